@@ -1,0 +1,1 @@
+//! The macros that put a target description in a Rust crate.

@@ -1,0 +1,1 @@
+//! Checks target descriptions and compiles them to tables.

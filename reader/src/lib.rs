@@ -1,0 +1,1 @@
+//! Reads LLVM IR, as text or bitcode, into the module form of the runtime.

@@ -1,0 +1,107 @@
+//! Signatures, calls and inline assembly.
+
+use std::ops::Range;
+
+use girih_tables::Type;
+
+use super::{SlotData, entities};
+
+entities! {
+    /// What a call needs beyond its operands.
+    CallId "call";
+}
+
+/// How a function is called.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    /// The calling convention's name in LLVM IR, such as `ccc`.
+    pub convention: &'static str,
+    /// The result, which has no parts if it is `void`.
+    pub result: Param,
+    /// A range of `Body::params`.
+    pub params: Range<u32>,
+    /// For a variadic function, the number of fixed parameters.
+    pub fixed: Option<u32>,
+}
+
+/// A parameter, argument or result.
+#[derive(Clone, Debug, Default)]
+pub struct Param {
+    /// A range of `Body::parts`: one part for a scalar or vector, and one for each field of an aggregate.
+    pub parts: Range<u32>,
+    /// How a narrow integer fills its register.
+    pub extension: Extension,
+    /// What else the convention has to know.
+    pub role: ParamRole,
+}
+
+/// One scalar or vector of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// Its type.
+    pub ty: Type,
+    /// Its offset in bytes when the whole is in memory.
+    pub offset: u32,
+}
+
+/// How a narrow integer fills its register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extension {
+    /// With anything.
+    #[default]
+    Any,
+    /// With zeros.
+    Zero,
+    /// With its sign.
+    Sign,
+}
+
+/// A parameter's special purpose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ParamRole {
+    /// None.
+    #[default]
+    Plain,
+    /// It points to memory of this size and alignment, of which the callee gets a copy.
+    ByValue(SlotData),
+    /// It points to where the result goes.
+    StructReturn,
+    /// It is the static chain.
+    Nest,
+}
+
+/// What a call needs beyond its operands.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// The arguments and result, with the attributes of both the call and a direct callee.
+    pub signature: Signature,
+    /// Whether it may, or has to, reuse the caller's frame.
+    pub tail: Tail,
+    /// Whether it may return more than once, as `setjmp` does.
+    pub returns_twice: bool,
+    /// For inline assembly, its index in `Body::asms`.
+    pub asm: Option<u32>,
+}
+
+/// Whether a call reuses the caller's frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tail {
+    /// It may not.
+    #[default]
+    No,
+    /// It may, if nothing but a return follows.
+    May,
+    /// It has to.
+    Must,
+}
+
+/// A statement of inline assembly, as the input has it.
+#[derive(Clone, Debug, Default)]
+pub struct InlineAsm {
+    /// The template.
+    pub text: Box<[u8]>,
+    /// The constraints, separated by commas.
+    pub constraints: Box<str>,
+    /// Whether it has to stay even if its results are unused.
+    pub has_side_effects: bool,
+}

@@ -1,0 +1,24 @@
+//! The runtime's input: a module of symbols, and function bodies as graphs of generic ops.
+
+mod body;
+mod call;
+mod graph;
+mod module;
+mod node;
+
+pub use body::*;
+pub use call::*;
+pub use graph::*;
+pub use module::*;
+pub use node::*;
+
+/// Declares `u32` ids for use with dense maps.
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, $prefix);
+    )*};
+}
+pub(crate) use entities;

@@ -1,0 +1,213 @@
+//! A function of machine instructions.
+
+use std::ops::Range;
+
+use cranelift_entity::PrimaryMap;
+use girih_tables::{ClassId, Opcode, Register};
+
+use super::{Inst, Operand, VReg};
+use crate::Place;
+use crate::ir::{Block, SlotData, StackSlot, SymbolId};
+
+/// A function of machine instructions, in buffers that are kept from one function to the next.
+///
+/// A pass that adds instructions writes a new `insts` and updates the blocks' ranges; operands stay where they are.
+///
+/// From selection until allocation:
+/// - Blocks are numbered in reverse postorder and all are reachable. The entry has no predecessor.
+/// - No edge is critical, unless it leaves a block that ends in an indirect branch to addresses that the input
+///   took (see `labels`): such an edge cannot be split. No block has the same successor twice.
+/// - Unconditional jumps are not instructions. A block with one successor just ends; a block with two ends in a
+///   branch to the first, and otherwise goes to the second. Layout adds the jumps that it needs.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The blocks.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The blocks to emit, in order. Layout fills it.
+    pub order: Vec<Block>,
+    /// What blocks refer to.
+    pub insts: Vec<Inst>,
+    /// What instructions refer to.
+    pub operands: Vec<Operand>,
+    /// What blocks refer to as successors and predecessors.
+    pub neighbours: Vec<Block>,
+    /// What blocks refer to as phis. Allocation empties it.
+    pub phis: Vec<Phi>,
+    /// What phis refer to: a value for each predecessor in order, or `None` where anything will do.
+    pub phi_inputs: Vec<Option<VReg>>,
+    /// The class of each virtual register, which is its own root.
+    pub vregs: PrimaryMap<VReg, ClassId>,
+    /// The stack slots.
+    pub slots: PrimaryMap<StackSlot, Slot>,
+    /// What the frame has to provide.
+    pub needs: FrameNeeds,
+    /// The blocks of each jump table. An entry is 32 bits: the block's distance from the table.
+    pub jump_tables: Vec<Vec<Block>>,
+    /// The bytes of each pooled constant, which is aligned to its size.
+    pub pool: Vec<Vec<u8>>,
+    /// The blocks whose addresses are taken, and the symbols that stand for them.
+    pub labels: Vec<(SymbolId, Block)>,
+    /// The inline assembly that `INLINE_ASM` refers to.
+    pub asms: Vec<Vec<AsmPiece>>,
+    /// The directives that `CFI` refers to.
+    pub cfi: Vec<Cfi>,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// A range of `Function::insts`.
+    pub insts: Range<u32>,
+    /// A range of `Function::phis`.
+    pub phis: Range<u32>,
+    /// A range of `Function::neighbours`.
+    pub successors: Range<u32>,
+    /// A range of `Function::neighbours`.
+    pub predecessors: Range<u32>,
+    /// An estimate of how often it runs for each entry to the function.
+    pub frequency: f32,
+    /// The header of the innermost loop that contains it, which may be itself.
+    pub loop_header: Option<Block>,
+    /// The number of loops that contain it.
+    pub loop_depth: u16,
+    /// Its immediate dominator; the entry has none.
+    pub dominator: Option<Block>,
+}
+
+/// A virtual register that takes a value from each predecessor of its block.
+#[derive(Clone, Copy, Debug)]
+pub struct Phi {
+    /// The register.
+    pub result: VReg,
+    /// The index in `Function::phi_inputs` of its first input.
+    pub inputs: u32,
+}
+
+/// A piece of the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// An alloca or a temporary, which lies wherever the frame puts it.
+    Local(SlotData),
+    /// The home of a spilled register, whose address is not taken.
+    Spill(SlotData),
+    /// An argument at this offset from the stack pointer at entry; below it, in the variadic save area.
+    Incoming(i32),
+    /// An argument of a call, at this offset from the stack pointer at the call.
+    Outgoing(u32),
+}
+
+/// What a function's frame has to provide.
+#[derive(Clone, Debug, Default)]
+pub struct FrameNeeds {
+    /// The index of the function's own convention.
+    pub convention: u8,
+    /// Whether it makes calls other than tail calls.
+    pub calls: bool,
+    /// Whether one of them may return twice, so that no spill slot may be shared.
+    pub returns_twice: bool,
+    /// Whether it moves the stack pointer itself.
+    pub dynamic_stack: bool,
+    /// Whether it reads the frame pointer.
+    pub frame_pointer: bool,
+    /// The bytes at the stack pointer that its calls pass arguments in, rounded up to the stack's alignment.
+    pub outgoing_bytes: u32,
+    /// The bytes just below the stack pointer at entry that it saves variadic argument registers in.
+    pub variadic_bytes: u32,
+}
+
+/// A piece of a statement of inline assembly.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AsmPiece {
+    /// This text.
+    Text(Vec<u8>),
+    /// The instruction's operand with this index.
+    Operand(u16),
+}
+
+/// A directive that describes the frame to an unwinder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cfi {
+    /// The canonical frame address is this register plus this offset.
+    DefineFrame(Register, i64),
+    /// It is the same register as before, plus this offset.
+    DefineFrameOffset(i64),
+    /// The caller's value of this register is at this offset from it.
+    Saved(Register, i64),
+    /// This register holds the caller's value again.
+    Restored(Register),
+    /// Pushes the rules.
+    RememberState,
+    /// Pops them.
+    RestoreState,
+}
+
+/// The part of a buffer that a range of `u32` names.
+#[inline]
+pub fn slice<'a, T>(buffer: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &buffer[range.start as usize..range.end as usize]
+}
+
+impl Function {
+    /// Empties the function and keeps its memory.
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.order.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.neighbours.clear();
+        self.phis.clear();
+        self.phi_inputs.clear();
+        self.vregs.clear();
+        self.slots.clear();
+        self.needs = FrameNeeds::default();
+        self.jump_tables.clear();
+        self.pool.clear();
+        self.labels.clear();
+        self.asms.clear();
+        self.cfi.clear();
+    }
+
+    /// Makes an instruction, which is in no block yet.
+    #[inline]
+    pub fn make(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>, place: Place) -> Inst {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        Inst { opcode, count: (self.operands.len() - first) as u16, first: first as u32, place }
+    }
+
+    /// An instruction's operands.
+    #[inline]
+    pub fn operands_of(&self, inst: Inst) -> &[Operand] {
+        &self.operands[inst.first as usize..][..usize::from(inst.count)]
+    }
+
+    /// The same, to change.
+    #[inline]
+    pub fn operands_of_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        &mut self.operands[inst.first as usize..][..usize::from(inst.count)]
+    }
+
+    /// A block's instructions.
+    #[inline]
+    pub fn insts_of(&self, block: Block) -> &[Inst] {
+        slice(&self.insts, &self.blocks[block].insts)
+    }
+
+    /// A block's phis.
+    #[inline]
+    pub fn phis_of(&self, block: Block) -> &[Phi] {
+        slice(&self.phis, &self.blocks[block].phis)
+    }
+
+    /// The blocks that may run next.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        slice(&self.neighbours, &self.blocks[block].successors)
+    }
+
+    /// The blocks that may run just before.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        slice(&self.neighbours, &self.blocks[block].predecessors)
+    }
+}

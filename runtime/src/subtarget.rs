@@ -1,0 +1,112 @@
+//! A target under one set of features.
+
+use girih_tables::{ClassId, Condition, Holding, Register, Tables, Type, TypeAction, TypeExpr};
+
+/// A target's tables with every condition on features decided.
+#[derive(Debug)]
+pub struct Subtarget {
+    /// The target.
+    pub tables: &'static Tables,
+    /// Whether each feature is on, by `FeatureId`.
+    pub features: Vec<bool>,
+    conditions: Vec<bool>,
+    aliases: Vec<Type>,
+    holdings: Vec<Holding>,
+    reserved: Vec<bool>,
+    homes: Vec<(Type, ClassId)>,
+}
+
+impl Subtarget {
+    /// Decides the tables for these features, with some registers reserved beyond those that always are.
+    pub fn new(tables: &'static Tables, features: Vec<bool>, reserved: &[Register]) -> Subtarget {
+        let mut conditions = vec![false, true];
+        for decision in tables.features.decisions.iter().skip(2) {
+            let answer = if features[decision.feature.index()] { decision.on } else { decision.off };
+            conditions.push(conditions[answer.index()]);
+        }
+        let mut subtarget = Subtarget {
+            tables,
+            features,
+            conditions,
+            aliases: vec![],
+            holdings: vec![],
+            reserved: vec![],
+            homes: vec![],
+        };
+        let unheld = Holding { action: TypeAction::Legal, inner: Type::NONE };
+        subtarget.aliases =
+            tables.aliases.iter().map(|choices| subtarget.choose(choices).unwrap_or_default()).collect();
+        subtarget.holdings =
+            tables.plan.classes.actions.iter().map(|choices| subtarget.choose(choices).unwrap_or(unheld)).collect();
+        subtarget.reserved = tables.registers.iter().map(|register| subtarget.holds(register.reserved)).collect();
+        for register in reserved {
+            subtarget.reserved[register.index()] = true;
+        }
+        subtarget.homes = (tables.classes.iter().enumerate())
+            .filter(|(index, class)| class.root.index() == *index && subtarget.holds(class.when))
+            .flat_map(|(_, class)| class.types.iter().map(|ty| (subtarget.fixed_type(ty), class.root)))
+            .collect();
+        subtarget
+    }
+
+    /// Whether a condition on features holds.
+    #[inline]
+    pub fn holds(&self, condition: Condition) -> bool {
+        self.conditions[condition.index()]
+    }
+
+    /// The first choice whose condition holds.
+    #[inline]
+    pub fn choose<T: Copy>(&self, choices: &[(Condition, T)]) -> Option<T> {
+        choices.iter().find(|(condition, _)| self.holds(*condition)).map(|&(_, choice)| choice)
+    }
+
+    /// How values of a type are held.
+    #[inline]
+    pub fn holding(&self, ty: Type) -> Holding {
+        self.holdings[self.tables.plan.classes.of(ty)]
+    }
+
+    /// The class of the registers that hold a legal type.
+    #[inline]
+    pub fn class_of(&self, ty: Type) -> Option<ClassId> {
+        self.homes.iter().find(|(held, _)| *held == ty).map(|&(_, class)| class)
+    }
+
+    /// The size in bytes of a register of this class.
+    pub fn class_bytes(&self, class: ClassId) -> u32 {
+        self.fixed_type(&self.tables.class(self.tables.class(class).root).types[0]).bytes()
+    }
+
+    /// Whether the allocator has to leave a register alone.
+    #[inline]
+    pub fn is_reserved(&self, register: Register) -> bool {
+        self.reserved[register.index()]
+    }
+
+    /// The integer type of addresses in the space with this index.
+    pub fn pointer(&self, space: u8) -> Type {
+        self.fixed_type(&self.tables.spaces[usize::from(space)].pointer)
+    }
+
+    /// The value of a type expression that mentions no node.
+    pub fn fixed_type(&self, expr: &TypeExpr) -> Type {
+        self.evaluate_type(expr, &|_| Type::NONE)
+    }
+
+    /// The value of a type expression, with `of_node` answering for the nodes that it mentions.
+    #[inline]
+    pub fn evaluate_type(&self, expr: &TypeExpr, of_node: &impl Fn(&TypeExpr) -> Type) -> Type {
+        match *expr {
+            TypeExpr::Fixed(ty) => ty,
+            TypeExpr::Alias(alias) => self.aliases[usize::from(alias)],
+            TypeExpr::Of(_) | TypeExpr::MemoryOf(_) => of_node(expr),
+            TypeExpr::Apply(function, ty) => {
+                function.apply(self.evaluate_type(ty, of_node), |ty| self.holding(ty).inner_of(ty))
+            }
+            TypeExpr::Like(lane, shape) => {
+                self.evaluate_type(lane, of_node).with_lanes(self.evaluate_type(shape, of_node).lanes())
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! A compiler-backend generator that proves its backends total.

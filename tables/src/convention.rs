@@ -1,0 +1,54 @@
+//! Calling conventions.
+
+use crate::{ClassId, Condition, Register, Type, TypeExpr};
+
+table_types! {
+    /// How arguments and results travel, and what a call preserves.
+    ///
+    /// A value goes to the first bank that takes its type and has a register left. Any other value travels as
+    /// words: in `words` while they last, and then on the stack. Results that do not fit in registers are written
+    /// through a pointer, which is the first argument.
+    pub struct Convention {
+        /// The names that LLVM IR has for it, such as `ccc` and `fastcc`.
+        pub names: &'static [&'static str],
+        /// When it applies.
+        pub when: Condition,
+        /// The integer type of a word.
+        pub word: TypeExpr,
+        /// The registers for arguments.
+        pub arguments: Passing,
+        /// The registers for results.
+        pub results: Passing,
+        /// The registers that a call preserves, and the class whose values survive in them.
+        pub preserved: &'static [(ClassId, &'static [Register])],
+        /// The register for a `nest` argument.
+        pub nest: Option<Register>,
+        /// A value of more words than this travels as a pointer to a copy.
+        pub direct_words: u8,
+        /// The alignment in bytes of the stack at a call. An argument on the stack is aligned to its size, up to
+        /// this.
+        pub stack_alignment: u16,
+        /// Whether a variadic argument starts at a register whose index is a multiple of its alignment in words.
+        pub aligns_variadic: bool,
+        /// Whether a `byval` argument travels as a pointer to the caller's copy, not on the stack.
+        pub byval_by_pointer: bool,
+        /// The integer type, narrower than a word, that library routines take and give sign-extended.
+        pub routines_extend: Option<Type>,
+    }
+
+    /// The registers for one direction.
+    pub struct Passing {
+        /// Registers for particular types. Variadic arguments never use them.
+        pub banks: &'static [Bank],
+        /// Registers for words.
+        pub words: &'static [Register],
+    }
+
+    /// Registers for particular types.
+    pub struct Bank {
+        /// Each type that it takes, when it does, and the legal type that carries it in the register.
+        pub types: &'static [(Condition, Type, Type)],
+        /// The registers, in order.
+        pub registers: &'static [Register],
+    }
+}

@@ -1,0 +1,65 @@
+//! Features, and the conditions over them that switch the rest of the tables on and off.
+
+table_ids! {
+    /// A feature of the target.
+    FeatureId(u16);
+    /// A boolean function of the features: a node of [`Features::decisions`].
+    Condition(u16);
+}
+
+impl Condition {
+    /// Holds under no features.
+    pub const NEVER: Condition = Condition(0);
+    /// Holds under all features.
+    pub const ALWAYS: Condition = Condition(1);
+}
+
+table_types! {
+    /// The variants of a target, and the names that choose among them.
+    pub struct Features {
+        /// Features by [`FeatureId`].
+        pub list: &'static [Feature],
+        /// A decision diagram by [`Condition`], children before parents. The first two entries are placeholders.
+        pub decisions: &'static [Decision],
+        /// What every valid set of features satisfies, and the message for a set that does not.
+        pub requirements: &'static [(Condition, &'static str)],
+        /// The architectures that may begin a triple.
+        pub architectures: &'static [Preset],
+        /// The names that `-mcpu` takes.
+        pub processors: &'static [Preset],
+        /// The names that `-target-abi` takes. The default is the first whose condition holds.
+        pub abis: &'static [Preset],
+        /// Names in `-mattr` that are safe to ignore. A final `*` matches any ending.
+        pub ignored: &'static [&'static str],
+    }
+
+    /// Something that a variant of the target has or lacks.
+    pub struct Feature {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// Its name in `-mattr`, or empty if only a preset can set it.
+        pub flag: &'static str,
+        /// Every feature that it switches on, directly or not.
+        pub implies: &'static [FeatureId],
+    }
+
+    /// A name for a set of features.
+    pub struct Preset {
+        /// The name on the command line.
+        pub name: &'static str,
+        /// When it may be chosen.
+        pub when: Condition,
+        /// The features that it switches on.
+        pub features: &'static [FeatureId],
+    }
+
+    /// One test in a decision diagram.
+    pub struct Decision {
+        /// The feature to test.
+        pub feature: FeatureId,
+        /// The answer if it is off.
+        pub off: Condition,
+        /// The answer if it is on.
+        pub on: Condition,
+    }
+}

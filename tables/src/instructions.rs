@@ -1,0 +1,170 @@
+//! Machine instructions: their operands, syntax, encoding and what passes need to know of their meaning.
+
+use crate::{ClassId, Condition, Effect, Emit, Expr, Register, RelocationId};
+
+table_ids! {
+    /// A machine instruction.
+    Opcode(u16);
+    /// A kind of immediate operand.
+    ImmediateId(u16);
+}
+
+macro_rules! pseudo_opcodes {
+    ($($(#[$doc:meta])* $id:ident),* $(,)?) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Position { $($id),* }
+
+        impl Opcode {
+            $($(#[$doc])* pub const $id: Opcode = Opcode(Position::$id as u16);)*
+
+            /// The names of the runtime's own instructions, which begin every target's table.
+            pub const PSEUDO: &[&str] = &[$(stringify!($id)),*];
+        }
+    };
+}
+
+pseudo_opcodes! {
+    /// Begins the entry block, and defines the parameters that arrive in registers.
+    ENTRY,
+    /// `destination, source`: copies a register. Either may be a named register that is reserved.
+    COPY,
+    /// `destination`: defines a register and leaves anything in it.
+    UNDEFINED,
+    /// `register, slot`: stores a register to a spill slot.
+    SPILL,
+    /// `register, slot`: loads a register from a spill slot.
+    RELOAD,
+    /// `index, operands...`: the function's inline assembly with this index.
+    INLINE_ASM,
+    /// `index`: the function's call-frame directive with this index.
+    CFI,
+}
+
+table_types! {
+    /// The declaration of an instruction.
+    pub struct Instruction {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// When it exists.
+        pub when: Condition,
+        /// Its operands, outputs first.
+        pub operands: &'static [OperandInfo],
+        /// Registers that it reads and does not name.
+        pub implicit_uses: &'static [Register],
+        /// Registers that it writes and does not name.
+        pub implicit_defs: &'static [Register],
+        /// Its assembly text; empty if it is printed as its expansion.
+        pub syntax: &'static [SyntaxPiece],
+        /// Its bytes with every operand zero, in the order that they lie in memory.
+        pub fixed: &'static [u8],
+        /// Where the operands' bits go.
+        pub fields: &'static [Field],
+        /// For a pseudo-instruction, the instructions that it stands for. Slots are its operands.
+        pub expansion: &'static [Emit],
+        /// Its size in bytes, or that of its expansion.
+        pub size: u8,
+        /// What it does besides writing its outputs.
+        pub effect: Effect,
+        /// How it passes control on.
+        pub control: Control,
+        /// The indices of a register and an immediate operand that it adds, and uses in no other way.
+        pub address: Option<(u8, u8)>,
+        /// Whether its first two inputs may be exchanged.
+        pub commutative: bool,
+    }
+
+    /// How an instruction passes control on, which follows from what it `does`.
+    pub enum Control {
+        /// To the next instruction.
+        Continues,
+        /// To a function, and then to the next instruction.
+        Calls,
+        /// To its block operand, or else to the next instruction.
+        Branches,
+        /// To its block operand.
+        Jumps,
+        /// To one of its block's successors, which its operands choose.
+        Dispatches,
+        /// Out of the function, by a return or a tail call.
+        Leaves,
+        /// Nowhere.
+        Stops,
+    }
+
+    /// The declaration of an operand.
+    pub struct OperandInfo {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// Whether it is read or written.
+        pub role: Role,
+        /// The registers that it may be.
+        pub class: Option<ClassId>,
+        /// The immediates that it may be.
+        pub immediate: Option<ImmediateId>,
+    }
+
+    /// How an instruction treats an operand.
+    pub enum Role {
+        /// It reads it.
+        Use,
+        /// It writes it after reading every input.
+        Def,
+        /// It may write it before reading every input.
+        EarlyDef,
+        /// It writes it, and it is the same register as the input with this index.
+        TiedDef(u8),
+    }
+
+    /// The values that an immediate operand may have.
+    pub struct Immediate {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// The least.
+        pub min: i64,
+        /// The greatest.
+        pub max: i64,
+        /// The power of two that divides them all.
+        pub step: u32,
+        /// What else has to hold of the value, which is in slot 0.
+        pub guard: Option<Expr>,
+        /// The number that is printed, from the value in slot 0, where that is not the value itself.
+        pub printed: Option<Expr>,
+        /// The words that are printed for values, where they have names.
+        pub names: &'static [(i64, &'static str)],
+        /// Whether it is a block or a label, encoded as the distance from the instruction.
+        pub is_target: bool,
+        /// The relocations through which it may be a symbol.
+        pub relocations: &'static [RelocationId],
+    }
+
+    /// A piece of an instruction's text.
+    pub enum SyntaxPiece {
+        /// This text.
+        Text(&'static str),
+        /// The operand with this index.
+        Operand(u8),
+    }
+
+    /// A run of an operand's bits that lies within one byte of the instruction.
+    pub struct Field {
+        /// The index of the operand.
+        pub operand: u8,
+        /// The lowest of its bits to take.
+        pub from: u8,
+        /// How many to take.
+        pub width: u8,
+        /// The index of the byte.
+        pub byte: u8,
+        /// The lowest bit of that byte to fill.
+        pub shift: u8,
+    }
+}
+
+impl Immediate {
+    /// Whether the operand may have this value.
+    pub fn accepts(&self, value: i64) -> bool {
+        (self.min..=self.max).contains(&value)
+            && value & (i64::from(self.step) - 1) == 0
+            && self.guard.is_none_or(|guard| guard.evaluate(&|_| value.into()) != 0)
+    }
+}

@@ -1,0 +1,125 @@
+//! The tables that a target description compiles to: all that the description compiler and the runtime share.
+//!
+//! Everything here is plain `'static` data. A built-in target's tables are constants; those of a description that
+//! is loaded at run time are leaked.
+
+/// Declares table types, which are plain data that can print itself as Rust.
+macro_rules! table_types {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "bake", derive(databake::Bake), databake(path = girih_tables))]
+        $item
+    )*};
+}
+
+/// Declares indices into the slices of [`Tables`].
+macro_rules! table_ids {
+    ($($(#[$doc:meta])* $name:ident($width:ty);)*) => {$(
+        table_types! {
+            $(#[$doc])*
+            #[derive(PartialOrd, Ord)]
+            pub struct $name(pub $width);
+        }
+
+        impl $name {
+            /// The position in its table.
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+mod convention;
+mod expr;
+mod features;
+mod frame;
+mod instructions;
+mod object;
+mod ops;
+mod plan;
+mod registers;
+mod rules;
+mod types;
+
+pub use convention::*;
+pub use expr::*;
+pub use features::*;
+pub use frame::*;
+pub use instructions::*;
+pub use object::*;
+pub use ops::*;
+pub use plan::*;
+pub use registers::*;
+pub use rules::*;
+pub use types::*;
+
+table_types! {
+    /// Everything that the runtime knows about one target.
+    pub struct Tables {
+        /// The description's name.
+        pub name: &'static str,
+        /// Features, processors and the conditions over them.
+        pub features: Features,
+        /// Whether the most significant byte of a value comes first in memory.
+        pub big_endian: bool,
+        /// The address spaces. The first is the default; if it is the only one, every number means it.
+        pub spaces: &'static [AddressSpace],
+        /// Types that depend on features, by [`TypeExpr::Alias`]. The first entry that holds applies.
+        pub aliases: &'static [&'static [(Condition, Type)]],
+        /// Ops by [`Op`].
+        pub ops: &'static [OpInfo],
+        /// The intrinsics that the target knows, sorted by name.
+        pub intrinsics: &'static [Intrinsic],
+        /// Rewrites, patterns, and which applies to each case.
+        pub plan: Plan,
+        /// The names of the description's Rust hooks, by [`HookId`].
+        pub hooks: &'static [&'static str],
+        /// Registers by [`Register`].
+        pub registers: &'static [RegisterInfo],
+        /// Register classes by [`ClassId`].
+        pub classes: &'static [RegisterClass],
+        /// Kinds of immediate operand by [`ImmediateId`].
+        pub immediates: &'static [Immediate],
+        /// Instructions by [`Opcode`].
+        pub instructions: &'static [Instruction],
+        /// Calling conventions. The first that fits a call applies.
+        pub conventions: &'static [Convention],
+        /// Stack frames, copies, spills and branches.
+        pub frame: Frame,
+        /// Assembly syntax, relocations and the object format.
+        pub object: ObjectFormat,
+    }
+
+    /// An address space that the target has.
+    pub struct AddressSpace {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// Its number in LLVM IR.
+        pub number: u32,
+        /// The integer type of its addresses.
+        pub pointer: TypeExpr,
+    }
+}
+
+impl Tables {
+    /// What is declared about an op.
+    pub fn op(&self, op: Op) -> &'static OpInfo {
+        &self.ops[op.index()]
+    }
+
+    /// What is declared about an instruction.
+    pub fn instruction(&self, opcode: Opcode) -> &'static Instruction {
+        &self.instructions[opcode.index()]
+    }
+
+    /// What is declared about a register.
+    pub fn register(&self, register: Register) -> &'static RegisterInfo {
+        &self.registers[register.index()]
+    }
+
+    /// What is declared about a register class.
+    pub fn class(&self, class: ClassId) -> &'static RegisterClass {
+        &self.classes[class.index()]
+    }
+}

@@ -1,0 +1,69 @@
+//! Registers and their classes.
+
+use std::ops::Range;
+
+use crate::{Condition, TypeExpr};
+
+table_ids! {
+    /// A machine register.
+    Register(u16);
+    /// A register class.
+    ClassId(u8);
+}
+
+table_types! {
+    /// The declaration of a register.
+    pub struct RegisterInfo {
+        /// The name that assembly text uses.
+        pub name: &'static str,
+        /// The other names that it goes by.
+        pub aliases: &'static [&'static str],
+        /// Its number in an instruction.
+        pub encoding: u16,
+        /// Its number in DWARF.
+        pub dwarf: Option<u16>,
+        /// The first unit of storage that it occupies. Registers overlap where they share a unit.
+        pub first_unit: u16,
+        /// How many consecutive units it occupies: more than one for a tuple.
+        pub unit_count: u8,
+        /// When the allocator may not use it.
+        pub reserved: Condition,
+        /// Whether it always reads as zero.
+        pub zero: bool,
+    }
+
+    /// A set of registers that an operand or a value may occupy.
+    pub struct RegisterClass {
+        /// Its name in the description.
+        pub name: &'static str,
+        /// When it exists.
+        pub when: Condition,
+        /// Its registers, the allocator's favourites first. A virtual class has none.
+        pub members: &'static [Register],
+        /// The types of the values that live in it. The first gives the size of a spill.
+        pub types: &'static [TypeExpr],
+        /// The class that it is a subset of, or itself. Only a class that is its own root makes types legal.
+        pub root: ClassId,
+        /// For a class that is never allocated, the prefix of its registers' names.
+        pub virtual_prefix: Option<&'static str>,
+        /// Whether its values can be copied and spilled. Flags cannot: they are computed again.
+        pub copyable: bool,
+        /// The control-flow graph that its values' liveness follows.
+        pub flow: Flow,
+    }
+
+    /// One of a function's two control-flow graphs, which differ only where lanes can diverge.
+    pub enum Flow {
+        /// The paths that one lane can take.
+        Logical,
+        /// The paths that the program counter can take.
+        Linear,
+    }
+}
+
+impl RegisterInfo {
+    /// The units of storage that it occupies.
+    pub fn units(&self) -> Range<usize> {
+        self.first_unit as usize..self.first_unit as usize + self.unit_count as usize
+    }
+}
