@@ -1,1 +1,3 @@
 //! Checks target descriptions and compiles them to tables.
+
+pub mod bdd;
