@@ -1,5 +1,7 @@
 //! Assembly syntax, relocations and the object format.
 
+use crate::Condition;
+
 table_ids! {
     /// A way for an operand to refer to a symbol.
     RelocationId(u8);
@@ -10,11 +12,131 @@ table_types! {
     pub struct ObjectFormat {
         /// Relocations by [`RelocationId`].
         pub relocations: &'static [Relocation],
+        /// What assemblers and linkers call a set of features: the pieces whose conditions hold, joined.
+        pub variant: &'static [(Condition, &'static str)],
+        /// The least alignment in bytes of a function. The first entry that holds applies.
+        pub code_alignment: &'static [(Condition, u32)],
+        /// The DWARF column of the return address, if the target has unwind tables.
+        pub return_column: Option<u16>,
+        /// The syntax of assembly text.
+        pub assembly: Assembly,
+        /// The facts of ELF objects, if the target has them.
+        pub elf: Option<Elf>,
     }
 
     /// A way for an operand to refer to a symbol.
     pub struct Relocation {
         /// Its name in the description.
         pub name: &'static str,
+        /// The text before the symbol.
+        pub prefix: &'static str,
+        /// The text after the symbol and its offset.
+        pub suffix: &'static str,
+        /// Its ELF types. Each may be only for operands with one
+        /// [`Instruction::position`](crate::Instruction::position). The first that fits applies.
+        pub types: &'static [(Option<u16>, u32)],
+    }
+
+    /// The syntax of assembly text, beyond instructions and the directives that all ELF assemblers share.
+    pub struct Assembly {
+        /// What begins a comment.
+        pub comment: &'static str,
+        /// What begins the names that stay out of the symbol table.
+        pub private_prefix: &'static str,
+        /// The lines that begin a file.
+        pub preamble: &'static [&'static str],
+        /// The lines before a function of another variant than the module's, whose name replaces `{variant}`.
+        pub enter_variant: &'static [&'static str],
+        /// The lines after such a function.
+        pub leave_variant: &'static [&'static str],
+    }
+
+    /// The facts of a target's ELF objects. Their class follows from the width of a pointer.
+    pub struct Elf {
+        /// `e_machine`.
+        pub machine: u16,
+        /// `e_flags`: the union of the entries that hold.
+        pub flags: &'static [(Condition, u32)],
+        /// The relocations for addresses in data.
+        pub data: &'static [DataRelocation],
+        /// The build attributes, if the target has them.
+        pub attributes: Option<BuildAttributes>,
+    }
+
+    /// The ELF type that computes one form of address in data.
+    pub struct DataRelocation {
+        /// What it computes.
+        pub form: DataForm,
+        /// The size in bytes of what it fills.
+        pub bytes: u8,
+        /// The type.
+        pub elf_type: u32,
+    }
+
+    /// What a relocation in data does with an address.
+    pub enum DataForm {
+        /// Stores it.
+        Absolute,
+        /// Stores its distance from the place.
+        Relative,
+        /// Adds it to what is there.
+        Add,
+        /// Subtracts it from what is there.
+        Subtract,
+    }
+
+    /// A section that tells the linker what the code needs.
+    pub struct BuildAttributes {
+        /// The section's name.
+        pub section: &'static str,
+        /// The section's type.
+        pub section_type: u32,
+        /// The name of the subsection.
+        pub vendor: &'static str,
+        /// The directive that sets an attribute in assembly text.
+        pub directive: &'static str,
+        /// Each attribute's tag and value.
+        pub list: &'static [(u32, AttributeValue)],
+    }
+
+    /// The value of a build attribute.
+    pub enum AttributeValue {
+        /// The first number whose condition holds. With none, the attribute is left out.
+        Number(&'static [(Condition, u32)]),
+        /// The name of the module's variant.
+        Variant,
+    }
+}
+
+impl ObjectFormat {
+    /// What a description has until it declares more: no relocations and no objects.
+    pub const PLAIN: ObjectFormat = ObjectFormat {
+        relocations: &[],
+        variant: &[],
+        code_alignment: &[],
+        return_column: None,
+        assembly: Assembly {
+            comment: "#",
+            private_prefix: ".L",
+            preamble: &[],
+            enter_variant: &[],
+            leave_variant: &[],
+        },
+        elf: None,
+    };
+}
+
+impl Relocation {
+    /// Its ELF type for an operand at this [`Instruction::position`](crate::Instruction::position).
+    pub fn elf_type(&self, position: Option<u16>) -> Option<u32> {
+        self.types.iter().find(|(only, _)| only.is_none() || *only == position).map(|&(_, elf_type)| elf_type)
+    }
+}
+
+impl crate::Instruction {
+    /// The bit of the instruction, counted through its bytes in memory, that holds an operand's lowest encoded bit.
+    pub fn position(&self, operand: usize) -> Option<u16> {
+        let fields = self.fields.iter().filter(|field| usize::from(field.operand) == operand);
+        fields.min_by_key(|field| field.from).map(|field| 8 * u16::from(field.byte) + u16::from(field.shift))
     }
 }
