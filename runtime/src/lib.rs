@@ -5,6 +5,7 @@
 mod error;
 pub mod ir;
 pub mod mir;
+pub mod regalloc;
 mod subtarget;
 
 pub use error::{Error, Place, Result};
