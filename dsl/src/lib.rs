@@ -1,3 +1,22 @@
 //! Checks target descriptions and compiles them to tables.
 
 pub mod bdd;
+
+mod codes;
+mod diagnostic;
+pub mod source;
+pub mod syntax;
+
+pub use codes::Code;
+pub use diagnostic::{Details, Diagnostic, Diagnostics, Result};
+pub use source::{Sources, Span, intern};
+
+/// Moves a value to memory that lives forever, as tables do.
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+/// Collects values into a slice that lives forever.
+pub fn leak_all<T>(values: impl IntoIterator<Item = T>) -> &'static [T] {
+    Box::leak(values.into_iter().collect())
+}

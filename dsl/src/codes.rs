@@ -1,0 +1,62 @@
+//! The one list of error codes: 01xx syntax and names, 02xx types, 03xx totality and rules, 04xx the machine.
+
+use std::fmt;
+
+macro_rules! codes {
+    ($($(#[doc = $doc:literal])+ $name:ident = $number:literal,)*) => {
+        /// The kind of an error.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code { $($(#[doc = $doc])+ $name = $number,)* }
+
+        impl Code {
+            /// Every code, with what it means.
+            pub const ALL: &[(Code, &str)] = &[$((Code::$name, concat!($($doc),+).trim_ascii())),*];
+        }
+    };
+}
+
+codes! {
+    /// The text does not follow the grammar.
+    Syntax = 101,
+    /// A file cannot be read, or is included twice.
+    Include = 102,
+    /// A name is not declared.
+    UnknownName = 103,
+    /// A name or a clause is declared twice.
+    Duplicate = 104,
+    /// An item or a clause does not have the form that its keyword takes.
+    Malformed = 105,
+    /// A declaration or a clause that is needed is absent.
+    Missing = 106,
+    /// A definition depends on itself.
+    Recursive = 107,
+    /// The description exceeds a limit of the compiler or of the tables.
+    Limit = 108,
+
+    /// An expression is not of the sort or the type that its place needs.
+    Mismatch = 201,
+    /// The number of operands or arguments is wrong.
+    Arity = 202,
+    /// A number is outside the range that its place allows.
+    OutOfRange = 203,
+
+    /// Nothing lowers a case.
+    Hole = 301,
+
+    /// The features contradict each other.
+    Features = 401,
+    /// Registers or their classes are declared inconsistently.
+    Registers = 402,
+    /// An encoding has the wrong size, or leaves out an operand or some of its bits.
+    Encoding = 403,
+    /// Two instructions that can exist together share an encoding.
+    Overlap = 404,
+    /// An operand is not of the kind that the instruction takes.
+    Operand = 405,
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "G{:04}", *self as u16)
+    }
+}

@@ -1,0 +1,137 @@
+//! Reads the files of each layer, following `include`.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::ast::{Decl, Description, Layer};
+use super::expand::expand;
+use super::parse::{Item, Parser};
+use super::read::Part;
+use crate::source::{Sources, Span};
+use crate::{Code, Diagnostic, Diagnostics, Result};
+
+/// The name and text of each file of the prelude.
+const PRELUDE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/prelude.rs"));
+
+/// The first file of a layer.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The prelude that is built in.
+    Prelude,
+    /// A file on disk.
+    File(PathBuf),
+    /// Text that stands for a file, whose includes are relative to that file.
+    Text {
+        /// The file, which is not read.
+        path: PathBuf,
+        /// Its text.
+        text: String,
+    },
+}
+
+/// The layers of a description, the prelude first.
+#[derive(Clone, Debug)]
+pub struct Inputs(pub Vec<Input>);
+
+impl Inputs {
+    /// The built-in prelude, then a target.
+    pub fn target(input: Input) -> Inputs {
+        Inputs(vec![Input::Prelude, input])
+    }
+}
+
+/// Reads, parses and expands a description, adding its files to `sources`.
+pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagnostics> {
+    let (mut items, mut errors) = (Vec::new(), Diagnostics::default());
+    for (layer, input) in (0..=u8::MAX).map(Layer).zip(&inputs.0) {
+        let (path, text) = match input {
+            Input::Prelude => (Path::new("prelude/prelude.gtd"), None),
+            Input::File(path) => (path.as_path(), None),
+            Input::Text { path, text } => (path.as_path(), Some(text.clone())),
+        };
+        let built_in = matches!(input, Input::Prelude);
+        let root = if built_in { Path::new("") } else { path.parent().unwrap_or(path) };
+        let mut loader = Loader { sources, errors: &mut errors, layer, built_in, root, seen: Vec::new() };
+        let loaded = loader.file(path, text, None);
+        items.extend(errors.report(loaded).into_iter().flatten());
+    }
+    expand(errors.finish(items)?)
+}
+
+struct Loader<'a> {
+    sources: &'a mut Sources,
+    errors: &'a mut Diagnostics,
+    layer: Layer,
+    built_in: bool,
+    root: &'a Path,
+    seen: Vec<PathBuf>,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, path: &Path, inline: Option<String>, included_at: Option<Span>) -> Result<Vec<Item>> {
+        let name = path.display().to_string();
+        let relative = path.strip_prefix(self.root).unwrap_or(path).display().to_string().replace('\\', "/");
+        let on_disk = (inline.is_none() && !self.built_in).then(|| path.to_owned());
+        let text = inline.map_or_else(|| self.read(path), Ok).map_err(|cause| {
+            let empty = || Span {
+                file: self.sources.add(name.clone(), &relative, on_disk.clone(), String::new()),
+                ..Span::default()
+            };
+            Diagnostic::new(Code::Include, included_at.unwrap_or_else(empty), format!("cannot read `{name}`: {cause}"))
+        })?;
+        let file = self.sources.add(name, &relative, on_disk, text);
+        let items = Parser { file, layer: self.layer }.parse(&self.sources.file(file).text)?;
+        Ok(self.follow_includes(items, path))
+    }
+
+    fn read(&mut self, path: &Path) -> Result<String, String> {
+        let identity = if self.built_in { normalize(path) } else { path.canonicalize().map_err(|e| e.to_string())? };
+        if self.seen.contains(&identity) {
+            return Err("it is already part of this layer".to_owned());
+        }
+        self.seen.push(identity.clone());
+        if !self.built_in {
+            return fs::read_to_string(path).map_err(|error| error.to_string());
+        }
+        let found = PRELUDE.iter().find(|(name, _)| Path::new(name) == identity);
+        found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "the prelude has no such file".to_owned())
+    }
+
+    fn follow_includes(&mut self, items: Vec<Item>, path: &Path) -> Vec<Item> {
+        let mut followed = Vec::with_capacity(items.len());
+        for mut item in items {
+            match &mut item {
+                Item::Decl(decl, _) if decl.keyword.text == "include" => {
+                    let included = self.include(decl, path);
+                    followed.extend(self.errors.report(included).into_iter().flatten());
+                    continue;
+                }
+                Item::If { body, .. } | Item::Foreach { body, .. } => {
+                    *body = self.follow_includes(std::mem::take(body), path);
+                }
+                Item::Decl(..) | Item::Definition(_) => {}
+            }
+            followed.push(item);
+        }
+        followed
+    }
+
+    fn include(&mut self, decl: &Decl, from: &Path) -> Result<Vec<Item>> {
+        let name = decl.takes(&[Part::Condition])?.single()?;
+        let body = self.file(&from.with_file_name(name.string()?), None, Some(name.span))?;
+        Ok(if decl.conditions.is_empty() { body } else { vec![Item::If { conditions: decl.conditions.clone(), body }] })
+    }
+}
+
+/// The path without `.` and `..`.
+fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = normal.pop(),
+            other => normal.push(other),
+        }
+    }
+    normal
+}

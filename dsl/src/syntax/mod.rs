@@ -1,0 +1,14 @@
+//! The front end: from files to one flat list of declarations.
+
+mod ast;
+mod expand;
+mod load;
+mod parse;
+mod parse_expr;
+mod read;
+mod substitute;
+
+pub use ast::*;
+pub use load::{Input, Inputs, load};
+pub use read::{Part, count};
+pub use substitute::Rewriter;
