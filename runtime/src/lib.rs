@@ -3,8 +3,11 @@
 //! Nothing here knows a target by name.
 
 mod error;
+pub mod frame;
 pub mod ir;
+mod layout;
 pub mod mir;
+mod peephole;
 pub mod regalloc;
 mod subtarget;
 

@@ -1,15 +1,117 @@
-//! What the passes after selection need: stack frames, copies, spills, branches and peepholes.
+//! What the passes after allocation need: stack frames, copies, spills, branches and peepholes.
 
-use crate::Register;
+use crate::{ClassId, Condition, Emit, Expr, Opcode, Origin, Register, Slot, Source};
 
 table_types! {
-    /// The target's stack frames.
+    /// The target's stack frames, and the code that passes after allocation may write.
+    ///
+    /// Each recipe is a list of rules, of which the first that matches applies. Its `scratch` is a register that it
+    /// may overwrite.
     pub struct Frame {
         /// The stack pointer.
         pub stack_pointer: Register,
         /// The frame pointer.
         pub frame_pointer: Register,
+        /// The register that points at the slots of a frame that is both realigned and dynamic.
+        pub base_pointer: Register,
         /// The register that a call leaves the return address in, if it is not pushed.
         pub return_address: Option<Register>,
+        /// The class that scratch registers come from.
+        pub scratch: ClassId,
+        /// The most bytes that one statement of inline assembly, other than a directive, can stand for.
+        pub statement_bytes: u8,
+        /// How each class is stored and loaded.
+        pub spills: &'static [Spill],
+        /// `to, from`: copies a register.
+        pub copy: &'static [MachineRule],
+        /// `to, from, offset, scratch`: adds any number. `scratch` is never `from`, but may be `to`.
+        pub add: &'static [MachineRule],
+        /// `register, bytes, scratch`: rounds down to a multiple of a power of two.
+        pub align: &'static [MachineRule],
+        /// `target`: jumps as far as its instruction reaches.
+        pub jump: &'static [MachineRule],
+        /// `target, scratch`: jumps any distance. Empty if `jump` does.
+        pub far_jump: &'static [MachineRule],
+        /// Each branch, and the one that is taken exactly when it is not, given the same operands.
+        pub inverses: &'static [(Opcode, Opcode)],
+        /// The peepholes by [`Opcode`], the best first. Their slots are the instruction's operands.
+        pub peepholes: &'static [&'static [MachineRule]],
+    }
+
+    /// The instructions that move a register to and from the stack. Each has a register and an `address`.
+    pub struct Spill {
+        /// When they apply.
+        pub when: Condition,
+        /// The class, which gives their size.
+        pub class: ClassId,
+        /// Its members.
+        pub registers: RegisterSet,
+        /// The store.
+        pub store: Opcode,
+        /// The load.
+        pub load: Opcode,
+    }
+
+    /// A rule over allocated operands: a peephole, or an arm of a recipe.
+    pub struct MachineRule {
+        /// Where it was written.
+        pub origin: Origin,
+        /// When it exists.
+        pub when: Condition,
+        /// What has to hold of the operands.
+        pub tests: &'static [OperandTest],
+        /// What it writes.
+        pub emits: &'static [Emit],
+    }
+
+    /// One test in a [`MachineRule`].
+    pub enum OperandTest {
+        /// The two slots hold the same register or number.
+        Same(Slot, Slot),
+        /// The slot holds one of these registers.
+        Among(Slot, RegisterSet),
+        /// The slot holds a number that is a multiple of `step` (a power of two) within the bounds.
+        #[allow(missing_docs)]
+        Number { at: Slot, min: i64, max: i64, step: u32 },
+        /// The number is not zero.
+        Guard(Expr),
+    }
+
+    /// A set of registers, as a bit for each.
+    pub struct RegisterSet(pub &'static [u64]);
+}
+
+impl Frame {
+    /// The frame of a target that allocates no registers.
+    pub const NONE: Frame = Frame {
+        stack_pointer: Register(0),
+        frame_pointer: Register(0),
+        base_pointer: Register(0),
+        return_address: None,
+        scratch: ClassId(0),
+        statement_bytes: 0,
+        spills: &[],
+        copy: &[],
+        add: &[],
+        align: &[],
+        jump: &[],
+        far_jump: &[],
+        inverses: &[],
+        peepholes: &[],
+    };
+}
+
+impl MachineRule {
+    /// Whether what it writes has this slot as an operand.
+    pub fn uses(&self, slot: Slot) -> bool {
+        self.emits.iter().any(|emit| emit.operands.contains(&Source::Slot(slot)))
+    }
+}
+
+impl RegisterSet {
+    /// Whether a register is in the set.
+    #[inline]
+    pub fn contains(self, register: Register) -> bool {
+        self.0.get(register.index() / 64).is_some_and(|word| word >> (register.index() % 64) & 1 != 0)
     }
 }

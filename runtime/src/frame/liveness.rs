@@ -1,0 +1,101 @@
+//! Finds scratch registers in allocated code. Only large frames need any, so nothing is computed until one is asked for.
+
+use cranelift_entity::EntityRef;
+use girih_tables::{Control, Opcode, Register, Role};
+
+use super::Plan;
+use crate::Subtarget;
+use crate::mir::{Function, Operand};
+
+/// Sets of candidates are masks.
+#[derive(Default)]
+pub(super) struct Liveness {
+    is_current: bool,
+    candidates: Vec<Register>,
+    /// The candidates that are free only because the prologue saves them.
+    saved: u64,
+    /// By register: the candidates that it overlaps.
+    overlaps: Vec<u64>,
+    at_block: Vec<u64>,
+    before_inst: Vec<u64>,
+}
+
+impl Liveness {
+    pub fn forget(&mut self) {
+        self.is_current = false;
+    }
+
+    /// A register that may be overwritten just before the instruction with this index. Saved registers count only
+    /// `in_body`: after the prologue and before the epilogue.
+    pub fn free(
+        &mut self,
+        subtarget: &Subtarget,
+        function: &Function,
+        plan: &Plan,
+        index: u32,
+        in_body: bool,
+    ) -> Option<Register> {
+        if !self.is_current {
+            self.choose_candidates(subtarget, plan);
+            self.solve(subtarget, function);
+            self.is_current = true;
+        }
+        let busy = self.before_inst.get(index as usize)? | if in_body { 0 } else { self.saved };
+        self.candidates.get(busy.trailing_ones() as usize).copied()
+    }
+
+    fn choose_candidates(&mut self, subtarget: &Subtarget, plan: &Plan) {
+        let tables = subtarget.tables;
+        let is_saved = |register| plan.saves.iter().any(|save| save.register == register);
+        let usable = |&register: &Register| is_saved(register) || !plan.is_preserved(subtarget, register);
+        self.candidates.clear();
+        self.candidates.extend(plan.allocatable(subtarget).filter(usable).take(u64::BITS as usize));
+        let mask = |test: &dyn Fn(Register) -> bool| {
+            self.candidates.iter().rev().fold(0, |mask, &candidate| mask << 1 | u64::from(test(candidate)))
+        };
+        self.saved = mask(&is_saved);
+        self.overlaps.clear();
+        self.overlaps.extend(tables.registers.iter().map(|register| {
+            mask(&|candidate| tables.register(candidate).units().any(|unit| register.units().contains(&unit)))
+        }));
+    }
+
+    fn solve(&mut self, subtarget: &Subtarget, function: &Function) {
+        self.at_block.clear();
+        self.at_block.resize(function.blocks.len(), 0);
+        self.before_inst.resize(function.insts.len(), 0);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (block, data) in function.blocks.iter().rev() {
+                let mut live =
+                    function.successors(block).iter().fold(0, |live, next| live | self.at_block[next.index()]);
+                for index in data.insts.clone().rev() {
+                    live = self.step(subtarget, function, index, live);
+                    self.before_inst[index as usize] = live;
+                }
+                changed |= std::mem::replace(&mut self.at_block[block.index()], live) != live;
+            }
+        }
+    }
+
+    /// What is live before an instruction, from what is live after it.
+    fn step(&self, subtarget: &Subtarget, function: &Function, index: u32, after: u64) -> u64 {
+        let inst = function.insts[index as usize];
+        // The parameters are in their registers before `ENTRY` says so.
+        if inst.opcode == Opcode::ENTRY {
+            return after;
+        }
+        let instruction = subtarget.tables.instruction(inst.opcode);
+        let mask = |registers: &[Register]| registers.iter().fold(0, |mask, each| mask | self.overlaps[each.index()]);
+        let (mut read, mut written) = (mask(instruction.implicit_uses), mask(instruction.implicit_defs));
+        for operand in function.operands_of(inst) {
+            match *operand {
+                Operand::Register(register, Role::Def) => written |= mask(&[register]),
+                // An early output must not hold an address, so it counts as read.
+                Operand::Register(register, _) => read |= mask(&[register]),
+                _ => {}
+            }
+        }
+        if instruction.control == Control::Leaves { read & !self.saved } else { after & !written | read }
+    }
+}

@@ -1,0 +1,263 @@
+//! Writes the prologue and the epilogues, and replaces copies, spills and slots with the target's instructions.
+
+use std::ops::Range;
+
+use girih_tables::{Control, Immediate, Opcode, Register, Role};
+
+use super::liveness::Liveness;
+use super::recipes::{spill_for, steps_to_add};
+use super::{Plan, Region};
+use crate::ir::StackSlot;
+use crate::mir::{Cfi, Function, Inst, Operand, Slot};
+use crate::peephole::{Polish, Writer};
+use crate::{Error, Result, Subtarget};
+
+#[derive(Default)]
+pub(super) struct Lowerer {
+    insts: Vec<Inst>,
+    ranges: Vec<Range<u32>>,
+    liveness: Liveness,
+}
+
+impl Lowerer {
+    pub fn run(&mut self, subtarget: &Subtarget, function: &mut Function, plan: &Plan, region: &Region) -> Result<()> {
+        self.liveness.forget();
+        self.ranges.clear();
+        let blocks = function.blocks.keys();
+        let writer = Writer::new(subtarget, function, &mut self.insts, Polish::None);
+        let scratch = Scratch { plan, liveness: &mut self.liveness, index: 0, in_body: true };
+        let mut pass = Pass { writer, plan, scratch };
+        for block in blocks {
+            let start = pass.writer.position();
+            let insts = pass.writer.function.blocks[block].insts.clone();
+            if region.start == Some(block) {
+                pass.scratch.index = insts.start;
+                pass.prologue()?;
+            }
+            for index in insts {
+                pass.scratch.index = index;
+                pass.lower(pass.writer.function.insts[index as usize], region.contains(block))?;
+            }
+            if region.is_exit(block) {
+                pass.epilogue()?;
+            }
+            self.ranges.push(start..pass.writer.position());
+        }
+        std::mem::swap(&mut function.insts, &mut self.insts);
+        function.blocks.values_mut().zip(self.ranges.drain(..)).for_each(|(block, range)| block.insts = range);
+        Ok(())
+    }
+}
+
+/// The point in the old code at which scratch registers are looked for.
+struct Scratch<'a> {
+    plan: &'a Plan,
+    liveness: &'a mut Liveness,
+    index: u32,
+    in_body: bool,
+}
+
+impl Scratch<'_> {
+    fn find(&mut self, writer: &Writer) -> Option<Register> {
+        self.liveness.free(writer.subtarget, writer.function, self.plan, self.index, self.in_body)
+    }
+}
+
+struct Pass<'a> {
+    writer: Writer<'a>,
+    plan: &'a Plan,
+    scratch: Scratch<'a>,
+}
+
+impl Pass<'_> {
+    #[inline]
+    fn lower(&mut self, inst: Inst, framed: bool) -> Result<()> {
+        let subtarget = self.writer.subtarget;
+        let instruction = subtarget.tables.instruction(inst.opcode);
+        self.writer.place = inst.place;
+        let operands = self.writer.function.operands_of(inst);
+        match (inst.opcode, operands) {
+            (Opcode::ENTRY | Opcode::UNDEFINED, _) => return Ok(()),
+            (Opcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) => {
+                return self.writer.copy(to, from);
+            }
+            (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)]) => {
+                let bytes = match self.writer.function.slots[slot] {
+                    Slot::Local(data) | Slot::Spill(data) => data.size,
+                    Slot::Incoming(_) | Slot::Outgoing(_) => u64::MAX,
+                };
+                let spill = spill_for(subtarget, register, bytes)?;
+                let opcode = if inst.opcode == Opcode::SPILL { spill.store } else { spill.load };
+                let transfer = self.writer.transfer(opcode, register);
+                return self.access_slot(transfer, slot, 0);
+            }
+            _ => {}
+        }
+        if let Some((base, offset)) = instruction.address
+            && let (Operand::Slot(slot), Operand::Immediate(offset)) =
+                (operands[usize::from(base)], operands[usize::from(offset)])
+        {
+            return self.access_slot(inst, slot, offset);
+        }
+        if framed && instruction.control == Control::Leaves {
+            self.epilogue()?;
+        }
+        self.writer.push(inst);
+        Ok(())
+    }
+
+    fn prologue(&mut self) -> Result<()> {
+        let (plan, frame) = (self.plan, &self.writer.subtarget.tables.frame);
+        let stack = frame.stack_pointer;
+        self.scratch.in_body = false;
+        self.move_stack(-plan.first_step, Some(plan.first_step))?;
+        for save in &plan.saves {
+            let store = self.writer.transfer(save.spill.store, save.register);
+            self.access(store, stack, plan.first_step + save.offset)?;
+        }
+        plan.describe_saves(&mut self.writer, true);
+        if plan.demands.frame_pointer {
+            self.add(frame.frame_pointer, stack, plan.first_step - plan.pointer_depth)?;
+            self.cfi(Cfi::DefineFrame(frame.frame_pointer, plan.pointer_depth));
+        }
+        self.move_stack(plan.first_step - plan.size, plan.unwind_depth(true))?;
+        if let Some(bytes) = plan.demands.realignment {
+            let operands = [Operand::Register(stack, Role::Use), Operand::Immediate(bytes as i64)];
+            self.writer.follow(frame.align, &operands, |writer| self.scratch.find(writer))?;
+        }
+        if plan.demands.base_pointer() {
+            self.writer.copy(frame.base_pointer, stack)?;
+        }
+        self.scratch.in_body = true;
+        Ok(())
+    }
+
+    fn epilogue(&mut self) -> Result<()> {
+        let (plan, frame) = (self.plan, &self.writer.subtarget.tables.frame);
+        let stack = frame.stack_pointer;
+        self.scratch.in_body = false;
+        if plan.demands.floats() {
+            self.add(stack, frame.frame_pointer, plan.pointer_depth - plan.first_step)?;
+        } else {
+            self.move_stack(plan.size - plan.first_step, plan.unwind_depth(true).map(|_| plan.first_step))?;
+        }
+        if plan.demands.frame_pointer {
+            self.cfi(Cfi::DefineFrame(stack, plan.first_step));
+        }
+        for save in &plan.saves {
+            let load = self.writer.transfer(save.spill.load, save.register);
+            self.access(load, stack, plan.first_step + save.offset)?;
+        }
+        plan.describe_saves(&mut self.writer, false);
+        self.move_stack(plan.first_step, Some(0))?;
+        self.scratch.in_body = true;
+        Ok(())
+    }
+
+    fn cfi(&mut self, directive: Cfi) {
+        if self.plan.unwinds {
+            self.writer.cfi(directive);
+        }
+    }
+
+    fn add(&mut self, to: Register, from: Register, offset: i64) -> Result<()> {
+        self.writer.add(to, from, offset, |writer| self.scratch.find(writer))
+    }
+
+    /// Adds to the stack pointer, and tells the unwinder its new depth if there is one.
+    fn move_stack(&mut self, offset: i64, depth: Option<i64>) -> Result<()> {
+        let stack = self.writer.subtarget.tables.frame.stack_pointer;
+        self.add(stack, stack, offset)?;
+        if let Some(depth) = depth.filter(|_| offset != 0) {
+            self.cfi(Cfi::DefineFrameOffset(depth));
+        }
+        Ok(())
+    }
+
+    fn access_slot(&mut self, inst: Inst, slot: StackSlot, offset: i64) -> Result<()> {
+        let (base, start) = self.plan.address(self.writer.subtarget, self.writer.function, slot);
+        self.access(inst, base, start.wrapping_add(offset))
+    }
+
+    /// Writes an instruction with this as its `address`, whatever the offset.
+    fn access(&mut self, inst: Inst, base: Register, offset: i64) -> Result<()> {
+        let subtarget = self.writer.subtarget;
+        let instruction = subtarget.tables.instruction(inst.opcode);
+        let field = instruction.address.and_then(|(base, offset)| {
+            let kind = instruction.operands[usize::from(offset)].immediate?;
+            Some((usize::from(base), usize::from(offset), &subtarget.tables.immediates[kind.index()]))
+        });
+        let (base_index, offset_index, range) =
+            field.ok_or_else(|| Error::at(inst.place, format!("`{}` takes no address", instruction.name)))?;
+        let write = |writer: &mut Writer, base, offset| {
+            let operands = writer.function.operands_of_mut(inst);
+            operands[base_index] = Operand::Register(base, Role::Use);
+            operands[offset_index] = Operand::Immediate(offset);
+            writer.push(inst);
+        };
+        if range.accepts(offset) {
+            write(&mut self.writer, base, offset);
+            return Ok(());
+        }
+        let write_through = |writer: &mut Writer, scratch, offset: i64| {
+            let near = near_part(subtarget, range, offset);
+            writer.add(scratch, base, offset.wrapping_sub(near), |_| Some(scratch))?;
+            write(writer, scratch, near);
+            Ok(())
+        };
+        match self.scratch.find(&self.writer) {
+            Some(scratch) => write_through(&mut self.writer, scratch, offset),
+            None => self.with_borrowed(inst, base_index, |writer, scratch, pushed| {
+                let moved = if base == subtarget.tables.frame.stack_pointer { pushed } else { 0 };
+                write_through(writer, scratch, offset.wrapping_add(moved))
+            }),
+        }
+    }
+
+    /// Calls `write` with a register that the instruction does not name, and the bytes pushed to free it.
+    fn with_borrowed(
+        &mut self,
+        inst: Inst,
+        base_index: usize,
+        write: impl FnOnce(&mut Writer, Register, i64) -> Result<()>,
+    ) -> Result<()> {
+        let (plan, writer) = (self.plan, &mut self.writer);
+        let tables = writer.subtarget.tables;
+        let stack = tables.frame.stack_pointer;
+        let is_unnamed = |writer: &Writer, register| {
+            let units = tables.register(register).units();
+            !writer.function.operands_of(inst).iter().any(|operand| {
+                matches!(*operand, Operand::Register(named, _) if tables.register(named).units().any(|unit| units.contains(&unit)))
+            })
+        };
+        let loan = plan.loan(writer, plan.unwind_depth(true), |register| is_unnamed(writer, register))?;
+        loan.push(writer)?;
+        let reads_stack = (writer.function.operands_of(inst).iter().enumerate())
+            .position(|(index, operand)| index != base_index && *operand == Operand::Register(stack, Role::Use));
+        if let Some(index) = reads_stack {
+            // The instruction has to see the stack pointer as it was, which takes a second register.
+            let depth = loan.depth.map(|depth| depth + loan.bytes);
+            let second = plan.loan(writer, depth, |other| other != loan.register && is_unnamed(writer, other))?;
+            let pushed = loan.bytes + second.bytes;
+            second.push(writer)?;
+            writer.add(second.register, stack, pushed, |_| None)?;
+            writer.function.operands_of_mut(inst)[index] = Operand::Register(second.register, Role::Use);
+            write(writer, loan.register, pushed)?;
+            second.pop(writer)?;
+        } else {
+            write(writer, loan.register, loan.bytes)?;
+        }
+        loan.pop(writer)
+    }
+}
+
+/// The part of an offset to leave in the instruction, so that the rest is cheapest to add.
+fn near_part(subtarget: &Subtarget, range: &Immediate, offset: i64) -> i64 {
+    let span = i128::from(range.max) - i128::from(range.min) + i128::from(range.step);
+    let low_bits = ((i128::from(offset) - i128::from(range.min)).rem_euclid(span) + i128::from(range.min)) as i64;
+    [low_bits, offset.clamp(range.min, range.max)]
+        .into_iter()
+        .filter(|&near| range.accepts(near))
+        .min_by_key(|&near| steps_to_add(subtarget, offset.wrapping_sub(near)))
+        .unwrap_or(0)
+}

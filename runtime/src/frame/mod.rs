@@ -1,0 +1,69 @@
+//! Stack frames, and the passes that take allocated code to what the emitters write. See `docs/frames.md`.
+
+mod liveness;
+mod lower;
+mod plan;
+mod recipes;
+mod shrink_wrap;
+mod unwind;
+
+use girih_tables::Register;
+use smallvec::SmallVec;
+
+use self::lower::Lowerer;
+use self::plan::Demands;
+pub(crate) use self::plan::Plan;
+pub(crate) use self::shrink_wrap::Region;
+pub(crate) use self::unwind::Loan;
+use crate::ir::{FramePointer, FunctionAttributes};
+use crate::layout::{Layout, Relaxer};
+use crate::mir::Function;
+use crate::{Result, Subtarget};
+
+/// The registers that a function's frame keeps from the allocator, beyond those that the subtarget reserves.
+pub fn reserved(
+    subtarget: &Subtarget,
+    function: &Function,
+    attributes: &FunctionAttributes,
+) -> SmallVec<[Register; 2]> {
+    let frame = &subtarget.tables.frame;
+    let demands = Demands::of(subtarget, function, attributes);
+    let mut registers = SmallVec::new();
+    if demands.frame_pointer || attributes.frame_pointer != FramePointer::None {
+        registers.push(frame.frame_pointer);
+    }
+    if demands.base_pointer() {
+        registers.push(frame.base_pointer);
+    }
+    registers
+}
+
+/// The passes after allocation, with buffers that are kept from one function to the next.
+#[derive(Default)]
+pub struct Finisher {
+    plan: Plan,
+    region: Region,
+    lowerer: Lowerer,
+    layout: Layout,
+    relaxer: Relaxer,
+}
+
+impl Finisher {
+    /// Gives an allocated function its frame, orders its blocks, applies peepholes and makes every branch reach.
+    ///
+    /// What remains is instructions of the target, `INLINE_ASM` and `CFI`, with no slots, in the blocks of
+    /// [`Function::order`]. A block may then have a branch before its end, and its neighbours are out of date.
+    pub fn finish(
+        &mut self,
+        subtarget: &Subtarget,
+        function: &mut Function,
+        attributes: &FunctionAttributes,
+        optimize: bool,
+    ) -> Result<()> {
+        self.plan.make(subtarget, function, attributes)?;
+        self.region.find(subtarget, function, &self.plan, optimize);
+        self.lowerer.run(subtarget, function, &self.plan, &self.region)?;
+        let placed = self.layout.arrange(subtarget, function, optimize, attributes.small);
+        self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)
+    }
+}

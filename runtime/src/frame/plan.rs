@@ -1,0 +1,245 @@
+//! Decides what a frame holds, and where.
+//!
+//! From the stack pointer at entry downwards: the variadic save area, the saved registers (the return address and
+//! the frame pointer first), the slots, and the outgoing arguments. The frame pointer is just above the saved
+//! registers.
+
+use cranelift_entity::EntityRef;
+use girih_tables::{Convention, Opcode, Register, Role, Spill};
+use smallvec::SmallVec;
+
+use super::recipes::{spill_for, steps_to_add};
+use crate::ir::{FramePointer, FunctionAttributes, SlotData, StackSlot};
+use crate::mir::{Function, Operand, Slot};
+use crate::{Error, Result, Subtarget};
+
+/// What is known of a frame before allocation.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Demands {
+    /// The alignment of the stack at a call.
+    pub alignment: u64,
+    /// The greater alignment that a slot needs.
+    pub realignment: Option<u64>,
+    pub dynamic: bool,
+    pub frame_pointer: bool,
+}
+
+impl Demands {
+    pub fn of(subtarget: &Subtarget, function: &Function, attributes: &FunctionAttributes) -> Demands {
+        let needs = &function.needs;
+        let alignment = u64::from(convention(subtarget, needs.convention).stack_alignment);
+        let of_local = |slot: &Slot| if let Slot::Local(data) = slot { 1 << data.align_log2 } else { 1 };
+        let realignment = function.slots.values().map(of_local).max().filter(|&bytes| bytes > alignment);
+        let requested = match attributes.frame_pointer {
+            FramePointer::None | FramePointer::Reserved => false,
+            FramePointer::NonLeaf => needs.calls,
+            FramePointer::All => true,
+        };
+        let frame_pointer = requested || needs.frame_pointer || needs.dynamic_stack || realignment.is_some();
+        Demands { alignment, realignment, dynamic: needs.dynamic_stack, frame_pointer }
+    }
+
+    /// Whether the stack pointer's distance from its value at entry is unknown.
+    pub fn floats(&self) -> bool {
+        self.dynamic || self.realignment.is_some()
+    }
+
+    pub fn base_pointer(&self) -> bool {
+        self.dynamic && self.realignment.is_some()
+    }
+}
+
+/// A register that the prologue saves.
+#[derive(Clone, Copy)]
+pub(crate) struct Save {
+    pub register: Register,
+    pub spill: &'static Spill,
+    /// Where, from the stack pointer at entry.
+    pub offset: i64,
+}
+
+/// The layout of one function's frame.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub demands: Demands,
+    pub saves: Vec<Save>,
+    /// The frame's size, without what realignment adds.
+    pub size: i64,
+    /// How much of it the prologue allocates before it saves registers, so that they are within reach.
+    pub first_step: i64,
+    /// How far the frame pointer is below the stack pointer at entry.
+    pub pointer_depth: i64,
+    /// Whether to write call-frame directives.
+    pub unwinds: bool,
+    /// The registers that the frame keeps for itself.
+    pub reserved: SmallVec<[Register; 2]>,
+    /// By unit: whether the caller expects it back.
+    preserved: Vec<bool>,
+    /// By unit.
+    written: Vec<bool>,
+    /// By slot: how many operands name it.
+    uses: Vec<u32>,
+    /// By slot: where it is, from the bottom of the frame.
+    offsets: Vec<i64>,
+    by_nearness: Vec<(StackSlot, SlotData)>,
+}
+
+fn convention(subtarget: &Subtarget, index: u8) -> &'static Convention {
+    &subtarget.tables.conventions[usize::from(index)]
+}
+
+/// The registers that a convention preserves, each with the bytes of it that survive.
+fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
+    let classes = convention(subtarget, index).preserved.iter();
+    classes.filter(|(class, _)| subtarget.holds(subtarget.tables.class(*class).when)).flat_map(|&(class, registers)| {
+        let bytes = subtarget.class_bytes(class);
+        registers.iter().map(move |&register| (register, bytes))
+    })
+}
+
+fn refill<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
+    buffer.clear();
+    buffer.resize(len, T::default());
+}
+
+impl Plan {
+    pub fn make(&mut self, subtarget: &Subtarget, function: &Function, attributes: &FunctionAttributes) -> Result<()> {
+        self.demands = Demands::of(subtarget, function, attributes);
+        self.reserved = super::reserved(subtarget, function, attributes);
+        self.unwinds = attributes.unwind_table;
+        self.scan(subtarget, function)?;
+        let saved_bytes = self.choose_saves(subtarget, function)?;
+        self.place_slots(subtarget, function, saved_bytes)
+    }
+
+    /// Whether the function needs no prologue.
+    pub fn is_empty(&self) -> bool {
+        self.size == 0 && !self.demands.frame_pointer
+    }
+
+    /// Whether the caller expects a register back, as it does the return address.
+    pub fn is_preserved(&self, subtarget: &Subtarget, register: Register) -> bool {
+        self.preserved[subtarget.tables.register(register).units()].contains(&true)
+    }
+
+    /// The register and offset that address a slot, between the prologue and an epilogue.
+    pub fn address(&self, subtarget: &Subtarget, function: &Function, slot: StackSlot) -> (Register, i64) {
+        let frame = &subtarget.tables.frame;
+        let local = self.offsets[slot.index()];
+        match function.slots[slot] {
+            Slot::Outgoing(offset) => (frame.stack_pointer, offset.into()),
+            Slot::Incoming(at) if self.demands.floats() => (frame.frame_pointer, i64::from(at) + self.pointer_depth),
+            Slot::Incoming(at) => (frame.stack_pointer, i64::from(at) + self.size),
+            _ if self.demands.base_pointer() => (frame.base_pointer, local),
+            _ if self.demands.dynamic => (frame.frame_pointer, local - self.size + self.pointer_depth),
+            _ => (frame.stack_pointer, local),
+        }
+    }
+
+    /// Finds the registers that are written and the slots that are used.
+    fn scan(&mut self, subtarget: &Subtarget, function: &Function) -> Result<()> {
+        let tables = subtarget.tables;
+        let units = tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0);
+        refill(&mut self.written, units);
+        refill(&mut self.preserved, units);
+        refill(&mut self.uses, function.slots.len());
+        let own = function.needs.convention;
+        let mut write = |register: Register| tables.register(register).units().for_each(|at| self.written[at] = true);
+        for &inst in function.blocks.keys().flat_map(|block| function.insts_of(block)) {
+            if inst.opcode == Opcode::ENTRY || inst.opcode == Opcode::UNDEFINED {
+                continue;
+            }
+            tables.instruction(inst.opcode).implicit_defs.iter().copied().for_each(&mut write);
+            for operand in function.operands_of(inst) {
+                match *operand {
+                    Operand::Register(_, Role::Use) => {}
+                    Operand::Register(register, _) => {
+                        if inst.opcode == Opcode::INLINE_ASM
+                            && self.demands.floats()
+                            && self.reserved.contains(&register)
+                        {
+                            let name = tables.register(register).name;
+                            let why = "which points at this function's frame";
+                            return Err(Error::at(inst.place, format!("inline assembly overwrites `{name}`, {why}")));
+                        }
+                        write(register);
+                    }
+                    Operand::Slot(slot) => self.uses[slot.index()] += 1,
+                    Operand::Clobbers(callee) if callee != own => preserved_by(subtarget, own)
+                        .filter(|ours| !preserved_by(subtarget, callee).any(|theirs| theirs == *ours))
+                        .for_each(|(register, _)| write(register)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists the registers to save, and gives the depth of the last.
+    fn choose_saves(&mut self, subtarget: &Subtarget, function: &Function) -> Result<u64> {
+        let tables = subtarget.tables;
+        let frame = &tables.frame;
+        let word = subtarget.class_bytes(frame.scratch);
+        let mut depth = u64::from(function.needs.variadic_bytes).next_multiple_of(self.demands.alignment);
+        self.pointer_depth = depth as i64;
+        self.saves.clear();
+
+        let linked = self.demands.frame_pointer;
+        let own = [
+            frame.return_address.map(|register| (register, word, linked || function.needs.calls)),
+            linked.then_some((frame.frame_pointer, word, true)),
+            self.demands.base_pointer().then_some((frame.base_pointer, word, true)),
+        ];
+        let preserved = (preserved_by(subtarget, function.needs.convention))
+            .filter(|&(register, _)| !subtarget.is_reserved(register))
+            .map(|(register, bytes)| (register, bytes, false));
+        for (register, bytes, always) in own.into_iter().flatten().chain(preserved) {
+            let units = tables.register(register).units();
+            if !self.preserved[units.start] && (always || self.written[units.clone()].contains(&true)) {
+                depth = (depth + u64::from(bytes)).next_multiple_of(u64::from(bytes).min(self.demands.alignment));
+                let spill = spill_for(subtarget, register, bytes.into())?;
+                self.saves.push(Save { register, spill, offset: -(depth as i64) });
+            }
+            self.preserved[units].fill(true);
+        }
+        Ok(depth)
+    }
+
+    /// Places the slots, with the most uses for their size nearest the register that addresses them.
+    fn place_slots(&mut self, subtarget: &Subtarget, function: &Function, saved_bytes: u64) -> Result<()> {
+        let Demands { alignment, realignment, .. } = self.demands;
+        let uses = &self.uses;
+        self.by_nearness.clear();
+        self.by_nearness.extend(function.slots.iter().filter_map(|(slot, kind)| match *kind {
+            Slot::Local(data) | Slot::Spill(data) if uses[slot.index()] > 0 => Some((slot, data)),
+            _ => None,
+        }));
+        let bytes_per_use = |slot: StackSlot, size: u64| size.saturating_mul(16) / u64::from(uses[slot.index()]);
+        self.by_nearness.sort_unstable_by_key(|&(slot, data)| (bytes_per_use(slot, data.size), slot));
+        if self.demands.dynamic && realignment.is_none() {
+            self.by_nearness.reverse();
+        }
+
+        refill(&mut self.offsets, function.slots.len());
+        let greatest = realignment.unwrap_or(alignment);
+        let mut end = u128::from(function.needs.outgoing_bytes);
+        for &(slot, data) in &self.by_nearness {
+            let start = end.next_multiple_of(greatest.min(1 << data.align_log2).into());
+            self.offsets[slot.index()] = start as i64;
+            end = start + u128::from(data.size);
+        }
+        let size = (end + u128::from(saved_bytes)).next_multiple_of(alignment.into());
+
+        // Offsets are signed, and the recipes align to at most 2 GiB.
+        let limit = 1u128 << (subtarget.class_bytes(subtarget.tables.frame.scratch) * 8 - 1).min(62);
+        if size + u128::from(greatest) > limit || greatest > 1 << 31 {
+            let place = function.insts.first().map(|inst| inst.place).unwrap_or_default();
+            let message = format!("a stack frame of {size} bytes, aligned to {greatest}, is too large for this target");
+            return Err(Error::at(place, message));
+        }
+        self.size = size as i64;
+        let one_step = [-self.size, self.size].into_iter().all(|offset| steps_to_add(subtarget, offset) <= 1);
+        self.first_step = if one_step { self.size } else { saved_bytes.next_multiple_of(alignment) as i64 };
+        Ok(())
+    }
+}

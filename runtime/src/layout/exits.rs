@@ -1,0 +1,110 @@
+//! How each block ends, with the empty blocks bypassed.
+
+use std::ops::Index;
+
+use cranelift_entity::EntityRef;
+use girih_tables::{Control, Role};
+
+use crate::Subtarget;
+use crate::ir::Block;
+use crate::mir::{Function, Inst, Operand};
+
+/// Where control goes from the end of a block.
+#[derive(Clone, Copy)]
+pub(super) enum Exit {
+    Goes(Block),
+    Branches { inst: Inst, taken: Edge, other: Edge },
+    Dispatches,
+    Leaves,
+    Stops,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub to: Block,
+    pub frequency: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Exits {
+    exits: Vec<Exit>,
+    /// By block: the one that stands for it, which is itself unless it is bypassed.
+    forward: Vec<Block>,
+}
+
+impl Index<Block> for Exits {
+    type Output = Exit;
+
+    fn index(&self, block: Block) -> &Exit {
+        &self.exits[block.index()]
+    }
+}
+
+impl Exits {
+    /// Whether a block is still needed.
+    pub fn is_kept(&self, block: Block) -> bool {
+        self.forward[block.index()] == block
+    }
+
+    /// Takes the branches out of the function, and points everything past its empty blocks.
+    pub fn read(&mut self, subtarget: &Subtarget, function: &mut Function) {
+        self.exits.clear();
+        self.forward.clear();
+        self.forward.extend(function.blocks.keys());
+        for block in function.blocks.keys() {
+            let exit = take_exit(subtarget, function, block);
+            self.exits.push(exit);
+            // An empty block that would stand for itself is an endless loop, and stays.
+            if let Exit::Goes(to) = exit
+                && block.index() != 0
+                && function.insts_of(block).is_empty()
+            {
+                self.forward[block.index()] = resolve(&mut self.forward, to);
+            }
+        }
+
+        let forward = &mut self.forward;
+        for exit in &mut self.exits {
+            match exit {
+                Exit::Goes(to) => *to = resolve(forward, *to),
+                Exit::Branches { inst, taken, other } => {
+                    (taken.to, other.to) = (resolve(forward, taken.to), resolve(forward, other.to));
+                    let writes =
+                        |operand: &Operand| matches!(operand, Operand::Register(_, role) if *role != Role::Use);
+                    if taken.to == other.to && !function.operands_of(*inst).iter().any(writes) {
+                        *exit = Exit::Goes(taken.to);
+                    }
+                }
+                Exit::Dispatches | Exit::Leaves | Exit::Stops => {}
+            }
+        }
+        let labelled = function.labels.iter_mut().map(|(_, block)| block);
+        for block in function.jump_tables.iter_mut().flatten().chain(labelled) {
+            *block = resolve(forward, *block);
+        }
+    }
+}
+
+fn resolve(forward: &mut [Block], mut block: Block) -> Block {
+    while forward[block.index()] != block {
+        forward[block.index()] = forward[forward[block.index()].index()];
+        block = forward[block.index()];
+    }
+    block
+}
+
+fn take_exit(subtarget: &Subtarget, function: &mut Function, block: Block) -> Exit {
+    let last = function.insts_of(block).last().map(|&inst| (inst, subtarget.tables.instruction(inst.opcode).control));
+    match (last, function.successors(block)) {
+        (Some((inst, Control::Branches)), &[taken, other]) => {
+            function.blocks[block].insts.end -= 1;
+            // No edge is critical, so each of these runs as often as the block that it enters.
+            let edge = |to: Block| Edge { to, frequency: function.blocks[to].frequency };
+            Exit::Branches { inst, taken: edge(taken), other: edge(other) }
+        }
+        (Some((_, Control::Dispatches)), _) => Exit::Dispatches,
+        (Some((_, Control::Leaves)), _) => Exit::Leaves,
+        (_, &[to]) => Exit::Goes(to),
+        _ => Exit::Stops,
+    }
+}

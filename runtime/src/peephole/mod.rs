@@ -1,0 +1,84 @@
+//! Writes allocated instructions, expanding pseudo-instructions and applying peepholes on the way.
+
+mod rule;
+
+use girih_tables::{Emit, Opcode};
+use smallvec::SmallVec;
+
+pub(crate) use self::rule::first_match;
+use crate::mir::{Cfi, Function, Inst, Operand};
+use crate::{Place, Subtarget};
+
+/// How far a [`Writer`] takes each instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Polish {
+    /// It leaves it alone.
+    None,
+    /// It expands a pseudo-instruction, unless that needs labels or relocations.
+    Expand,
+    /// It also applies the best peephole to each part. What a peephole makes is final.
+    Improve,
+}
+
+/// Appends instructions to a buffer. Their operands go to the function.
+pub(crate) struct Writer<'a> {
+    pub subtarget: &'a Subtarget,
+    pub function: &'a mut Function,
+    pub out: &'a mut Vec<Inst>,
+    pub polish: Polish,
+    /// The place of the instructions that it makes.
+    pub place: Place,
+}
+
+impl<'a> Writer<'a> {
+    /// A writer that starts the buffer afresh.
+    pub fn new(subtarget: &'a Subtarget, function: &'a mut Function, out: &'a mut Vec<Inst>, polish: Polish) -> Self {
+        out.clear();
+        Writer { subtarget, function, out, polish, place: Place::default() }
+    }
+
+    /// The index of the next instruction.
+    pub fn position(&self) -> u32 {
+        self.out.len() as u32
+    }
+
+    /// Writes an instruction.
+    #[inline]
+    pub fn push(&mut self, inst: Inst) {
+        if self.polish == Polish::None { self.out.push(inst) } else { self.push_polished(inst) }
+    }
+
+    fn push_polished(&mut self, inst: Inst) {
+        let tables = self.subtarget.tables;
+        let expansion = tables.instruction(inst.opcode).expansion;
+        let operands = self.function.operands_of(inst);
+        self.place = inst.place;
+        if !expansion.is_empty() && expansion.iter().all(rule::is_plain) {
+            return self.write(expansion, &SmallVec::<[Operand; 8]>::from_slice(operands));
+        }
+        let peepholes = tables.frame.peepholes.get(inst.opcode.index()).filter(|_| self.polish == Polish::Improve);
+        let Some(peephole) = peepholes.and_then(|rules| first_match(self.subtarget, rules, operands)) else {
+            return self.out.push(inst);
+        };
+        let slots = SmallVec::<[Operand; 8]>::from_slice(operands);
+        for emit in peephole.emits {
+            self.out.push(rule::instantiate(self.subtarget, self.function, emit, &slots, inst.place));
+        }
+    }
+
+    /// Writes the instructions of a rule or an expansion.
+    #[inline]
+    pub fn write(&mut self, emits: &[Emit], slots: &[Operand]) {
+        for emit in emits {
+            let inst = rule::instantiate(self.subtarget, self.function, emit, slots, self.place);
+            self.push(inst);
+        }
+    }
+
+    /// Writes a call-frame directive.
+    pub fn cfi(&mut self, directive: Cfi) {
+        let index = Operand::Immediate(self.function.cfi.len() as i64);
+        self.function.cfi.push(directive);
+        self.out.push(self.function.make(Opcode::CFI, [index], self.place));
+    }
+}
