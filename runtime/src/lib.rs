@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a target by name.
 
+pub mod emit;
 mod error;
 pub mod frame;
 pub mod ir;

@@ -1,6 +1,6 @@
 //! A target under one set of features.
 
-use girih_tables::{ClassId, Condition, Holding, Register, Tables, Type, TypeAction, TypeExpr};
+use girih_tables::{ClassId, Condition, Expr, Holding, Register, Tables, Type, TypeAction, TypeExpr};
 
 /// A target's tables with every condition on features decided.
 #[derive(Debug)]
@@ -87,6 +87,18 @@ impl Subtarget {
     /// The integer type of addresses in the space with this index.
     pub fn pointer(&self, space: u8) -> Type {
         self.fixed_type(&self.tables.spaces[usize::from(space)].pointer)
+    }
+
+    /// The value of an expression over machine operands, with `slot` giving the number that each holds.
+    #[inline]
+    pub fn evaluate(&self, expr: &Expr, slot: impl Fn(u8) -> i64) -> i128 {
+        expr.evaluate(&|leaf| match *leaf {
+            Expr::Value(at) => slot(at).into(),
+            Expr::Holds(condition) => self.holds(condition).into(),
+            Expr::Measure(measure, ty) => measure.of(self.fixed_type(&ty)).into(),
+            Expr::SameType(first, second) => (self.fixed_type(&first) == self.fixed_type(&second)).into(),
+            _ => unreachable!("a machine rule asks nothing about nodes"),
+        })
     }
 
     /// The value of a type expression that mentions no node.

@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::Condition;
+use crate::{Condition, Instruction};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -32,9 +32,18 @@ table_types! {
         pub prefix: &'static str,
         /// The text after the symbol and its offset.
         pub suffix: &'static str,
-        /// Its ELF types. Each may be only for operands with one
-        /// [`Instruction::position`](crate::Instruction::position). The first that fits applies.
-        pub types: &'static [(Option<u16>, u32)],
+        /// Its ELF types. The first that fits an operand applies.
+        pub types: &'static [RelocationType],
+    }
+
+    /// The ELF type that fills an operand.
+    pub struct RelocationType {
+        /// Its name, as the `.reloc` directive takes it.
+        pub name: &'static str,
+        /// Its number.
+        pub number: u32,
+        /// The [`Instruction::position`] of the operands that it is for, unless it is for all.
+        pub position: Option<u16>,
     }
 
     /// The syntax of assembly text, beyond instructions and the directives that all ELF assemblers share.
@@ -127,13 +136,13 @@ impl ObjectFormat {
 }
 
 impl Relocation {
-    /// Its ELF type for an operand at this [`Instruction::position`](crate::Instruction::position).
-    pub fn elf_type(&self, position: Option<u16>) -> Option<u32> {
-        self.types.iter().find(|(only, _)| only.is_none() || *only == position).map(|&(_, elf_type)| elf_type)
+    /// Its ELF type for an operand of an instruction.
+    pub fn elf_type(&self, instruction: &Instruction, operand: usize) -> Option<&'static RelocationType> {
+        self.types.iter().find(|ty| ty.position.is_none() || ty.position == instruction.position(operand))
     }
 }
 
-impl crate::Instruction {
+impl Instruction {
     /// The bit of the instruction, counted through its bytes in memory, that holds an operand's lowest encoded bit.
     pub fn position(&self, operand: usize) -> Option<u16> {
         let fields = self.fields.iter().filter(|field| usize::from(field.operand) == operand);

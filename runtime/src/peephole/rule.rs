@@ -32,15 +32,9 @@ fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> bool 
 }
 
 fn evaluate(subtarget: &Subtarget, expr: &Expr, slots: &[Operand]) -> i128 {
-    expr.evaluate(&|leaf| match *leaf {
-        Expr::Value(at) => match slots[usize::from(at)] {
-            Operand::Immediate(number) => number.into(),
-            _ => unreachable!("a rule tests that an operand is a number before it reads it"),
-        },
-        Expr::Holds(condition) => subtarget.holds(condition).into(),
-        Expr::Measure(measure, ty) => measure.of(subtarget.fixed_type(&ty)).into(),
-        Expr::SameType(first, second) => (subtarget.fixed_type(&first) == subtarget.fixed_type(&second)).into(),
-        _ => unreachable!("a machine rule asks nothing about nodes"),
+    subtarget.evaluate(expr, |at| match slots[usize::from(at)] {
+        Operand::Immediate(number) => number,
+        _ => unreachable!("a rule tests that an operand is a number before it reads it"),
     })
 }
 

@@ -1,0 +1,111 @@
+//! Encodes a function's instructions.
+
+use girih_tables::{Instruction, Opcode};
+
+use super::frames::FrameProgram;
+use crate::emit::value::{Address, Anchor, Expansion, Value};
+use crate::emit::{Code, Step, Unit, encode};
+use crate::ir::Reference;
+use crate::{Error, Result};
+
+/// An operand that the linker fills.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::emit) struct Fixup {
+    /// The offset of its instruction from the function.
+    pub offset: u32,
+    pub elf_type: u32,
+    pub target: Target,
+    pub addend: i32,
+}
+
+/// What a fixup refers to.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::emit) enum Target {
+    Reference(Reference),
+    /// This offset from the function.
+    Code(u32),
+}
+
+/// Encodes a function, and leaves the offset of each of its blocks in `block_offsets`.
+pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Result<Code> {
+    let (function, tables) = (unit.function, unit.subtarget.tables);
+    block_offsets.clear();
+    block_offsets.resize(function.blocks.len(), 0);
+    let mut size = 0;
+    for &block in &function.order {
+        block_offsets[block.as_u32() as usize] = size;
+        size +=
+            function.insts_of(block).iter().map(|inst| u32::from(tables.instruction(inst.opcode).size)).sum::<u32>();
+    }
+
+    let bytes = Vec::with_capacity(size as usize);
+    let mut encoder = Encoder { unit, block_offsets, bytes, fixups: vec![], fault: None };
+    let mut frame = FrameProgram::new(tables);
+    for &inst in function.order.iter().flat_map(|&block| function.insts_of(block)) {
+        match unit.step(inst) {
+            Step::Instruction => encoder.instruction(inst.opcode, function.operands_of(inst)),
+            Step::Cfi(directive) => frame.add(encoder.bytes.len() as u32, directive),
+            Step::Asm(_) => {
+                return Err(Error::at(
+                    inst.place,
+                    "inline assembly cannot be written to an object; pass -filetype=asm",
+                ));
+            }
+            Step::Nothing => {}
+        }
+        if let Some(name) = encoder.fault {
+            return Err(Error::at(inst.place, format!("the target's instruction {name} cannot hold this address")));
+        }
+    }
+    assert_eq!(encoder.bytes.len(), size as usize, "instructions have the sizes that they declare");
+    let frame = unit.unwinds.then(|| frame.finish());
+    Ok(Code { bytes: encoder.bytes, fixups: encoder.fixups, frame, ..Code::default() })
+}
+
+struct Encoder<'a> {
+    unit: Unit<'a>,
+    block_offsets: &'a [u32],
+    bytes: Vec<u8>,
+    fixups: Vec<Fixup>,
+    /// The name of an instruction that was given an address which it cannot hold.
+    fault: Option<&'static str>,
+}
+
+impl Encoder<'_> {
+    #[inline]
+    fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O]) {
+        let tables = self.unit.subtarget.tables;
+        let instruction = tables.instruction(opcode);
+        if !instruction.expansion.is_empty() {
+            return self.expand(instruction, operands);
+        }
+        let here = self.bytes.len() as u32;
+        encode::instruction(tables, instruction, operands, &mut self.bytes, |index, address: Address| {
+            let target = match address.anchor {
+                Anchor::Reference(reference) => Target::Reference(reference),
+                Anchor::Block(block) => Target::Code(self.block_offsets[block.as_u32() as usize]),
+                Anchor::Label(offset) => Target::Code(offset),
+            };
+            let bits = match (address.relocation, target) {
+                (Some(id), _) => tables.object.relocations[id.index()].elf_type(instruction, index).map(|ty| {
+                    self.fixups.push(Fixup { offset: here, elf_type: ty.number, target, addend: address.offset });
+                    0
+                }),
+                (None, Target::Code(offset)) => Some(i64::from(offset) - i64::from(here))
+                    .filter(|&distance| encode::fits(tables, instruction, index, distance)),
+                (None, Target::Reference(_)) => None,
+            };
+            bits.unwrap_or_else(|| {
+                self.fault = Some(instruction.name);
+                0
+            })
+        });
+    }
+
+    fn expand<O: Copy + Into<Value>>(&mut self, pseudo: &'static Instruction, operands: &[O]) {
+        let expansion = Expansion { subtarget: self.unit.subtarget, pseudo, operands, start: self.bytes.len() as u32 };
+        for emit in pseudo.expansion {
+            self.instruction(emit.opcode, &expansion.operands_of(emit));
+        }
+    }
+}

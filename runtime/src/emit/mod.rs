@@ -1,0 +1,183 @@
+//! Writes finished functions and a module's data as assembly text or as an ELF object.
+//!
+//! Each function becomes a [`Fragment`] on whichever thread compiled it. One walk over the module (`walk`) then
+//! decides sections, symbols and linkage, and tells a writer (`text` or `elf`) what to put where.
+
+mod elf;
+mod encode;
+mod section;
+mod text;
+mod unit;
+mod value;
+mod walk;
+
+use girih_tables::{AttributeValue, Op, Register, Tables};
+
+use self::unit::{Step, Unit};
+use crate::ir::{Block, Module, SymbolId, SymbolKind};
+use crate::{Error, Result, Subtarget, mir};
+
+/// What the output is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileType {
+    /// Assembly text.
+    #[default]
+    Assembly,
+    /// A relocatable object.
+    Object,
+}
+
+/// What the output is, and how it is divided into sections.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OutputOptions {
+    /// Text or an object.
+    pub file_type: FileType,
+    /// Whether addresses in constants may have to be filled in at load time.
+    pub pic: bool,
+    /// Whether each function gets a section of its own.
+    pub function_sections: bool,
+    /// Whether each variable gets a section of its own.
+    pub data_sections: bool,
+}
+
+/// Writes one module. Threads may share it.
+#[derive(Debug)]
+pub struct Emitter<'a> {
+    module: &'a Module,
+    subtarget: &'a Subtarget,
+    options: OutputOptions,
+    variant: String,
+}
+
+/// One thread's buffers, which are kept from one function to the next.
+#[derive(Debug, Default)]
+pub struct Scratch {
+    text: Vec<u8>,
+    block_offsets: Vec<u32>,
+}
+
+/// A function in its final form, which has no place in the output yet.
+#[derive(Debug)]
+pub struct Fragment {
+    function: SymbolId,
+    align_log2: u8,
+    code: Code,
+    pool: Vec<Vec<u8>>,
+    jump_tables: Vec<Vec<Position>>,
+    labels: Vec<(SymbolId, Position)>,
+}
+
+/// What only the writer that made it understands of a function.
+#[derive(Debug, Default)]
+struct Code {
+    /// The text or the machine code.
+    bytes: Vec<u8>,
+    /// In text, the undefined symbols that it names.
+    imports: Vec<SymbolId>,
+    /// In an object, the operands that the linker fills.
+    fixups: Vec<elf::Fixup>,
+    /// In an object, the call-frame instructions, if the function has an unwind table.
+    frame: Option<Vec<u8>>,
+}
+
+/// The start of a block: its number in text, and its offset from the function in an object.
+#[derive(Clone, Copy, Debug)]
+struct Position(u32);
+
+impl<'a> Emitter<'a> {
+    /// Prepares to write a module whose header describes `subtarget`.
+    pub fn new(module: &'a Module, subtarget: &'a Subtarget, options: OutputOptions) -> Emitter<'a> {
+        Emitter { module, subtarget, options, variant: variant_name(subtarget) }
+    }
+
+    /// Writes a function whose layout is final, and which was compiled for `subtarget`.
+    pub fn function(
+        &self,
+        id: SymbolId,
+        function: &mir::Function,
+        subtarget: &Subtarget,
+        scratch: &mut Scratch,
+    ) -> Result<Fragment> {
+        let format = &subtarget.tables.object;
+        let symbol = &self.module.symbols[id];
+        let unwinds = format.return_column.is_some()
+            && matches!(symbol.kind, SymbolKind::Function { attributes, .. }
+                if self.module.attributes[attributes as usize].unwind_table);
+        let unit = Unit { id, function, subtarget, unwinds };
+        let code = match self.options.file_type {
+            FileType::Assembly => text::print(self, unit, &mut scratch.text),
+            FileType::Object => elf::assemble(unit, &mut scratch.block_offsets)?,
+        };
+        let position = |block: Block| match self.options.file_type {
+            FileType::Assembly => Position(block.as_u32()),
+            FileType::Object => Position(scratch.block_offsets[block.as_u32() as usize]),
+        };
+        let least_alignment = subtarget.choose(format.code_alignment).unwrap_or(1);
+        Ok(Fragment {
+            function: id,
+            align_log2: symbol.align_log2.max(least_alignment.ilog2() as u8),
+            code,
+            pool: function.pool.clone(),
+            jump_tables: (function.jump_tables.iter())
+                .map(|table| table.iter().copied().map(position).collect())
+                .collect(),
+            labels: function.labels.iter().map(|&(label, block)| (label, position(block))).collect(),
+        })
+    }
+
+    /// Joins the functions, in the order given, with everything else in the module.
+    pub fn finish(&self, fragments: &[Fragment]) -> Result<Vec<u8>> {
+        match (self.options.file_type, &self.subtarget.tables.object.elf) {
+            (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments)?),
+            (FileType::Object, Some(elf)) => walk::write(self, fragments, elf::ElfWriter::new(self, elf)?),
+            (FileType::Object, None) => {
+                Err(Error::new(format!("{} has no object format; pass -filetype=asm", self.subtarget.tables.name)))
+            }
+        }
+    }
+
+    /// The size in bytes of an address.
+    fn pointer_bytes(&self) -> u8 {
+        self.subtarget.pointer(0).bytes() as u8
+    }
+
+    /// The tag and value of each build attribute that applies.
+    fn attributes(&self) -> impl Iterator<Item = (u32, Attribute<'_>)> {
+        let declared = self.subtarget.tables.object.elf.and_then(|elf| elf.attributes).map_or(&[][..], |all| all.list);
+        declared.iter().filter_map(|&(tag, value)| match value {
+            AttributeValue::Number(choices) => Some((tag, Attribute::Number(self.subtarget.choose(choices)?))),
+            AttributeValue::Variant => Some((tag, Attribute::Text(&self.variant))),
+        })
+    }
+}
+
+/// The value of a build attribute.
+enum Attribute<'a> {
+    Number(u32),
+    Text(&'a str),
+}
+
+/// What assemblers and linkers call a subtarget's features.
+fn variant_name(subtarget: &Subtarget) -> String {
+    let pieces = subtarget.tables.object.variant.iter();
+    pieces.filter(|(condition, _)| subtarget.holds(*condition)).map(|&(_, piece)| piece).collect()
+}
+
+/// An error about a symbol, at its declaration.
+#[cold]
+fn symbol_error(module: &Module, id: SymbolId, complaint: &str) -> Error {
+    let symbol = &module.symbols[id];
+    Error::at(symbol.place, format!("`{}` {complaint}", String::from_utf8_lossy(&symbol.name).escape_debug()))
+}
+
+/// The symbol of the library routine that an op stands for.
+fn routine_name(tables: &Tables, op: Op) -> &'static [u8] {
+    let info = tables.op(op);
+    info.routine.unwrap_or(info.name).as_bytes()
+}
+
+/// A register's column in unwind tables.
+fn column(tables: &Tables, register: Register) -> u16 {
+    let info = tables.register(register);
+    info.dwarf.unwrap_or(info.encoding)
+}

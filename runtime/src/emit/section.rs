@@ -1,0 +1,200 @@
+//! Which section each function and variable belongs in.
+
+use std::borrow::Cow;
+
+use object::elf::{
+    SHF_ALLOC, SHF_EXECINSTR, SHF_GNU_RETAIN, SHF_MERGE, SHF_STRINGS, SHF_TLS, SHF_WRITE, SHT_FINI_ARRAY,
+    SHT_INIT_ARRAY, SHT_NOBITS, SHT_NOTE, SHT_PREINIT_ARRAY, SHT_PROGBITS,
+};
+use rustc_hash::FxHashMap;
+
+use super::OutputOptions;
+use crate::ir::{Initializer, Linkage, Symbol, SymbolKind};
+
+/// A section, in ELF's terms.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Section<'a> {
+    pub name: Cow<'a, [u8]>,
+    /// Its index in `Module::comdats`.
+    pub group: Option<u32>,
+    pub kind: Kind,
+}
+
+/// How the linker treats a section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Kind {
+    pub elf_type: u32,
+    pub flags: u32,
+    /// The size in bytes of the units that may be merged, or zero.
+    pub unit: u32,
+}
+
+/// A name that assemblers and linkers know, and what they expect of it and of the names that extend it after a dot.
+#[derive(Clone, Copy)]
+pub(super) struct Family(&'static str, Kind);
+
+const fn family(name: &'static str, elf_type: u32, flags: u32) -> Family {
+    Family(name, Kind { elf_type, flags: SHF_ALLOC | flags, unit: 0 })
+}
+
+const TEXT: Family = family(".text", SHT_PROGBITS, SHF_EXECINSTR);
+const RODATA: Family = family(".rodata", SHT_PROGBITS, 0);
+const RELRO: Family = family(".data.rel.ro", SHT_PROGBITS, SHF_WRITE);
+const DATA: Family = family(".data", SHT_PROGBITS, SHF_WRITE);
+const BSS: Family = family(".bss", SHT_NOBITS, SHF_WRITE);
+const TDATA: Family = family(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS);
+const TBSS: Family = family(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS);
+pub(super) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
+pub(super) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
+
+const FAMILIES: [Family; 12] = [
+    TEXT,
+    RODATA,
+    RELRO,
+    DATA,
+    BSS,
+    TDATA,
+    TBSS,
+    CONSTRUCTORS,
+    DESTRUCTORS,
+    family(".preinit_array", SHT_PREINIT_ARRAY, SHF_WRITE),
+    family(".sbss", SHT_NOBITS, SHF_WRITE),
+    family(".note", SHT_NOTE, 0),
+];
+
+impl Family {
+    /// The family's own section, or the one for a member with this name.
+    pub fn section(self, member: Option<&[u8]>, group: Option<u32>) -> Section<'static> {
+        let name = match member {
+            Some(member) => [self.0.as_bytes(), b".", member].concat().into(),
+            None => self.0.as_bytes().into(),
+        };
+        Section { name, group, kind: self.1 }
+    }
+
+    fn includes(self, name: &[u8]) -> bool {
+        name.strip_prefix(self.0.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
+    }
+}
+
+impl<'a> Section<'a> {
+    /// A section that is not loaded.
+    pub fn unloaded(name: &'static str, elf_type: u32) -> Section<'a> {
+        Section { name: name.as_bytes().into(), group: None, kind: Kind { elf_type, flags: 0, unit: 0 } }
+    }
+
+    /// The section of a function or of a variable that the module defines.
+    pub fn of(symbol: &'a Symbol, retained: bool, options: &OutputOptions) -> Section<'a> {
+        let (family, separate) = match &symbol.kind {
+            SymbolKind::Variable { size, constant, initializer: Some(initializer) } => {
+                let mergeable = *constant && !retained && is_anonymous(symbol) && initializer.addresses.is_empty();
+                if mergeable && let Some(section) = Section::merged(*size, symbol.align_log2, initializer.string_unit) {
+                    return section;
+                }
+                (variable_family(symbol, *constant, initializer, options.pic), options.data_sections)
+            }
+            _ => (TEXT, options.function_sections),
+        };
+        let mut section = match &symbol.section {
+            Some(name) => Section::named(name, symbol.comdat, family.1.flags),
+            None => {
+                let separate = separate || retained || symbol.comdat.is_some();
+                family.section(separate.then_some(&symbol.name), symbol.comdat)
+            }
+        };
+        if retained {
+            section.kind.flags |= SHF_GNU_RETAIN;
+        }
+        section
+    }
+
+    /// The section for a function's jump tables, which the linker has to drop when it drops the function.
+    pub fn of_tables(function: &Symbol, options: &OutputOptions) -> Section<'a> {
+        let separate = options.function_sections || function.comdat.is_some() || function.section.is_some();
+        RODATA.section(separate.then_some(&function.name), function.comdat)
+    }
+
+    /// The section for a pooled constant.
+    pub fn of_constant(size: u64, align_log2: u8) -> Section<'a> {
+        Section::merged(size, align_log2, None).unwrap_or_else(|| RODATA.section(None, None))
+    }
+
+    /// A section in which the linker merges equal strings or constants, if there is one for this shape.
+    fn merged(size: u64, align_log2: u8, string_unit: Option<u8>) -> Option<Section<'a>> {
+        let (name, unit, strings) = match (string_unit, size) {
+            (Some(1), _) if align_log2 == 0 => (b".rodata.str1.1"[..].into(), 1, SHF_STRINGS),
+            (Some(unit @ (1 | 2 | 4)), _) if u64::from(unit) <= 1 << align_log2 => {
+                (format!(".rodata.str{unit}.{}", 1u64 << align_log2).into_bytes().into(), unit.into(), SHF_STRINGS)
+            }
+            (_, 4 | 8 | 16 | 32) if 1 << align_log2 <= size => {
+                (format!(".rodata.cst{size}").into_bytes().into(), size as u32, 0)
+            }
+            _ => return None,
+        };
+        let kind = Kind { elf_type: SHT_PROGBITS, flags: SHF_ALLOC | SHF_MERGE | strings, unit };
+        Some(Section { name, group: None, kind })
+    }
+
+    /// A section that the input names, for contents that need these flags.
+    fn named(name: &'a [u8], group: Option<u32>, flags: u32) -> Section<'a> {
+        let expected = FAMILIES.iter().find(|family| family.includes(name)).unwrap_or(&RODATA).1;
+        Section { name: name.into(), group, kind: Kind { flags: expected.flags | flags, ..expected } }
+    }
+}
+
+/// Whether nothing depends on where a variable lies.
+fn is_anonymous(symbol: &Symbol) -> bool {
+    symbol.unnamed_addr
+        && matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
+        && symbol.section.is_none()
+        && symbol.comdat.is_none()
+        && symbol.thread_local.is_none()
+}
+
+fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, pic: bool) -> Family {
+    let is_loaded_late = || pic && initializer.addresses.iter().any(|address| address.base.is_none());
+    match (symbol.thread_local.is_some(), constant) {
+        (true, _) if is_zero(initializer) => TBSS,
+        (true, _) => TDATA,
+        (false, true) if is_loaded_late() => RELRO,
+        (false, true) => RODATA,
+        (false, false) if is_zero(initializer) => BSS,
+        (false, false) => DATA,
+    }
+}
+
+/// Whether every byte of a value is zero.
+pub(super) fn is_zero(initializer: &Initializer) -> bool {
+    initializer.addresses.is_empty() && initializer.chunks.iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0))
+}
+
+/// Which of the output's sections something is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Identity {
+    /// Its number, in the order of first use.
+    pub index: usize,
+    /// Whether its name and group already stand for a section of another kind.
+    pub is_namesake: bool,
+}
+
+/// The sections that have been used.
+#[derive(Default)]
+pub(super) struct Sections<'a> {
+    identities: FxHashMap<Section<'a>, Identity>,
+    first_kinds: FxHashMap<(Cow<'a, [u8]>, Option<u32>), Kind>,
+}
+
+impl<'a> Sections<'a> {
+    /// Finds a section, or adds it.
+    pub fn identify(&mut self, section: &Section<'a>) -> Identity {
+        if let Some(&identity) = self.identities.get(section) {
+            return identity;
+        }
+        let known = FAMILIES.iter().find(|family| family.0.as_bytes() == &*section.name);
+        let first = self.first_kinds.entry((section.name.clone(), section.group));
+        let first = *first.or_insert(known.map_or(section.kind, |family| family.1));
+        let identity = Identity { index: self.identities.len(), is_namesake: first != section.kind };
+        self.identities.insert(section.clone(), identity);
+        identity
+    }
+}

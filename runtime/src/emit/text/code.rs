@@ -1,0 +1,208 @@
+//! Prints a function's instructions.
+
+use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
+
+use super::output::Output;
+use crate::emit::value::{Address, Anchor, Expansion, Value};
+use crate::emit::{Code, Emitter, Step, Unit, encode, variant_name};
+use crate::ir::Reference;
+use crate::mir::{AsmPiece, Cfi, Operand};
+
+/// Prints everything between a function's label and its size.
+pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>) -> Code {
+    buffer.clear();
+    let out = Output { function: unit.id.as_u32(), ..Output::new(emitter, std::mem::take(buffer)) };
+    let mut printer = Printer { unit, out, next_label: 0, last_label: None, as_bytes: false };
+    let assembly = &unit.subtarget.tables.object.assembly;
+    let is_usual = std::ptr::eq(unit.subtarget, emitter.subtarget);
+    let variant = (!is_usual).then(|| variant_name(unit.subtarget)).filter(|variant| *variant != emitter.variant);
+
+    printer.switch_variant(assembly.enter_variant, variant.as_deref());
+    printer.body();
+    printer.switch_variant(assembly.leave_variant, variant.as_deref());
+
+    *buffer = printer.out.text;
+    Code { bytes: buffer.clone(), imports: printer.out.imports, ..Code::default() }
+}
+
+struct Printer<'a> {
+    unit: Unit<'a>,
+    out: Output<'a>,
+    /// The number that the labels of the next expansion are counted from.
+    next_label: u32,
+    last_label: Option<u32>,
+    /// Whether the rest of this expansion lies under a `.reloc`, so that the assembler must not shorten it.
+    as_bytes: bool,
+}
+
+impl<'a> Printer<'a> {
+    fn switch_variant(&mut self, lines: &[&str], variant: Option<&str>) {
+        let Some(variant) = variant else { return };
+        for line in lines {
+            self.out.put("\t").put(&line.replace("{variant}", variant)).end_line();
+        }
+    }
+
+    fn body(&mut self) {
+        let unit = self.unit;
+        if unit.unwinds {
+            self.out.put("\t.cfi_startproc\n");
+        }
+        for &block in &unit.function.order {
+            self.out.block(block.as_u32()).put(":\n");
+            for &inst in unit.function.insts_of(block) {
+                let operands = unit.function.operands_of(inst);
+                match unit.step(inst) {
+                    Step::Instruction => {
+                        self.as_bytes = false;
+                        self.instruction(inst.opcode, operands, None);
+                    }
+                    Step::Asm(pieces) => self.inline_asm(pieces, operands),
+                    Step::Cfi(directive) => self.cfi(directive),
+                    Step::Nothing => {}
+                }
+            }
+        }
+        if unit.unwinds {
+            self.out.put("\t.cfi_endproc\n");
+        }
+    }
+
+    /// Prints an instruction. If it is part of an expansion, `label` numbers the point where it starts.
+    fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O], label: Option<u32>) {
+        let instruction = self.out.tables.instruction(opcode);
+        let operands = &operands[..instruction.operands.len()];
+        if !instruction.expansion.is_empty() {
+            if instruction.syntax.is_empty() || operands.iter().any(|&operand| self.is_awkward(operand.into())) {
+                return self.expand(instruction, operands, label);
+            }
+        } else if label.is_some()
+            && (self.as_bytes || operands.iter().any(|&operand| self.lacks_syntax(operand.into())))
+        {
+            return self.bytes(instruction, operands);
+        }
+        self.out.text.push(b'\t');
+        for piece in instruction.syntax {
+            match *piece {
+                SyntaxPiece::Text(text) => _ = self.out.put(text),
+                SyntaxPiece::Operand(index) => {
+                    self.operand(instruction, index.into(), operands[usize::from(index)].into())
+                }
+            }
+        }
+        self.out.end_line();
+    }
+
+    /// Whether an operand is more than the plain name that assemblers expect in `call f` and its like.
+    fn is_awkward(&self, value: Value) -> bool {
+        match value {
+            Value::Address(Address { anchor: Anchor::Reference(Reference::Global(id)), offset, .. }) => {
+                offset != 0 || self.out.is_quoted(id)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether an operand has a relocation that only `.reloc` can ask for.
+    fn lacks_syntax(&self, value: Value) -> bool {
+        matches!(value, Value::Address(Address { relocation: Some(id), .. }) if self.affixes(Some(id)) == ("", ""))
+    }
+
+    fn affixes(&self, relocation: Option<RelocationId>) -> (&'static str, &'static str) {
+        let relocation = relocation.map(|id| &self.out.tables.object.relocations[id.index()]);
+        relocation.map_or(("", ""), |relocation| (relocation.prefix, relocation.suffix))
+    }
+
+    fn expand<O: Copy + Into<Value>>(&mut self, pseudo: &'static Instruction, operands: &[O], label: Option<u32>) {
+        let start = label.unwrap_or(self.next_label);
+        self.next_label = self.next_label.max(start + u32::from(pseudo.size) + 1);
+        let expansion = Expansion { subtarget: self.unit.subtarget, pseudo, operands, start };
+        for index in 0..=pseudo.expansion.len() {
+            let label = expansion.label(index);
+            if expansion.is_labelled(index) && self.last_label.replace(label) != Some(label) {
+                self.anchor(Anchor::Label(label)).put(":\n");
+            }
+            if let Some(emit) = pseudo.expansion.get(index) {
+                self.instruction(emit.opcode, &expansion.operands_of(emit), Some(label));
+            }
+        }
+    }
+
+    /// Prints an instruction as its encoding, with a `.reloc` for each address in it.
+    fn bytes<O: Copy + Into<Value>>(&mut self, instruction: &Instruction, operands: &[O]) {
+        self.as_bytes = true;
+        let (tables, mut bytes) = (self.out.tables, vec![]);
+        encode::instruction(tables, instruction, operands, &mut bytes, |index, address| {
+            let ty =
+                address.relocation.and_then(|id| tables.object.relocations[id.index()].elf_type(instruction, index));
+            let Some(ty) = ty else { unreachable!("{} cannot be written under a `.reloc`", instruction.name) };
+            self.out.put("\t.reloc ., ").put(ty.name).put(", ");
+            self.anchor(address.anchor).addend(address.offset.into()).end_line();
+            0
+        });
+        self.out.put("\t.ascii ").string(&bytes).end_line();
+    }
+
+    #[inline]
+    fn operand(&mut self, instruction: &Instruction, index: usize, value: Value) {
+        let (Value::Number(number), Some(id)) = (value, instruction.operands[index].immediate) else {
+            return self.value(value);
+        };
+        let immediate = &self.out.tables.immediates[id.index()];
+        match (immediate.names.iter().find(|(named, _)| *named == number), &immediate.printed) {
+            (Some((_, name)), _) => self.out.put(name),
+            (None, Some(printed)) => self.out.number(self.unit.subtarget.evaluate(printed, |_| number) as i64),
+            (None, None) => self.out.number(number),
+        };
+    }
+
+    #[inline]
+    fn value(&mut self, value: Value) {
+        match value {
+            Value::Register(register) => self.out.put(self.out.tables.register(register).name),
+            Value::Number(number) => self.out.number(number),
+            Value::Address(address) => {
+                let (prefix, suffix) = self.affixes(address.relocation);
+                self.out.put(prefix);
+                self.anchor(address.anchor).addend(address.offset.into()).put(suffix)
+            }
+        };
+    }
+
+    fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {
+        let comment = self.out.tables.object.assembly.comment;
+        self.out.put("\t").put(comment).put("APP\n\t");
+        for piece in pieces {
+            match piece {
+                AsmPiece::Text(text) => self.out.text.extend_from_slice(text),
+                AsmPiece::Operand(index) => self.value(operands[usize::from(*index)].into()),
+            }
+        }
+        self.out.put("\n\t").put(comment).put("NO_APP\n");
+    }
+
+    fn cfi(&mut self, directive: Cfi) {
+        let column = |register: Register| self.unit.column(register);
+        match directive {
+            Cfi::DefineFrame(register, offset) => {
+                self.out.put("\t.cfi_def_cfa ").number(column(register)).put(", ").number(offset)
+            }
+            Cfi::DefineFrameOffset(offset) => self.out.put("\t.cfi_def_cfa_offset ").number(offset),
+            Cfi::Saved(register, offset) => {
+                self.out.put("\t.cfi_offset ").number(column(register)).put(", ").number(offset)
+            }
+            Cfi::Restored(register) => self.out.put("\t.cfi_restore ").number(column(register)),
+            Cfi::RememberState => self.out.put("\t.cfi_remember_state"),
+            Cfi::RestoreState => self.out.put("\t.cfi_restore_state"),
+        }
+        .end_line();
+    }
+
+    fn anchor(&mut self, anchor: Anchor) -> &mut Output<'a> {
+        match anchor {
+            Anchor::Reference(reference) => self.out.reference(reference),
+            Anchor::Block(block) => self.out.block(block.as_u32()),
+            Anchor::Label(number) => self.out.local("_at", number),
+        }
+    }
+}

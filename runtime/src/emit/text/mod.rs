@@ -1,0 +1,216 @@
+//! Assembly text, in the directives that ELF assemblers share.
+
+mod code;
+mod output;
+
+use object::elf;
+
+pub(super) use self::code::print;
+use self::output::Output;
+use super::section::{Identity, Section};
+use super::walk::{Name, SymbolType, Word, Writer};
+use super::{Attribute, Emitter, Fragment, symbol_error};
+use crate::ir::{Linkage, Reference, SymbolId, Visibility};
+use crate::{Error, Result};
+
+/// The most bytes of data on one line.
+const LINE_BYTES: usize = 256;
+
+const FLAG_LETTERS: [(u32, &str); 7] = [
+    (elf::SHF_ALLOC, "a"),
+    (elf::SHF_WRITE, "w"),
+    (elf::SHF_EXECINSTR, "x"),
+    (elf::SHF_MERGE, "M"),
+    (elf::SHF_STRINGS, "S"),
+    (elf::SHF_TLS, "T"),
+    (elf::SHF_GNU_RETAIN, "R"),
+];
+
+const ASK_FOR_OBJECT: &str = "assembly text cannot spell; pass -filetype=obj";
+
+/// Writes a module as assembly text.
+pub(super) struct TextWriter<'a> {
+    out: Output<'a>,
+}
+
+impl<'a> TextWriter<'a> {
+    /// Writes what comes before the first function.
+    pub fn new(emitter: &'a Emitter, fragments: &[Fragment]) -> Result<TextWriter<'a>> {
+        let module = emitter.module;
+        for (id, symbol) in &module.symbols {
+            if symbol.name.contains(&b'\n') || symbol.name.contains(&0) || *symbol.name == *b"." {
+                return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));
+            }
+        }
+        let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
+        let mut out = Output::new(emitter, Vec::with_capacity(code_size + code_size / 2));
+        let format = &out.tables.object;
+        if let Some(attributes) = format.elf.and_then(|elf| elf.attributes) {
+            for (tag, value) in emitter.attributes() {
+                out.put("\t").put(attributes.directive).put(" ").number(tag).put(", ");
+                match value {
+                    Attribute::Number(number) => out.number(number).end_line(),
+                    Attribute::Text(text) => out.string(text.as_bytes()).end_line(),
+                }
+            }
+        }
+        for line in format.assembly.preamble {
+            out.put("\t").put(line).end_line();
+        }
+        if !module.source_name.is_empty() {
+            out.put("\t.file ").string(&module.source_name).end_line();
+        }
+        if !module.asm.is_empty() {
+            out.put("\t.text\n").text.extend_from_slice(&module.asm);
+            out.end_line();
+        }
+        Ok(TextWriter { out })
+    }
+
+    fn name(&mut self, name: Name) -> &mut Output<'a> {
+        match name {
+            Name::Reference(reference) => self.out.reference(reference),
+            Name::Code(position) => self.out.block(position.0),
+        }
+    }
+
+    /// Writes a section's name or group. Assemblers disagree about escapes there.
+    fn section_name(&mut self, name: &[u8]) -> Result<()> {
+        if name.iter().any(|byte| matches!(byte, b'"' | b'\\' | b'\n' | 0)) {
+            let name = String::from_utf8_lossy(name);
+            return Err(Error::new(format!("its section or comdat has the name {name:?}, which {ASK_FOR_OBJECT}")));
+        }
+        self.out.name(name);
+        Ok(())
+    }
+
+    fn linkage(&mut self, id: SymbolId) {
+        let symbol = &self.out.module.symbols[id];
+        match symbol.linkage {
+            Linkage::External | Linkage::Common => self.out.put("\t.globl ").symbol(id).end_line(),
+            Linkage::Weak => self.out.put("\t.weak ").symbol(id).end_line(),
+            Linkage::Internal | Linkage::Private => return,
+        }
+        match symbol.visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => self.out.put("\t.hidden ").symbol(id).end_line(),
+            Visibility::Protected => self.out.put("\t.protected ").symbol(id).end_line(),
+        }
+    }
+}
+
+impl<'a> Writer<'a> for TextWriter<'a> {
+    fn switch(&mut self, section: &Section<'a>, identity: Identity) -> Result<()> {
+        self.out.put("\n\t.section ");
+        self.section_name(&section.name)?;
+        self.out.put(",\"");
+        for (flag, letter) in FLAG_LETTERS {
+            if section.kind.flags & flag != 0 {
+                self.out.put(letter);
+            }
+        }
+        self.out.put(if section.group.is_some() { "G\",@" } else { "\",@" }).put(match section.kind.elf_type {
+            elf::SHT_NOBITS => "nobits",
+            elf::SHT_NOTE => "note",
+            elf::SHT_INIT_ARRAY => "init_array",
+            elf::SHT_FINI_ARRAY => "fini_array",
+            elf::SHT_PREINIT_ARRAY => "preinit_array",
+            _ => "progbits",
+        });
+        if section.kind.unit != 0 {
+            self.out.put(",").number(section.kind.unit);
+        }
+        if let Some(group) = section.group {
+            let comdat = &self.out.module.comdats[group as usize];
+            self.out.put(",");
+            self.section_name(&comdat.name)?;
+            self.out.put(if comdat.deduplicated { ",comdat" } else { "" });
+        }
+        if identity.is_namesake {
+            self.out.put(",unique,").number(identity.index);
+        }
+        self.out.end_line();
+        Ok(())
+    }
+
+    fn align(&mut self, log2: u8) -> Result<()> {
+        self.out.put("\t.p2align ").number(log2).end_line();
+        Ok(())
+    }
+
+    fn declare(&mut self, id: SymbolId, ty: SymbolType, size: Option<u64>) {
+        if self.out.module.symbols[id].linkage == Linkage::Private && ty != SymbolType::Ifunc {
+            return;
+        }
+        self.linkage(id);
+        self.out.put("\t.type ").symbol(id).put(match ty {
+            SymbolType::Function => ",@function\n",
+            SymbolType::Object => ",@object\n",
+            SymbolType::ThreadLocal => ",@tls_object\n",
+            SymbolType::Ifunc => ",@gnu_indirect_function\n",
+        });
+        if let Some(size) = size {
+            self.out.put("\t.size ").symbol(id).put(", ").number(size).end_line();
+        }
+    }
+
+    fn label(&mut self, reference: Reference) {
+        self.out.reference(reference).put(":\n");
+    }
+
+    fn equate(&mut self, symbol: SymbolId, target: Name, offset: i64) {
+        self.out.put("\t.set ").symbol(symbol).put(", ");
+        self.name(target).addend(offset).end_line();
+    }
+
+    fn common(&mut self, id: SymbolId, size: u64) {
+        let alignment = 1u64 << self.out.module.symbols[id].align_log2;
+        self.out.put("\t.comm ").symbol(id).put(", ").number(size).put(", ").number(alignment).end_line();
+    }
+
+    fn code(&mut self, fragment: &'a Fragment) {
+        self.out.function = fragment.function.as_u32();
+        self.out.text.extend_from_slice(&fragment.code.bytes);
+        self.out.imports.extend_from_slice(&fragment.code.imports);
+        self.out.put("\t.size ").symbol(fragment.function).put(", .-").symbol(fragment.function).put("\n\n");
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        for line in bytes.chunks(LINE_BYTES) {
+            self.out.put("\t.ascii ").string(line).end_line();
+        }
+    }
+
+    fn zeros(&mut self, count: u64) -> Result<()> {
+        if count != 0 {
+            self.out.put("\t.zero ").number(count).end_line();
+        }
+        Ok(())
+    }
+
+    fn word(&mut self, word: Word) {
+        match word.size {
+            1 => self.out.put("\t.byte "),
+            size => self.out.put("\t.").number(size).put("byte "),
+        };
+        self.name(word.target);
+        if let Some(base) = word.base {
+            self.out.put("-");
+            self.name(base);
+        }
+        self.out.addend(word.addend).end_line();
+    }
+
+    fn finish(mut self) -> Result<Vec<u8>> {
+        // An assembler takes any other undefined symbol to be external and visible.
+        let symbols = &self.out.module.symbols;
+        let mut imports = std::mem::take(&mut self.out.imports);
+        imports.retain(|&id| symbols[id].linkage == Linkage::Weak || symbols[id].visibility != Visibility::Default);
+        imports.sort_unstable();
+        imports.dedup();
+        for id in imports {
+            self.linkage(id);
+        }
+        Ok(self.out.text)
+    }
+}

@@ -1,0 +1,53 @@
+//! A function as the writers see it.
+
+use girih_tables::{Opcode, Register};
+
+use crate::Subtarget;
+use crate::ir::SymbolId;
+use crate::mir::{AsmPiece, Cfi, Function, Inst, Operand};
+
+/// A function that is being written, and what it was compiled for.
+#[derive(Clone, Copy)]
+pub(super) struct Unit<'a> {
+    pub id: SymbolId,
+    pub function: &'a Function,
+    pub subtarget: &'a Subtarget,
+    /// Whether it gets an unwind table.
+    pub unwinds: bool,
+}
+
+/// What an instruction asks of a writer.
+pub(super) enum Step<'a> {
+    /// One of the target's instructions.
+    Instruction,
+    /// Inline assembly that is not blank.
+    Asm(&'a [AsmPiece]),
+    Cfi(Cfi),
+    Nothing,
+}
+
+impl<'a> Unit<'a> {
+    #[inline]
+    pub fn step(&self, inst: Inst) -> Step<'a> {
+        if inst.opcode.index() >= Opcode::PSEUDO.len() {
+            return Step::Instruction;
+        }
+        match (inst.opcode, self.function.operands_of(inst)) {
+            (Opcode::CFI, &[Operand::Immediate(index), ..]) if self.unwinds => {
+                Step::Cfi(self.function.cfi[index as usize])
+            }
+            (Opcode::INLINE_ASM, &[Operand::Immediate(index), ..]) => {
+                let pieces = &self.function.asms[index as usize];
+                let is_blank = |piece: &AsmPiece| matches!(piece, AsmPiece::Text(text) if text.trim_ascii().is_empty());
+                if pieces.iter().all(is_blank) { Step::Nothing } else { Step::Asm(pieces) }
+            }
+            (Opcode::ENTRY | Opcode::UNDEFINED | Opcode::CFI, _) => Step::Nothing,
+            (opcode, _) => unreachable!("{} outlived frame lowering", Opcode::PSEUDO[opcode.index()]),
+        }
+    }
+
+    /// A register's column in unwind tables.
+    pub fn column(&self, register: Register) -> u16 {
+        super::column(self.subtarget.tables, register)
+    }
+}
