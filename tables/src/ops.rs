@@ -48,7 +48,7 @@ core_ops! {
     ADDRESS "address", LOAD "load", ZLOAD "zload", SLOAD "sload", STORE "store", MEMCPY "memcpy",
     DYNAMIC_ALLOCA "dynamic_alloca", VA_ARG "va_arg",
     STACK_POINTER "stack_pointer", SET_STACK_POINTER "set_stack_pointer", FRAME_POINTER "frame_pointer",
-    RETURN_ADDRESS "return_address",
+    RETURN_ADDRESS "return_address", OUTGOING_BYTES "outgoing_bytes",
     ATOMIC_LOAD "atomic_load", ATOMIC_STORE "atomic_store", CMPXCHG "cmpxchg", FENCE "fence",
 }
 
