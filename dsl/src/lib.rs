@@ -3,7 +3,9 @@
 pub mod bdd;
 
 mod codes;
+pub mod context;
 mod diagnostic;
+pub mod machine;
 pub mod source;
 pub mod syntax;
 

@@ -1,5 +1,7 @@
 //! Features, and the conditions over them that switch the rest of the tables on and off.
 
+use crate::Register;
+
 table_ids! {
     /// A feature of the target.
     FeatureId(u16);
@@ -31,6 +33,8 @@ table_types! {
         pub abis: &'static [Preset],
         /// Names in `-mattr` that are safe to ignore. A final `*` matches any ending.
         pub ignored: &'static [&'static str],
+        /// Names in `-mattr` that keep the allocator from using a register.
+        pub reservations: &'static [(&'static str, Register)],
     }
 
     /// Something that a variant of the target has or lacks.

@@ -125,7 +125,7 @@ table_types! {
         pub max: i64,
         /// The power of two that divides them all.
         pub step: u32,
-        /// What else has to hold of the value, which is in slot 0.
+        /// What else has to hold of the value, which is in slot 0, and of the features.
         pub guard: Option<Expr>,
         /// The number that is printed, from the value in slot 0, where that is not the value itself.
         pub printed: Option<Expr>,
@@ -161,10 +161,12 @@ table_types! {
 }
 
 impl Immediate {
-    /// Whether the operand may have this value.
-    pub fn accepts(&self, value: i64) -> bool {
+    /// Whether the operand may have this value, with `holds` deciding conditions on features.
+    pub fn accepts(&self, value: i64, holds: impl Fn(Condition) -> bool) -> bool {
+        let leaf =
+            |leaf: &Expr| if let Expr::Holds(condition) = *leaf { holds(condition).into() } else { value.into() };
         (self.min..=self.max).contains(&value)
             && value & (i64::from(self.step) - 1) == 0
-            && self.guard.is_none_or(|guard| guard.evaluate(&|_| value.into()) != 0)
+            && self.guard.is_none_or(|guard| guard.evaluate(&leaf) != 0)
     }
 }

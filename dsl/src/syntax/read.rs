@@ -47,6 +47,16 @@ impl Description {
         self.list_within(expr, &mut Vec::new())
     }
 
+    /// The expressions, with each range and each name of a list replaced by its elements.
+    pub fn splice<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Expr>> {
+        let elements = |expr: &Expr| match expr.kind {
+            ExprKind::Name(name) if self.definitions.contains_key(name) => self.list(expr).or(Ok(vec![expr.clone()])),
+            ExprKind::List(_) | ExprKind::Range(..) => self.list(expr),
+            _ => Ok(vec![expr.clone()]),
+        };
+        Ok(exprs.into_iter().map(elements).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     fn list_within(&self, expr: &Expr, open: &mut Vec<&'static str>) -> Result<Vec<Expr>> {
         match &expr.kind {
             ExprKind::List(elements) => Expr::flatten(elements),
@@ -178,6 +188,16 @@ impl Decl {
         self.exactly().map(|[only]| only)
     }
 
+    /// Its head, which has to have something in it.
+    pub fn some(&self) -> Result<&[Expr]> {
+        match self.head.as_slice() {
+            [] => {
+                Err(Diagnostic::new(Code::Malformed, self.span, format!("something has to follow `{}`", self.keyword)))
+            }
+            head => Ok(head),
+        }
+    }
+
     /// What follows `=`, which has to be one expression.
     pub fn value(&self) -> Result<&Expr> {
         match self.values.as_slice() {
@@ -228,6 +248,21 @@ impl Expr {
     /// The error for an expression of the wrong form.
     pub fn expected(&self, what: &str) -> Diagnostic {
         Diagnostic::new(Code::Mismatch, self.span, format!("expected {what}"))
+    }
+
+    /// A value that it has, as a narrower integer.
+    pub fn fit<T: TryFrom<i128>>(&self, value: i128) -> Result<T> {
+        T::try_from(value)
+            .map_err(|_| Diagnostic::new(Code::OutOfRange, self.span, format!("{value} is out of range here")))
+    }
+
+    /// What a name, a string or a number contributes to a longer name or string.
+    pub fn text(&self) -> Option<String> {
+        match self.kind {
+            ExprKind::Name(text) | ExprKind::String(text) => Some(text.to_owned()),
+            ExprKind::Number { value, .. } => Some(value.to_string()),
+            _ => None,
+        }
     }
 
     /// Whether it is this bare name.

@@ -9,15 +9,27 @@ pub trait Rewriter {
     /// The expression that replaces a name that stands alone.
     fn value(&self, name: Name) -> Option<Expr>;
 
-    /// Changes a name that cannot be replaced by an expression.
-    fn name(&self, name: &mut Name) -> Result<()>;
+    /// The expression that replaces a larger one, whose parts are then left alone.
+    fn whole(&self, _: &Expr) -> Result<Option<Expr>> {
+        Ok(None)
+    }
+
+    /// Changes a name that is not replaced by an expression.
+    fn name(&self, _: &mut Name) -> Result<()> {
+        Ok(())
+    }
+
+    /// Changes the keyword of a declaration.
+    fn keyword(&self, keyword: &mut Name) -> Result<()> {
+        self.name(keyword)
+    }
 
     /// Changes a string.
-    fn string(&self, text: &mut &'static str);
+    fn string(&self, _: &mut &'static str) {}
 
     /// Changes a declaration and its clauses.
     fn decl(&self, decl: &mut Decl) -> Result<()> {
-        self.name(&mut decl.keyword)?;
+        self.keyword(&mut decl.keyword)?;
         decl.message.iter_mut().for_each(|message| self.string(message));
         let lists = decl.head.iter_mut().chain(&mut decl.values).chain(&mut decl.conditions);
         self.exprs(lists.chain(&mut decl.returns).chain(&mut decl.result))?;
@@ -31,6 +43,10 @@ pub trait Rewriter {
 
     /// Changes an expression.
     fn expr(&self, expr: &mut Expr) -> Result<()> {
+        if let Some(replacement) = self.whole(expr)? {
+            *expr = replacement;
+            return Ok(());
+        }
         match &mut expr.kind {
             ExprKind::Number { .. } => {}
             ExprKind::String(text) => self.string(text),
@@ -112,12 +128,9 @@ impl Variables {
         let mut pasted = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let fitting = self.0.iter().filter(|(name, _)| piece.starts_with(name));
-            let (length, value) =
-                match fitting.max_by_key(|(name, _)| name.len()).map(|(name, value)| (name.len(), &value.kind)) {
-                    Some((length, ExprKind::Name(text) | ExprKind::String(text))) => (length, (*text).to_owned()),
-                    Some((length, ExprKind::Number { value, .. })) => (length, value.to_string()),
-                    _ => (0, "$".to_owned()),
-                };
+            let found =
+                fitting.max_by_key(|(name, _)| name.len()).and_then(|(name, value)| Some((name.len(), value.text()?)));
+            let (length, value) = found.unwrap_or((0, "$".to_owned()));
             pasted.extend([&value, &piece[length..]]);
         }
         intern(&pasted)

@@ -195,7 +195,7 @@ impl Pass<'_> {
             operands[offset_index] = Operand::Immediate(offset);
             writer.push(inst);
         };
-        if range.accepts(offset) {
+        if range.accepts(offset, |condition| subtarget.holds(condition)) {
             write(&mut self.writer, base, offset);
             return Ok(());
         }
@@ -257,7 +257,7 @@ fn near_part(subtarget: &Subtarget, range: &Immediate, offset: i64) -> i64 {
     let low_bits = ((i128::from(offset) - i128::from(range.min)).rem_euclid(span) + i128::from(range.min)) as i64;
     [low_bits, offset.clamp(range.min, range.max)]
         .into_iter()
-        .filter(|&near| range.accepts(near))
+        .filter(|&near| range.accepts(near, |condition| subtarget.holds(condition)))
         .min_by_key(|&near| steps_to_add(subtarget, offset.wrapping_sub(near)))
         .unwrap_or(0)
 }

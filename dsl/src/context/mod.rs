@@ -1,0 +1,224 @@
+//! What every phase needs: the features, the address spaces, and the meaning of numbers and types.
+
+mod features;
+mod inline;
+mod numbers;
+mod types;
+
+use std::cell::{Cell, RefCell};
+
+use girih_tables::{self as tables, AddressSpace, Condition, Type, TypeExpr};
+use rustc_hash::FxHashMap;
+
+use crate::bdd::{Bdd, Bdds};
+use crate::syntax::{Decl, Description, Expr, ExprKind, Part};
+use crate::{Code, Diagnostic, Diagnostics, Result, Sources, leak_all};
+
+pub use numbers::{binary, choose, unary};
+pub use types::type_name;
+
+/// The top-level keywords that the context reads.
+pub const KEYWORDS: &[&str] = &["feature", "require", "architecture", "processor", "abi", "ignore", "space"];
+
+/// A value that depends on the features: choices whose conditions exclude each other and cover all valid features.
+pub type Variants<T> = Vec<(Bdd, T)>;
+
+/// Names and functions that only some expressions have, such as the operands of a rule.
+///
+/// A scope sees every subexpression first, after the arguments of any `fn` have replaced its parameters.
+pub trait Scope {
+    /// The meaning of an expression, if it is a number that this scope knows.
+    fn number(&self, _: &Context, _: &Expr) -> Option<Result<tables::Expr>> {
+        None
+    }
+
+    /// The meaning of an expression, if it is a type that this scope knows.
+    fn ty(&self, _: &Context, _: &Expr) -> Option<Result<TypeExpr>> {
+        None
+    }
+}
+
+/// The scope with no names of its own.
+impl Scope for () {}
+
+/// A description whose features and address spaces are known.
+pub struct Context<'a> {
+    /// The description.
+    pub description: &'a Description,
+    /// Its files.
+    pub sources: &'a Sources,
+    /// The store of all conditions on features.
+    pub bdds: Bdds,
+    /// Holds for the combinations of features that a user can ask for. Every check covers them all.
+    pub valid: Bdd,
+    /// The address spaces, the default first.
+    pub spaces: Vec<AddressSpace>,
+    /// The features' table, without its decisions.
+    pub features: tables::Features,
+    exported: RefCell<FxHashMap<Condition, Bdd>>,
+    aliases: RefCell<Vec<Variants<Type>>>,
+    /// How many definitions are being inlined within each other, and how many the outermost has led to.
+    inlining: Cell<(u32, u32)>,
+}
+
+impl<'a> Context<'a> {
+    /// Reads the features and the address spaces.
+    pub fn new(description: &'a Description, sources: &'a Sources) -> Result<Self, Diagnostics> {
+        let mut context = Context {
+            description,
+            sources,
+            bdds: Bdds::default(),
+            valid: Bdd::TRUE,
+            spaces: Vec::new(),
+            features: features::NONE,
+            exported: RefCell::default(),
+            aliases: RefCell::default(),
+            inlining: Cell::default(),
+        };
+        context.read_features()?;
+        context.read_spaces()?;
+        Ok(context)
+    }
+
+    fn read_spaces(&mut self) -> Result<()> {
+        let mut decls: Vec<&Decl> = Vec::new();
+        for decl in self.description.all("space") {
+            let [name, Expr { kind: ExprKind::Typed(number, pointer), .. }] = &decl.takes(&[])?.head[..] else {
+                return Err(decl.malformed("space generic 0: i64;"));
+            };
+            let space = AddressSpace {
+                name: name.name()?.text,
+                number: self.integer(number)?,
+                pointer: self.ty(pointer, &())?,
+            };
+            if !self.types_of(pointer)?.iter().all(|(_, ty)| ty.is_scalar_int()) {
+                return Err(pointer.expected("an integer type"));
+            }
+            if let Some(first) = self.spaces.iter().position(|old| old.name == space.name || old.number == space.number)
+            {
+                return Err(Diagnostic::duplicate("address space", space.name, decl.span, decls[first].span));
+            }
+            self.spaces.push(space);
+            decls.push(decl);
+        }
+        if self.spaces.is_empty() {
+            let error = Diagnostic::new(Code::Missing, self.description.span(), "the target has no address space");
+            return Err(error.help("add `space generic 0: i64;`, with the type of its addresses"));
+        }
+        Ok(())
+    }
+
+    /// Where all the conditions of a declaration hold.
+    pub fn when(&self, decl: &Decl) -> Result<Bdd> {
+        decl.conditions.iter().try_fold(Bdd::TRUE, |all, next| Ok(self.bdds.and(all, self.condition(next)?)))
+    }
+
+    /// Where a condition on features holds.
+    pub fn condition(&self, expr: &Expr) -> Result<Bdd> {
+        Ok(self.any(self.variants(expr)?.into_iter().filter(|&(_, value)| value != 0).map(|(when, _)| when)))
+    }
+
+    /// Where any of the conditions holds.
+    pub fn any(&self, conditions: impl IntoIterator<Item = Bdd>) -> Bdd {
+        conditions.into_iter().fold(Bdd::FALSE, |any, next| self.bdds.or(any, next))
+    }
+
+    /// Whether some valid features satisfy a condition.
+    pub fn is_possible(&self, condition: Bdd) -> bool {
+        self.bdds.overlap(condition, self.valid)
+    }
+
+    /// Checks that `needed` holds wherever `when` does. The error gets a note with features for which it does not.
+    pub fn ensure(&self, when: Bdd, needed: Bdd, error: impl FnOnce() -> Diagnostic) -> Result<()> {
+        let failing = self.bdds.without(when, needed);
+        match self.describe(failing) {
+            _ if !self.is_possible(failing) => Ok(()),
+            features if features.is_empty() => Err(error()),
+            features => Err(error().note(format!("this happens {features}"))),
+        }
+    }
+
+    /// The name in the tables of a condition, which only has to be right for valid features.
+    pub fn export(&self, condition: Bdd) -> Condition {
+        let simple = if self.is_possible(condition) { self.bdds.simplify(condition, self.valid) } else { Bdd::FALSE };
+        let exported = self.bdds.export(simple);
+        self.exported.borrow_mut().insert(exported, simple);
+        exported
+    }
+
+    /// What was [exported](Self::export) under this name.
+    pub fn import(&self, condition: Condition) -> Bdd {
+        match condition {
+            Condition::NEVER => Bdd::FALSE,
+            Condition::ALWAYS => Bdd::TRUE,
+            _ => self.exported.borrow()[&condition],
+        }
+    }
+
+    /// Few settings of features that make a condition hold, such as "with RV64 and without M"; empty if it needs none.
+    pub fn describe(&self, condition: Bdd) -> String {
+        let mut settings = self.bdds.example(self.bdds.and(condition, self.valid)).unwrap_or_default();
+        for index in (0..settings.len()).rev() {
+            let setting = settings.remove(index);
+            if !self.bdds.implies(self.bdds.and(self.bdds.cube(&settings), self.valid), condition) {
+                settings.insert(index, setting);
+            }
+        }
+        let phrase = |(word, wanted)| {
+            let matching = settings.iter().filter(|(_, on)| *on == wanted);
+            let names: Vec<_> = matching.map(|(feature, _)| self.features.list[feature.index()].name).collect();
+            (!names.is_empty()).then(|| format!("{word} {}", names.join(", ")))
+        };
+        [("with", true), ("without", false)].into_iter().filter_map(phrase).collect::<Vec<_>>().join(" and ")
+    }
+
+    /// The choices, as the tables hold them.
+    pub fn export_all<T>(&self, variants: Variants<T>) -> &'static [(Condition, T)] {
+        leak_all(variants.into_iter().map(|(when, value)| (self.export(when), value)))
+    }
+
+    /// Adds a choice, joining it to an equal one.
+    fn add_variant<T: PartialEq>(&self, variants: &mut Variants<T>, when: Bdd, value: T) {
+        match variants.iter_mut().find(|(_, old)| *old == value) {
+            Some((old, _)) => *old = self.bdds.or(*old, when),
+            None if self.is_possible(when) => variants.push((when, value)),
+            None => {}
+        }
+    }
+
+    /// A function of two values that depend on the features.
+    fn combine<A: Copy, B: Copy, T: PartialEq>(
+        &self,
+        xs: &[(Bdd, A)],
+        ys: &[(Bdd, B)],
+        f: impl Fn(A, B) -> T,
+    ) -> Variants<T> {
+        let mut variants = Vec::new();
+        for (&(x_when, x), &(y_when, y)) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
+            self.add_variant(&mut variants, self.bdds.and(x_when, y_when), f(x, y));
+        }
+        variants
+    }
+
+    /// A function of a value that depends on the features.
+    fn map<A: Copy, T: PartialEq>(&self, xs: &[(Bdd, A)], f: impl Fn(A) -> T) -> Variants<T> {
+        self.combine(xs, &[(Bdd::TRUE, ())], |x, ()| f(x))
+    }
+
+    /// `yes` where the test is not zero, and elsewhere `no`.
+    fn select<T: Copy + PartialEq>(&self, test: &[(Bdd, i128)], yes: &[(Bdd, T)], no: &[(Bdd, T)]) -> Variants<T> {
+        let chosen = self.combine(test, yes, |test, yes| (test != 0).then_some(yes));
+        self.combine(&chosen, no, Option::unwrap_or)
+    }
+
+    /// The clauses of a declaration that have a keyword and may have a condition, each with where that holds.
+    pub fn clauses<'d>(&self, decl: &'d Decl, keyword: &'d str) -> Result<Vec<(Bdd, &'d Decl)>> {
+        decl.all(keyword).map(|clause| Ok((self.when(clause.takes(&[Part::Condition])?)?, clause))).collect()
+    }
+
+    /// The tables of features and of type aliases. They cover what has been exported, so ask for them last.
+    pub fn finish(self) -> (tables::Features, &'static [&'static [(Condition, Type)]]) {
+        let aliases = leak_all(self.aliases.take().into_iter().map(|variants| self.export_all(variants)));
+        (tables::Features { decisions: leak_all(self.bdds.decisions()), ..self.features }, aliases)
+    }
+}

@@ -1,0 +1,186 @@
+//! Kinds of immediate operand, and whether a computed number is of one.
+
+use girih_tables::{Binary, Expr as Number, Immediate, ImmediateId, RelocationId, Slot, Unary};
+
+use super::Names;
+use crate::context::{Context, Scope, binary, choose, unary};
+use crate::syntax::{Decl, Expr, ExprKind, Name, Part};
+use crate::{Diagnostics, Result, leak_all};
+
+/// A target's kinds of immediate operand.
+#[derive(Debug)]
+pub struct Immediates {
+    /// The kinds by [`ImmediateId`].
+    pub list: Vec<Immediate>,
+    names: Names<u16>,
+}
+
+/// The scope of `only` and `printed`.
+struct ValueScope;
+
+impl Scope for ValueScope {
+    fn number(&self, _: &Context, expr: &Expr) -> Option<Result<Number>> {
+        expr.is("value").then_some(Ok(Number::Value(0)))
+    }
+}
+
+impl Immediates {
+    /// The kind of a `symbol` operand, which is never a number. Its relocation is `bare`, if the target declares that.
+    pub const SYMBOL: ImmediateId = ImmediateId(0);
+
+    pub(super) fn new(cx: &Context, relocations: &Names<u8>) -> Result<Immediates, Diagnostics> {
+        let bare = leak_all(relocations.find("bare").map(RelocationId));
+        let symbol = Immediate { guard: Some(Number::Literal(0)), relocations: bare, ..plain("symbol", 0, 0) };
+        let (mut immediates, mut errors) =
+            (Immediates { list: vec![symbol], names: Names::new("immediate") }, Diagnostics::default());
+        immediates.names.add(Name { text: symbol.name, span: cx.description.span() })?;
+        for decl in cx.description.all("immediate") {
+            let named = decl.single().and_then(Expr::name).and_then(|name| immediates.names.add(name).map(|_| name));
+            immediates.list.extend(errors.report(named.and_then(|name| read(cx, decl, name, relocations))));
+        }
+        errors.finish(immediates)
+    }
+
+    /// The kind with a name, if there is one.
+    pub fn find(&self, name: &str) -> Option<ImmediateId> {
+        self.names.find(name).map(ImmediateId)
+    }
+
+    /// The kind with a name.
+    pub fn get(&self, name: Name) -> Result<ImmediateId> {
+        self.names.get(name).map(ImmediateId)
+    }
+}
+
+fn plain(name: &'static str, min: i64, max: i64) -> Immediate {
+    Immediate { name, min, max, step: 1, guard: None, printed: None, names: &[], is_target: false, relocations: &[] }
+}
+
+fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Result<Immediate> {
+    decl.takes(&[Part::Values, Part::Clauses, Part::Condition])?;
+    decl.only(&["step", "only", "printed", "names", "target", "relocations"])?;
+    let (min, max) = range(cx, decl.value()?)?;
+    let mut immediate = Immediate { is_target: decl.flag("target")?, ..plain(name.text, min, max) };
+    if let Some(step) = decl.setting("step")? {
+        immediate.step = cx.integer(step)?;
+        let mask = i64::from(immediate.step) - 1;
+        if !immediate.step.is_power_of_two() || min & mask != 0 {
+            return Err(step.expected("a power of two that divides the least value"));
+        }
+        immediate.max &= !mask;
+    }
+    for clause in decl.all("only") {
+        let guard = cx.number(clause.takes(&[])?.single()?, &ValueScope)?;
+        immediate.guard = Some(immediate.guard.map_or(guard, |earlier| binary(Binary::Both, earlier, guard)));
+    }
+    immediate.printed = decl.setting("printed")?.map(|printed| cx.number(printed, &ValueScope)).transpose()?;
+    if let Some(clause) = decl.optional("names")? {
+        let pairs = clause.takes(&[Part::Values])?.pairs()?.into_iter().map(|(word, value)| {
+            let (word, number) = (word.string().or_else(|_| word.name().map(|name| name.text))?, cx.integer(value)?);
+            let accepted = immediate.accepts(number, |condition| cx.is_possible(cx.import(condition)));
+            if accepted { Ok((number, word)) } else { Err(value.expected(&format!("a value of `{name}`"))) }
+        });
+        immediate.names = leak_all(pairs.collect::<Result<Vec<_>>>()?);
+    }
+    if let Some(clause) = decl.optional("relocations")? {
+        let ids = clause.takes(&[])?.some()?.iter().map(|name| relocations.get(name.name()?).map(RelocationId));
+        immediate.relocations = leak_all(ids.collect::<Result<Vec<_>>>()?);
+    }
+    Ok(immediate)
+}
+
+fn range(cx: &Context, expr: &Expr) -> Result<(i64, i64)> {
+    let (min, max): (i128, i128) = match &expr.kind {
+        ExprKind::Range(min, max) => (cx.integer(min)?, cx.integer(max)?),
+        ExprKind::Call(head, arguments) if arguments.len() == 1 => {
+            match (head.name.text, cx.integer::<u8>(&arguments[0])?) {
+                ("signed", bits @ 1..=64) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
+                ("unsigned", bits @ 1..=63) => (0, (1 << bits) - 1),
+                _ => (1, 0),
+            }
+        }
+        _ => (1, 0),
+    };
+    if min > max {
+        return Err(expr.expected("`signed(1)` to `signed(64)`, `unsigned(1)` to `unsigned(63)`, or `least..greatest`"));
+    }
+    Ok((expr.fit(min)?, expr.fit(max)?))
+}
+
+/// The condition for a number to be a value of an immediate, without the tests that it cannot fail.
+///
+/// `kind_of` gives the kind of immediate that a slot is known to hold.
+pub fn acceptance(immediate: &Immediate, number: Number, kind_of: &dyn Fn(Slot) -> Option<Immediate>) -> Number {
+    let known = Bounds::of(&number, kind_of);
+    let (min, max, step) = (i128::from(immediate.min), i128::from(immediate.max), i128::from(immediate.step));
+    let low_bits = binary(Binary::And, number, Number::Literal(step - 1));
+    let has_guard =
+        matches!(number, Number::Value(slot) if kind_of(slot).is_some_and(|kind| kind.guard == immediate.guard));
+    let tests = [
+        (known.min < min).then(|| binary(Binary::Le, Number::Literal(min), number)),
+        (known.max > max).then(|| binary(Binary::Le, number, Number::Literal(max))),
+        (known.zeros < step.trailing_zeros()).then(|| unary(Unary::Not, low_bits)),
+        immediate.guard.filter(|_| !has_guard).map(|guard| with_value(&guard, number)),
+    ];
+    tests.into_iter().flatten().reduce(|all, test| binary(Binary::Both, all, test)).unwrap_or(Number::Literal(1))
+}
+
+/// A guard's value for a number.
+fn with_value(guard: &Number, value: Number) -> Number {
+    match *guard {
+        Number::Value(_) => value,
+        Number::Unary(function, x) => unary(function, with_value(x, value)),
+        Number::Binary(function, x, y) => binary(function, with_value(x, value), with_value(y, value)),
+        Number::Choose(test, yes, no) => choose(with_value(test, value), with_value(yes, value), with_value(no, value)),
+        leaf => leaf,
+    }
+}
+
+/// What is known of a number: its least and greatest values, and how many of its low bits are zero.
+#[derive(Clone, Copy)]
+struct Bounds {
+    min: i128,
+    max: i128,
+    zeros: u32,
+}
+
+impl Bounds {
+    const ANY: Bounds = Bounds { min: i128::MIN, max: i128::MAX, zeros: 0 };
+
+    fn of(number: &Number, kind_of: &dyn Fn(Slot) -> Option<Immediate>) -> Bounds {
+        let of = |number| Bounds::of(number, kind_of);
+        match *number {
+            Number::Literal(value) => Bounds { min: value, max: value, zeros: value.trailing_zeros() },
+            Number::Value(slot) => kind_of(slot).map_or(Bounds::ANY, |kind| Bounds {
+                min: kind.min.into(),
+                max: kind.max.into(),
+                zeros: kind.step.trailing_zeros(),
+            }),
+            Number::Unary(Unary::Negate, x) => of(&Number::Literal(0)).apply(Binary::Sub, of(x)).unwrap_or(Bounds::ANY),
+            Number::Binary(function, x, y) => of(x).apply(function, of(y)).unwrap_or(Bounds::ANY),
+            Number::Choose(_, yes, no) => {
+                let (x, y) = (of(yes), of(no));
+                Bounds { min: x.min.min(y.min), max: x.max.max(y.max), zeros: x.zeros.min(y.zeros) }
+            }
+            _ => Bounds::ANY,
+        }
+    }
+
+    fn apply(self, function: Binary, y: Bounds) -> Option<Bounds> {
+        let (x, both) = (self, self.zeros.min(y.zeros));
+        let count = u32::try_from(y.min).ok().filter(|&count| y.min == y.max && count < 127);
+        let (min, max, zeros) = match function {
+            Binary::Add => (x.min.checked_add(y.min)?, x.max.checked_add(y.max)?, both),
+            Binary::Sub => (x.min.checked_sub(y.max)?, x.max.checked_sub(y.min)?, both),
+            Binary::And => (0, [x, y].iter().filter(|it| it.min >= 0).map(|it| it.max).min()?, x.zeros.max(y.zeros)),
+            Binary::Shl => (x.min.checked_mul(1 << count?)?, x.max.checked_mul(1 << count?)?, x.zeros + count?),
+            Binary::Shr => (x.min >> count?, x.max >> count?, x.zeros.saturating_sub(count?)),
+            Binary::Min => (x.min.min(y.min), x.max.min(y.max), both),
+            Binary::Max => (x.min.max(y.min), x.max.max(y.max), both),
+            Binary::SignExtend => (-1 << count?.checked_sub(1)?, (1 << (count? - 1)) - 1, x.zeros),
+            Binary::ZeroExtend => (0, (1 << count?) - 1, x.zeros),
+            _ => return None,
+        };
+        Some(Bounds { min, max, zeros })
+    }
+}

@@ -1,0 +1,111 @@
+//! The machine half of a description: registers, immediates, instructions and calling conventions.
+
+mod conventions;
+mod encoding;
+mod expansion;
+mod immediates;
+mod inherit;
+mod instructions;
+mod names;
+mod overlap;
+mod registers;
+mod sequence;
+
+use girih_tables::{Instruction, Opcode, RelocationId};
+
+use crate::bdd::Bdd;
+use crate::context::Context;
+use crate::syntax::{Decl, Layer, Name, Part};
+use crate::{Diagnostics, Result};
+
+pub use conventions::conventions;
+pub use immediates::{Immediates, acceptance};
+pub use names::Names;
+pub use registers::Registers;
+pub use sequence::{Assembled, Kind, Sequence, Slots};
+
+/// The top-level keywords that this half reads.
+pub const KEYWORDS: &[&str] = &["endian", "registers", "subclass", "immediate", "class", "def", "convention"];
+
+/// What a target's instructions are, apart from what they mean.
+pub struct Machine {
+    /// Whether the most significant byte of a value comes first in memory.
+    pub big_endian: bool,
+    /// Registers and their classes.
+    pub registers: Registers,
+    /// Kinds of immediate operand.
+    pub immediates: Immediates,
+    /// Instructions by [`Opcode`], the runtime's own first.
+    pub defs: Vec<Def>,
+    opcodes: Names<u16>,
+    relocations: Names<u8>,
+}
+
+/// An instruction, with all that it inherits.
+#[derive(Clone, Debug)]
+pub struct Def {
+    /// Its name.
+    pub name: Name,
+    /// The layer that it is in.
+    pub layer: Layer,
+    /// When it exists.
+    pub when: Bdd,
+    /// Its entry in the tables. The rule half fills in what follows from its meaning.
+    pub info: Instruction,
+    /// Its `does` clauses.
+    pub does: Vec<Decl>,
+    /// Whether its meaning is not a selection pattern.
+    pub unselected: bool,
+}
+
+impl Machine {
+    /// Reads and checks everything but the conventions.
+    pub fn new(cx: &Context) -> Result<Machine, Diagnostics> {
+        let (big_endian, big_instructions) = byte_order(cx)?;
+        let mut relocations = Names::new("relocation");
+        for decl in cx.description.all("relocation") {
+            relocations.add(decl.some()?[0].name()?)?;
+        }
+        let mut machine = Machine {
+            big_endian,
+            registers: Registers::new(cx)?,
+            immediates: Immediates::new(cx, &relocations)?,
+            defs: Vec::new(),
+            opcodes: Names::new("instruction"),
+            relocations,
+        };
+        machine.read_defs(cx, big_instructions)?;
+        Ok(machine)
+    }
+
+    /// The instruction with a name.
+    pub fn opcode(&self, name: Name) -> Result<Opcode> {
+        self.opcodes.get(name).map(Opcode)
+    }
+
+    /// The instruction with a name, if there is one.
+    pub fn find_opcode(&self, name: &str) -> Option<Opcode> {
+        self.opcodes.find(name).map(Opcode)
+    }
+
+    /// The relocation with a name.
+    pub fn relocation(&self, name: Name) -> Result<RelocationId> {
+        self.relocations.get(name).map(RelocationId)
+    }
+
+    /// The relocation with a name, if there is one.
+    pub fn find_relocation(&self, name: &str) -> Option<RelocationId> {
+        self.relocations.find(name).map(RelocationId)
+    }
+}
+
+/// Whether data, and whether instructions, are big-endian.
+fn byte_order(cx: &Context) -> Result<(bool, bool)> {
+    let Some(decl) = cx.description.latest("endian")? else { return Ok((false, false)) };
+    let is_big = |order: &crate::syntax::Expr| match order {
+        _ if order.is("big") || order.is("little") => Ok(order.is("big")),
+        _ => Err(order.expected("`little` or `big`")),
+    };
+    let data = is_big(decl.takes(&[Part::Clauses])?.only(&["instructions"])?.single()?)?;
+    Ok((data, decl.setting("instructions")?.map_or(Ok(data), is_big)?))
+}
