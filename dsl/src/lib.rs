@@ -6,6 +6,7 @@ mod codes;
 pub mod context;
 mod diagnostic;
 pub mod machine;
+pub mod object;
 pub mod source;
 pub mod syntax;
 
