@@ -3,15 +3,19 @@
 pub mod bdd;
 
 mod codes;
+mod compile;
 pub mod context;
 mod diagnostic;
+mod generate;
 pub mod machine;
 pub mod object;
 pub mod source;
 pub mod syntax;
 
 pub use codes::Code;
+pub use compile::{Compiled, compile};
 pub use diagnostic::{Details, Diagnostic, Diagnostics, Result};
+pub use generate::build;
 pub use source::{Sources, Span, intern};
 
 /// Moves a value to memory that lives forever, as tables do.

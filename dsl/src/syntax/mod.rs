@@ -12,3 +12,6 @@ pub use ast::*;
 pub use load::{Input, Inputs, load};
 pub use read::{Part, count};
 pub use substitute::Rewriter;
+
+/// The keywords that the front end handles itself.
+pub const KEYWORDS: &[&str] = &["include", "foreach", "let", "fn"];

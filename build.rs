@@ -1,0 +1,29 @@
+//! Compiles the description of each target whose cargo feature is on. A hole in one fails the build.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let mut targets = String::new();
+    for name in env::var("CARGO_CFG_FEATURE")?.split(',') {
+        let directory = Path::new("targets").join(name);
+        let description = directory.join(format!("{name}.gtd"));
+        if !description.exists() {
+            continue;
+        }
+        let target = girih_dsl::build(&description).unwrap_or_else(|errors| {
+            eprintln!("{errors}");
+            process::exit(1)
+        });
+        // A target's hooks, if it has any, are in scope where its tables are.
+        let hooks = directory
+            .join("hooks.rs")
+            .canonicalize()
+            .map(|path| format!("#[path = {path:?}] mod hooks; use hooks::*;"));
+        writeln!(targets, "{{ {}\n{target} }},", hooks.unwrap_or_default())?;
+    }
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("targets.rs"), format!("[\n{targets}]\n"))?)
+}

@@ -1,0 +1,97 @@
+//! The description compiler, from files to tables.
+
+use girih_tables::{Frame, Plan, Tables, TypeClasses};
+
+use crate::context::{self, Context};
+use crate::machine::{self, Machine};
+use crate::syntax::{self, Description, Inputs};
+use crate::{Code, Diagnostic, Diagnostics, Result, Sources, leak, leak_all, object};
+
+/// Every keyword that may begin an item, by the phase that reads it.
+const KEYWORDS: &[&[&str]] = &[
+    &["target"],
+    context::KEYWORDS,
+    machine::KEYWORDS,
+    object::KEYWORDS,
+    &["enum", "op", "routine", "type", "hook", "legalize", "combine", "pattern", "refuse"],
+];
+
+/// A description that has passed every check.
+#[derive(Debug)]
+pub struct Compiled {
+    /// What the runtime executes.
+    pub tables: &'static Tables,
+    /// What the tables were made from.
+    pub description: Description,
+}
+
+/// Checks a description and compiles it. The files that it reads are added to `sources`, whatever the outcome.
+pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
+    with_deep_stack(|| {
+        let description = syntax::load(inputs, sources)?;
+        Ok(Compiled { tables: leak(tables(&description, sources)?), description })
+    })
+}
+
+fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagnostics> {
+    check_keywords(description)?;
+    let name = target_name(description)?;
+    let cx = Context::new(description, sources)?;
+    let machine = Machine::new(&cx)?;
+    let conventions = machine::conventions(&cx, &machine.registers)?;
+    let classes = TypeClasses { widest: 1, longest: 1, actions: &[] };
+    let plan = Plan { classes, trie: &[], cases: &[], rewrites: &[], patterns: &[] };
+    let frame = Frame::NONE;
+    let object = object::lower(&cx, &machine)?;
+
+    let Machine { big_endian, registers, immediates, defs, .. } = machine;
+    let spaces = leak_all(cx.spaces.iter().copied());
+    let (mut features, aliases) = cx.finish();
+    features.reservations = leak_all(registers.reservations);
+    Ok(Tables {
+        name,
+        features,
+        big_endian,
+        spaces,
+        aliases,
+        ops: &[],
+        intrinsics: &[],
+        plan,
+        hooks: &[],
+        registers: leak_all(registers.list),
+        classes: leak_all(registers.classes),
+        immediates: leak_all(immediates.list),
+        instructions: leak_all(defs.iter().map(|def| def.info)),
+        conventions,
+        frame,
+        object,
+    })
+}
+
+fn check_keywords(description: &Description) -> Result<(), Diagnostics> {
+    let (known, mut errors) = (KEYWORDS.concat(), Diagnostics::default());
+    for keyword in description.declarations.iter().map(|decl| decl.keyword) {
+        if !known.contains(&keyword.text) {
+            let suggestions = known.iter().chain(syntax::KEYWORDS).copied();
+            errors.push(match syntax::KEYWORDS.contains(&keyword.text) {
+                true => Diagnostic::new(Code::Malformed, keyword.span, format!("malformed `{keyword}`")),
+                false => Diagnostic::unknown("keyword", keyword.text, keyword.span, suggestions),
+            });
+        }
+    }
+    errors.finish(())
+}
+
+fn target_name(description: &Description) -> Result<&'static str> {
+    let missing =
+        || Diagnostic::new(Code::Missing, description.span(), "the target has no name").help("add `target name;`");
+    Ok(description.latest("target")?.ok_or_else(missing)?.takes(&[])?.single()?.name()?.text)
+}
+
+/// Runs a job with enough stack for the deepest expressions that the limits allow, whatever thread asks.
+pub(crate) fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(512 << 20).spawn_scoped(scope, job);
+        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

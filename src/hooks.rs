@@ -1,0 +1,23 @@
+//! How generated tables reach the functions that are marked [`#[hook]`](macro@crate::hook).
+
+use crate::{HookContext, Value};
+
+/// A hook from `N` numbers to a number.
+#[diagnostic::on_unimplemented(
+    message = "the hook `{Self}` does not match its declaration",
+    note = "the description has it take {N} `i128` and return one"
+)]
+pub trait NumberHook<const N: usize> {
+    /// Calls it.
+    fn call(operands: &[i128]) -> i128;
+}
+
+/// A hook that makes a value from `N` others.
+#[diagnostic::on_unimplemented(
+    message = "the hook `{Self}` does not match its declaration",
+    note = "the description has it take a `&mut HookContext` and {N} `Value`, and return a `Value`"
+)]
+pub trait RewriteHook<const N: usize> {
+    /// Calls it.
+    fn call(context: &mut HookContext, operands: &[Value]) -> Value;
+}
