@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a target by name.
 
+mod dag;
 pub mod emit;
 mod error;
 pub mod frame;
@@ -9,8 +10,13 @@ pub mod ir;
 mod layout;
 pub mod mir;
 mod peephole;
+mod pipeline;
 pub mod regalloc;
 mod subtarget;
+mod target;
 
+pub use dag::HookContext;
 pub use error::{Error, Place, Result};
+pub use pipeline::Pipeline;
 pub use subtarget::Subtarget;
+pub use target::{CodeModel, CodeOptions, Context, Hook, Target};
