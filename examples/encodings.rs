@@ -1,0 +1,143 @@
+//! Writes every instruction of a target with random operands, as text and as an object, for comparison with what
+//! another assembler makes of the text.
+//!
+//! ```text
+//! cargo run --example encodings -- FOLDER SEED COUNT riscv64:+m riscv64:+m,+c riscv32:+m
+//! ```
+//!
+//! Variant N goes to `N.s` and `N.o`, with a function for each instruction that no earlier variant of its
+//! architecture has. The names of the instructions that no variant has are printed.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::path::Path;
+
+use fastrand::Rng;
+use girih::runtime::emit::{Emitter, FileType, OutputOptions, Scratch};
+use girih::runtime::ir::{FunctionAttributes, Linkage, Module, Reference, Symbol, SymbolId, SymbolKind, Visibility};
+use girih::runtime::mir::{BlockData, Function, Operand};
+use girih::runtime::{Place, Subtarget};
+use girih::tables::{Immediate, Instruction, Opcode, Role};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [folder, seed, count, variants @ ..] = &arguments[..] else {
+        return Err("usage: encodings FOLDER SEED COUNT ARCHITECTURE:FEATURES...".into());
+    };
+    let (mut random, count) = (Rng::with_seed(seed.parse()?), count.parse()?);
+    let mut written = HashSet::new();
+    let mut all: &[Instruction] = &[];
+    for (number, variant) in variants.iter().enumerate() {
+        let (triple, features) = variant.split_once(':').ok_or("a variant is ARCHITECTURE:FEATURES")?;
+        let options = girih::Options { triple: Some(triple.into()), features: features.into(), ..Default::default() };
+        let subtarget = girih::subtarget_for(girih::TARGETS, &options)?;
+        all = &subtarget.tables.instructions[Opcode::PSEUDO.len()..];
+
+        let mut module = Module { attributes: vec![FunctionAttributes::default()], ..Module::default() };
+        let external = module.symbols.push(function_symbol("external", false));
+        let mut functions = vec![];
+        for (opcode, instruction) in (Opcode::PSEUDO.len() as u16..).map(Opcode).zip(all) {
+            if subtarget.holds(instruction.when) && written.insert((triple, instruction.name)) {
+                let mut sampler = Sampler { subtarget: &subtarget, random: &mut random, external };
+                functions.push((
+                    module.symbols.push(function_symbol(instruction.name, true)),
+                    sampler.function(opcode, count),
+                ));
+            }
+        }
+        for (file_type, extension) in [(FileType::Assembly, "s"), (FileType::Object, "o")] {
+            let options = OutputOptions { file_type, function_sections: true, ..OutputOptions::default() };
+            let emitter = Emitter::new(&module, &subtarget, options);
+            let fragments = (functions.iter())
+                .map(|(id, function)| emitter.function(*id, function, &subtarget, &mut Scratch::default()))
+                .collect::<Result<Vec<_>, _>>()?;
+            std::fs::write(Path::new(folder).join(format!("{number}.{extension}")), emitter.finish(&fragments)?)?;
+        }
+    }
+    for instruction in all.iter().filter(|instruction| written.iter().all(|&(_, name)| name != instruction.name)) {
+        println!("{}", instruction.name);
+    }
+    Ok(())
+}
+
+fn function_symbol(name: &str, defined: bool) -> Symbol {
+    Symbol {
+        name: name.as_bytes().into(),
+        place: Place::default(),
+        kind: SymbolKind::Function { defined, attributes: 0 },
+        linkage: Linkage::External,
+        visibility: Visibility::Default,
+        dso_local: false,
+        unnamed_addr: false,
+        thread_local: None,
+        section: None,
+        comdat: None,
+        align_log2: 0,
+        space: 0,
+    }
+}
+
+struct Sampler<'a> {
+    subtarget: &'a Subtarget,
+    random: &'a mut Rng,
+    external: SymbolId,
+}
+
+impl Sampler<'_> {
+    /// A function of one block that repeats one instruction.
+    fn function(&mut self, opcode: Opcode, count: u32) -> Function {
+        let mut function = Function::default();
+        let block = function.blocks.push(BlockData { insts: 0..count, ..BlockData::default() });
+        function.order.push(block);
+        let tables = self.subtarget.tables;
+        let instruction = tables.instruction(opcode);
+        for _ in 0..count {
+            let mut operands = vec![];
+            for info in instruction.operands {
+                let immediate = info.immediate.map(|id| &tables.immediates[id.index()]);
+                operands.push(match (info.class, immediate) {
+                    (Some(class), _) => {
+                        let members = tables.class(class).members;
+                        Operand::Register(members[self.random.usize(..members.len())], info.role)
+                    }
+                    (None, Some(immediate)) if !(immediate.is_target && instruction.fixed.is_empty()) => {
+                        self.immediate(instruction, immediate)
+                    }
+                    _ => Operand::Block(block),
+                });
+            }
+            for (index, info) in instruction.operands.iter().enumerate() {
+                if let Role::TiedDef(input) = info.role {
+                    operands[index] = operands[usize::from(input)];
+                }
+            }
+            let inst = function.make(opcode, operands, Place::default());
+            function.insts.push(inst);
+        }
+        function
+    }
+
+    fn immediate(&mut self, instruction: &Instruction, immediate: &Immediate) -> Operand {
+        let is_pseudo = !instruction.expansion.is_empty();
+        let relocation = self.random.choice(immediate.relocations).filter(|id| {
+            // The others make sense only within an expansion, which has its own sample.
+            let relocation = &self.subtarget.tables.object.relocations[id.index()];
+            is_pseudo || self.random.bool() && !relocation.prefix.is_empty() && relocation.name != "pcrel_lo"
+        });
+        if let Some(&relocation) = relocation {
+            let offset = if self.random.bool() { 0 } else { self.random.i32(-100..100) };
+            return Operand::Symbol { reference: Reference::Global(self.external), offset, relocation };
+        }
+        if let Some(&(value, _)) = self.random.choice(immediate.names) {
+            return Operand::Immediate(value);
+        }
+        loop {
+            let (least, greatest) = (immediate.min, immediate.max);
+            let value = [least, greatest].get(self.random.usize(..10)).copied();
+            let value = value.unwrap_or_else(|| self.random.i64(least..=greatest)) & -i64::from(immediate.step);
+            if immediate.accepts(value, |condition| self.subtarget.holds(condition)) {
+                return Operand::Immediate(value);
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! From the bytes of a module to the bytes of its assembly or object, for any set of targets.
+
+mod error;
+mod features;
+mod options;
+mod pool;
+mod variants;
+
+use girih_reader::Source;
+use girih_runtime::emit::{self, Emitter, OutputOptions};
+use girih_runtime::ir::{Body, Module, ModuleFlags};
+use girih_runtime::{CodeModel, CodeOptions, Context, Pipeline, Subtarget, Target};
+
+pub use self::error::Error;
+use self::error::Fault;
+pub use self::options::Options;
+pub(crate) use self::options::code_model;
+use self::variants::{Choice, Variants};
+
+/// Compiles LLVM IR, as text or bitcode, for whichever of `targets` the options or the module name.
+pub fn compile_for(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    compile(targets, input, options).map_err(|fault| fault.locate(input))
+}
+
+/// The variant of one of `targets` that the options alone name.
+pub fn subtarget_for(targets: &[Target], options: &Options) -> Result<Subtarget, Error> {
+    let variants = Choice::new(targets, options, None).and_then(|choice| choice.variants(&Module::default()));
+    variants.map(Variants::into_module).map_err(|fault| fault.locate(&[]))
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+struct Worker {
+    reading: girih_reader::Scratch,
+    body: Body,
+    pipeline: Pipeline,
+    writing: emit::Scratch,
+}
+
+fn compile(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Fault> {
+    let source = Source::open(input)?;
+    let choice = Choice::new(targets, options, source.triple())?;
+    let reader = source.read(choice.target.tables, choice.pointer_bits())?;
+    let module = reader.module();
+    let variants = choice.variants(module)?;
+    let code_options = code_options(options, &module.flags)?;
+    let &Options { file_type, function_sections, data_sections, .. } = options;
+    let output_options = OutputOptions { file_type, pic: code_options.pic, function_sections, data_sections };
+    let emitter = Emitter::new(module, variants.of_module(), output_options);
+
+    let functions: Vec<_> = variants.functions().collect();
+    let sizes: Vec<_> = functions.iter().map(|&(id, _)| reader.body_size(id)).collect();
+    let fragments = pool::run(&sizes, options.threads, |worker: &mut Worker, index| {
+        let (id, subtarget) = functions[index];
+        let context = Context { subtarget, hooks: choice.target.hooks, module, options: &code_options };
+        (reader.read_body(id, &mut worker.reading, &mut worker.body))
+            .and_then(|()| worker.pipeline.compile(&context, id, &worker.body))
+            .and_then(|function| emitter.function(id, function, subtarget, &mut worker.writing))
+            .map_err(|error| Fault::from(error).within(&module.symbols[id]))
+    })?;
+    Ok(emitter.finish(&fragments)?)
+}
+
+/// What the options ask of the code, or else what the module's flags do.
+fn code_options(options: &Options, flags: &ModuleFlags) -> Result<CodeOptions, Fault> {
+    let pic = options.pic.unwrap_or(flags.pic || flags.pie);
+    Ok(CodeOptions {
+        optimize: options.optimize,
+        pic,
+        pie: pic && flags.pie,
+        code_model: match (options.code_model, flags.code_model) {
+            (Some(model), _) => model,
+            (None, Some(name)) => code_model(name).map_err(Fault::new)?,
+            (None, None) => CodeModel::Small,
+        },
+        frame_pointer: options.frame_pointer,
+        verify: options.verify || cfg!(debug_assertions),
+    })
+}

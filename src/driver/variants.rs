@@ -1,0 +1,159 @@
+//! Chooses the target, and its variant for the module and for each function.
+
+use girih_runtime::ir::{FunctionAttributes, Module, SymbolId, SymbolKind};
+use girih_runtime::{Subtarget, Target};
+use girih_tables::{Preset, Tables};
+use rustc_hash::FxHashMap;
+
+use super::error::Fault;
+use super::features::{FeatureSet, names};
+use super::options::Options;
+
+/// Parts of a triple that ask for an object format other than ELF.
+const FOREIGN_FORMATS: [&str; 7] = ["apple", "darwin", "macho", "windows", "win32", "coff", "uefi"];
+
+/// A target, and what the options say of its variant.
+pub(super) struct Choice<'a> {
+    pub target: &'a Target,
+    options: &'a Options,
+    architecture: FeatureSet,
+    /// The features of a function that names none.
+    usual: FeatureSet,
+}
+
+/// The variants of the target that one module needs.
+pub(super) struct Variants {
+    subtargets: Vec<Subtarget>,
+    /// The index of the one with the features that all functions share.
+    module: usize,
+    /// Each function to compile, in the module's order, and the index of its subtarget.
+    functions: Vec<(SymbolId, usize)>,
+}
+
+impl<'a> Choice<'a> {
+    /// Finds the target that the options name, or else the one that the module's triple does.
+    pub fn new(targets: &'a [Target], options: &'a Options, module_triple: Option<&str>) -> Result<Choice<'a>, Fault> {
+        let mut parts = options.triple.as_deref().or(module_triple).unwrap_or_default().split('-');
+        let name = options.architecture.as_deref().or(parts.next()).unwrap_or_default();
+        let all =
+            targets.iter().flat_map(|target| target.tables.features.architectures.iter().map(move |a| (target, a)));
+        let Some((target, architecture)) = all.clone().find(|(_, architecture)| architecture.name == name) else {
+            let cause = match name {
+                "" => "the module names no target".to_owned(),
+                _ => format!("there is no target for `{}`", name.escape_debug()),
+            };
+            let known = names(all.map(|(_, architecture)| architecture));
+            return Err(Fault::new(format!("{cause}; pass -mtriple with one of: {known}")));
+        };
+        if let Some(part) = parts.find(|part| FOREIGN_FORMATS.contains(part)) {
+            return Err(Fault::new(format!("the triple names `{part}`, but only ELF platforms are supported")));
+        }
+        let architecture = FeatureSet::new(target.tables, architecture);
+        let mut choice = Choice { target, options, usual: architecture.clone(), architecture };
+        choice.usual = choice.features(&FunctionAttributes::default())?;
+        Ok(choice)
+    }
+
+    /// The width of an address in the default space.
+    pub fn pointer_bits(&self) -> u32 {
+        let mut set = self.usual.clone();
+        // Conditions in the tables are right only for features that include an ABI.
+        if let Some(abi) = self.usual.abis().next() {
+            set.add(abi);
+        }
+        set.into_subtarget().pointer(0).bits()
+    }
+
+    fn features(&self, function: &FunctionAttributes) -> Result<FeatureSet, Fault> {
+        let mut set = self.architecture.clone();
+        let cpu = function.cpu.as_ref().or(self.options.cpu.as_ref()).map_or("", String::as_str);
+        match self.architecture.processors().find(|processor| processor.name == cpu) {
+            Some(processor) => set.add(processor),
+            // A front end that lists a function's features names its processor only for tuning.
+            None if matches!(cpu, "" | "generic") || function.cpu.is_some() && function.features.is_some() => {}
+            None => {
+                let (cpu, known) = (cpu.escape_debug(), names(self.architecture.processors()));
+                return Err(Fault::new(format!("this architecture has no processor `{cpu}`; it has: {known}")));
+            }
+        }
+        set.apply(function.features.as_deref().unwrap_or_default())?;
+        set.apply(&self.options.features)?;
+        Ok(set)
+    }
+
+    /// Makes one subtarget for each distinct set of features in a module.
+    pub fn variants(&self, module: &Module) -> Result<Variants, Fault> {
+        // Each set, and the first function that has it.
+        let mut sets: Vec<(FeatureSet, SymbolId)> = vec![];
+        let mut by_attributes = vec![None; module.attributes.len()];
+        let mut by_text = FxHashMap::default();
+        let mut functions = vec![];
+        for (id, symbol) in &module.symbols {
+            let SymbolKind::Function { defined: true, attributes } = symbol.kind else { continue };
+            let (known, attributes) =
+                (&mut by_attributes[attributes as usize], &module.attributes[attributes as usize]);
+            let text = (&attributes.cpu, &attributes.features);
+            let index = match known.or_else(|| by_text.get(&text).copied()) {
+                Some(index) => index,
+                None => {
+                    let set = self.features(attributes).map_err(|fault| fault.within(symbol))?;
+                    let index = sets.iter().position(|(other, _)| *other == set).unwrap_or(sets.len());
+                    if index == sets.len() {
+                        sets.push((set, id));
+                    }
+                    *by_text.entry(text).or_insert(index)
+                }
+            };
+            *known = Some(index);
+            functions.push((id, index));
+        }
+
+        let mut shared = sets.first().map_or(&self.usual, |(set, _)| set).clone();
+        sets.iter().for_each(|(set, _)| shared.intersect(set));
+        let abi = abi(self.target.tables, self.options.abi.as_ref().or(module.flags.abi.as_ref()), &shared)?;
+        if let (Some(abi), None, []) = (abi, &self.options.abi, &sets[..]) {
+            // Front ends put features on functions, so a module of data shows only its ABI.
+            shared.satisfy(abi.when);
+        }
+        let shared_index = sets.iter().position(|(set, _)| *set == shared).unwrap_or(sets.len());
+        let complete = |(set, first): (FeatureSet, SymbolId)| match set == self.usual {
+            true => set.complete(abi),
+            false => set.complete(abi).map_err(|fault| fault.within(&module.symbols[first])),
+        };
+        let mut subtargets = sets.into_iter().map(complete).collect::<Result<Vec<_>, _>>()?;
+        if shared_index == subtargets.len() {
+            subtargets.push(shared.complete(abi)?);
+        }
+        Ok(Variants { subtargets, module: shared_index, functions })
+    }
+}
+
+/// The ABI with a name, or else the first that the features allow.
+fn abi(tables: &Tables, name: Option<&String>, features: &FeatureSet) -> Result<Option<&'static Preset>, Fault> {
+    let abis = tables.features.abis;
+    let Some(name) = name.filter(|name| !name.is_empty()) else {
+        return Ok(features.abis().next());
+    };
+    match abis.iter().find(|abi| abi.name == name) {
+        None => {
+            Err(Fault::new(format!("{} has no ABI `{}`; it has: {}", tables.name, name.escape_debug(), names(abis))))
+        }
+        abi => Ok(abi),
+    }
+}
+
+impl Variants {
+    /// The subtarget that the output's header describes.
+    pub fn of_module(&self) -> &Subtarget {
+        &self.subtargets[self.module]
+    }
+
+    pub fn into_module(mut self) -> Subtarget {
+        self.subtargets.swap_remove(self.module)
+    }
+
+    /// Each function to compile, in the module's order, and its subtarget.
+    pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Subtarget)> {
+        self.functions.iter().map(|&(id, index)| (id, &self.subtargets[index]))
+    }
+}
