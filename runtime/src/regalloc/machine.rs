@@ -1,0 +1,200 @@
+//! The target's registers, as sets of units.
+
+use std::ops::Index;
+
+use girih_tables::{ClassId, Register, RegisterClass, Tables};
+
+use super::units::{Unit, Units};
+use crate::Subtarget;
+use crate::ir::SlotData;
+use crate::mir::FrameNeeds;
+
+/// A register class.
+pub struct Class<const W: usize> {
+    /// Its declaration.
+    pub info: &'static RegisterClass,
+    /// The first units of the members that are not reserved.
+    pub starts: Units<W>,
+    /// How many units a member has.
+    pub width: u8,
+    /// The index of the bank that its members are in.
+    pub bank: usize,
+    /// The slot that holds one of its values.
+    pub slot: SlotData,
+    /// The first units of all its members, favourites first.
+    order: Vec<Unit>,
+    /// The member that starts at each unit.
+    members: Vec<Option<Register>>,
+    /// The units in which its values survive a call, by convention.
+    preserved: Vec<Units<W>>,
+}
+
+impl<const W: usize> Class<W> {
+    /// The units of the member that starts here.
+    #[inline]
+    pub fn span(&self, first: Unit) -> Units<W> {
+        Units::run(first, self.width)
+    }
+
+    /// The first units of the usable members that have none of these units.
+    #[inline]
+    pub fn avoiding(&self, units: Units<W>) -> Units<W> {
+        self.starts & !units.shadow(self.width)
+    }
+
+    /// The favourite among the members that start at these units.
+    #[inline]
+    pub fn favourite(&self, starts: Units<W>) -> Option<Unit> {
+        if starts.is_empty() { None } else { self.among(starts).next() }
+    }
+
+    /// The members that start at these units, favourites first.
+    #[inline]
+    pub fn among(&self, starts: Units<W>) -> impl Iterator<Item = Unit> {
+        self.order.iter().copied().filter(move |&unit| starts.has(unit))
+    }
+
+    /// The member that starts at a unit, reserved or not.
+    #[inline]
+    pub fn member(&self, first: Unit) -> Option<Register> {
+        self.members[usize::from(first)]
+    }
+
+    /// The register that a value of this class was given.
+    #[inline]
+    pub fn register(&self, first: Unit) -> Register {
+        self.member(first).expect("a value is only ever placed in a member of its class")
+    }
+
+    /// The units in which its values do not survive a call with this convention.
+    #[inline]
+    pub fn lost_in(&self, convention: u8) -> Units<W> {
+        !self.preserved[usize::from(convention)]
+    }
+
+    /// Whether its values are never allocated.
+    #[inline]
+    pub fn is_virtual(&self) -> bool {
+        self.info.virtual_prefix.is_some()
+    }
+}
+
+/// The registers that one function may use.
+#[derive(Default)]
+pub struct Machine<const W: usize> {
+    /// The units that the allocator leaves alone.
+    pub reserved: Units<W>,
+    /// The units that the prologue has to save if they are used.
+    pub saved: Units<W>,
+    /// The units of each group of classes that overlap one another and no others.
+    pub banks: Vec<Units<W>>,
+    classes: Vec<Class<W>>,
+    tables: Option<&'static Tables>,
+    features: Vec<bool>,
+}
+
+impl<const W: usize> Machine<W> {
+    /// Describes the registers for a function. What follows from the features is kept while they stay the same.
+    pub fn describe(&mut self, subtarget: &Subtarget, needs: &FrameNeeds, also_reserved: &[Register]) {
+        let tables = subtarget.tables;
+        let known = self.tables.is_some_and(|known| std::ptr::eq(known, tables)) && self.features == subtarget.features;
+        if !known {
+            self.describe_classes(subtarget);
+        }
+        let all = (0..tables.registers.len()).map(|index| Register(index as u16));
+        let reserved =
+            self.units_of(all.filter(|&register| subtarget.is_reserved(register)).chain(also_reserved.iter().copied()));
+        if !known || reserved != self.reserved {
+            self.reserved = reserved;
+            for class in &mut self.classes {
+                let members = class.order.iter().fold(Units::NONE, |set, &unit| set | Units::one(unit));
+                class.starts = members & !reserved.shadow(class.width);
+            }
+        }
+        let preserved = tables.conventions.get(usize::from(needs.convention)).map_or(&[][..], |own| own.preserved);
+        let link = tables.frame.return_address.filter(|_| !needs.calls);
+        self.saved = self.units_of(preserved.iter().flat_map(|(_, registers)| *registers).copied().chain(link));
+    }
+
+    fn describe_classes(&mut self, subtarget: &Subtarget) {
+        let tables = subtarget.tables;
+        self.tables = Some(tables);
+        self.features.clone_from(&subtarget.features);
+        self.banks.clear();
+        for class in tables.classes {
+            let units = self.units_of(class.members.iter().copied());
+            let bank = self.banks.iter().filter(|bank| bank.meets(units)).fold(units, |all, &bank| all | bank);
+            self.banks.retain(|other| !other.meets(bank));
+            self.banks.push(bank);
+        }
+        self.classes = (0..tables.classes.len()).map(|id| self.describe_class(subtarget, ClassId(id as u8))).collect();
+    }
+
+    fn describe_class(&self, subtarget: &Subtarget, id: ClassId) -> Class<W> {
+        let tables = subtarget.tables;
+        let info = tables.class(id);
+        let mut members = vec![None; Units::<W>::CAPACITY];
+        for &member in info.members {
+            members[usize::from(self.first_unit(member))] = Some(member);
+        }
+        let preserved = tables.conventions.iter().map(|convention| {
+            let lists = convention.preserved.iter().filter(|(kept, _)| fits_in(subtarget, id, *kept));
+            self.units_of(lists.flat_map(|(_, registers)| *registers).copied())
+        });
+        let units = self.units_of(info.members.iter().copied());
+        let size = u64::from(bytes(subtarget, id)).max(1);
+        Class {
+            info,
+            starts: Units::NONE,
+            width: width(tables, id),
+            bank: self.banks.iter().position(|bank| bank.meets(units)).unwrap_or(0),
+            slot: SlotData { size, align_log2: size.trailing_zeros() as u8 },
+            order: info.members.iter().map(|&member| self.first_unit(member)).collect(),
+            members,
+            preserved: preserved.collect(),
+        }
+    }
+
+    /// The target.
+    #[inline]
+    pub fn tables(&self) -> &'static Tables {
+        self.tables.expect("the machine is described before it is used")
+    }
+
+    /// The unit that a register starts at.
+    #[inline]
+    pub fn first_unit(&self, register: Register) -> Unit {
+        self.tables().register(register).first_unit
+    }
+
+    /// The units of some registers.
+    #[inline]
+    pub fn units_of(&self, registers: impl IntoIterator<Item = Register>) -> Units<W> {
+        let infos = registers.into_iter().map(|register| self.tables().register(register));
+        infos.fold(Units::NONE, |set, info| set | Units::run(info.first_unit, info.unit_count))
+    }
+}
+
+impl<const W: usize> Index<ClassId> for Machine<W> {
+    type Output = Class<W>;
+
+    #[inline]
+    fn index(&self, class: ClassId) -> &Class<W> {
+        &self.classes[class.index()]
+    }
+}
+
+/// Whether preserving a unit for one class preserves all that another keeps in it.
+pub fn fits_in(subtarget: &Subtarget, class: ClassId, preserved: ClassId) -> bool {
+    let width = |class| u32::from(width(subtarget.tables, class));
+    bytes(subtarget, class) * width(preserved) <= bytes(subtarget, preserved) * width(class)
+}
+
+fn width(tables: &Tables, class: ClassId) -> u8 {
+    tables.class(class).members.first().map_or(1, |&member| tables.register(member).unit_count)
+}
+
+fn bytes(subtarget: &Subtarget, class: ClassId) -> u32 {
+    let root = subtarget.tables.class(subtarget.tables.class(class).root);
+    if root.types.is_empty() { 0 } else { subtarget.class_bytes(class) }
+}

@@ -1,0 +1,263 @@
+//! The plan: which register each web should be in, and where.
+
+mod events;
+mod price;
+mod region;
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+
+use self::events::{Candidate, Event};
+use self::region::{Part, Region};
+use super::liveness::hull;
+use super::timeline::{Entrance, Pos};
+use super::units::{Unit, Units};
+use super::{Facts, refill};
+use crate::mir::{Function, VReg, slice};
+
+/// How many positions the planner may visit for each that there is, which keeps it linear.
+const FUEL_PER_POSITION: usize = 1024;
+
+/// How far from a fixed operand its register is kept clear for it.
+const WISH_LENGTH: Pos = 96;
+
+/// What the plan says about one position, or about all of a range.
+#[derive(Clone, Copy, Default)]
+pub struct Point<const W: usize> {
+    /// The units that are homes of live values, or that the instruction overwrites.
+    pub taken: Units<W>,
+    /// The units that a fixed operand would like its value to be in.
+    pub wanted: Units<W>,
+}
+
+/// A web's register over a range of positions.
+#[derive(Clone, Debug)]
+struct Piece {
+    range: Range<Pos>,
+    unit: Unit,
+}
+
+/// Where a value belongs.
+#[derive(Clone, Copy, Debug)]
+pub struct Home {
+    /// The register.
+    pub unit: Unit,
+    /// Where two values have the same home, the one with the lower seniority number gets it.
+    pub seniority: u32,
+}
+
+/// A value that belongs in a register at the start of a join. A join's claims are linked.
+#[derive(Clone, Copy)]
+struct Claim {
+    vreg: VReg,
+    unit: Unit,
+    next: Option<u32>,
+}
+
+/// The homes of the webs.
+#[derive(Default)]
+pub struct Plan<const W: usize> {
+    /// The units that the prologue saves and that no web was given.
+    pub unpaid: Units<W>,
+    points: Vec<Point<W>>,
+    pieces: Vec<Piece>,
+    pieces_of: SecondaryMap<VReg, Range<u32>>,
+    claims: Vec<Claim>,
+    first_claims: Vec<Option<u32>>,
+}
+
+impl<const W: usize> Plan<W> {
+    /// Where the web with this leader belongs at a position.
+    #[inline]
+    pub fn home(&self, leader: VReg, pos: Pos) -> Option<Home> {
+        let range = &self.pieces_of[leader];
+        let pieces = slice(&self.pieces, range);
+        let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= pos))?;
+        (piece.range.start <= pos).then_some(Home { unit: piece.unit, seniority: range.start })
+    }
+
+    /// What is taken or wanted anywhere in a range.
+    #[inline]
+    pub fn over(&self, range: Range<Pos>) -> Point<W> {
+        let points = &self.points[range.start as usize..range.end as usize];
+        points.iter().fold(Point::default(), |all, point| Point {
+            taken: all.taken | point.taken,
+            wanted: all.wanted | point.wanted,
+        })
+    }
+
+    /// The values that belong in registers at the start of the join with this rank.
+    pub fn claims(&self, rank: usize) -> impl Iterator<Item = (VReg, Unit)> {
+        let follow = |index: Option<u32>| index.map(|index| self.claims[index as usize]);
+        std::iter::successors(follow(self.first_claims[rank]), move |claim| follow(claim.next))
+            .map(|claim| (claim.vreg, claim.unit))
+    }
+
+    fn points_mut(&mut self, range: Range<Pos>) -> &mut [Point<W>] {
+        &mut self.points[range.start as usize..range.end as usize]
+    }
+}
+
+/// Makes plans.
+#[derive(Default)]
+pub struct Planner {
+    candidates: Vec<Candidate>,
+    events: Vec<Event>,
+    ledger: Ledger,
+}
+
+/// What is left to give away.
+#[derive(Default)]
+struct Ledger {
+    /// For each bank, how many more units are free at each position than the scan is known to need.
+    room: Vec<Vec<i32>>,
+    /// The headers of the joins, and their ranks.
+    joins: Vec<(Pos, u32)>,
+    /// The price of each unit, for the web in hand.
+    prices: Vec<f32>,
+    fuel: usize,
+}
+
+impl Planner {
+    /// Makes the plan for a function.
+    pub fn run<const W: usize>(&mut self, facts: &Facts<W>, function: &Function, plan: &mut Plan<W>) {
+        let timeline = &facts.timeline;
+        plan.unpaid = facts.machine.saved;
+        refill(&mut plan.points, timeline.len(), Point::default());
+        refill(&mut plan.first_claims, timeline.spans.len(), None);
+        plan.pieces.clear();
+        plan.pieces_of.clear();
+        plan.claims.clear();
+        mark_constraints(facts, plan);
+
+        self.find_candidates(facts, function);
+        self.candidates.sort_unstable_by_key(|candidate| (!candidate.priority.to_bits(), candidate.leader));
+        self.ledger.open(facts, &self.candidates, &self.events);
+        for candidate in &self.candidates {
+            let segments = facts.webs.segments(&facts.liveness, candidate.leader);
+            let events = slice(&self.events, &candidate.events);
+            let range = hull(segments);
+            let region = Region { candidate, within: timeline.enclosing(range.clone()), range, segments, events };
+            let first = plan.pieces.len() as u32;
+            self.ledger.place(facts, plan, &region, candidate.creation);
+            plan.pieces_of[candidate.leader] = first..plan.pieces.len() as u32;
+        }
+    }
+}
+
+/// Marks the registers that instructions overwrite, and those that fixed operands would like to be left to them.
+fn mark_constraints<const W: usize>(facts: &Facts<W>, plan: &mut Plan<W>) {
+    let Facts { machine, timeline, values, .. } = facts;
+    for &(pos, register) in &values.clobbers {
+        plan.points[pos as usize].taken |= machine.units_of([register]);
+    }
+    for value in values.all.values().filter(|value| value.is_used()) {
+        let mut want = |unit, range: Range<Pos>| {
+            let units = machine[value.class].span(unit);
+            plan.points_mut(range).iter_mut().for_each(|point| point.wanted |= units);
+        };
+        if let Some(unit) = value.fixed {
+            want(unit, value.def..values.uses[value.last_use as usize].pos.min(value.def + WISH_LENGTH));
+        }
+        if value.is_remade() {
+            continue;
+        }
+        let mut since = value.def;
+        for each in values.uses_from(value.first_use) {
+            if let Some(unit) = each.fixed {
+                let start = since.max(each.pos.saturating_sub(WISH_LENGTH));
+                if start < each.pos && timeline.calls_between(value.def, each.pos) == 0.0 {
+                    want(unit, start..each.pos);
+                }
+                since = each.pos;
+            }
+        }
+    }
+}
+
+impl Ledger {
+    /// Sets aside room for the values that are in no web, and for the operands of those that will be in memory.
+    fn open<const W: usize>(&mut self, facts: &Facts<W>, candidates: &[Candidate], events: &[Event]) {
+        let Facts { machine, timeline, values, liveness, webs } = facts;
+        self.fuel = FUEL_PER_POSITION * timeline.len();
+        self.prices.resize(Units::<W>::CAPACITY, 0.0);
+        self.joins.clear();
+        let joins = timeline.spans.iter().zip(0..).filter(|(span, _)| span.entrance == Entrance::Join);
+        self.joins.extend(joins.map(|(span, rank)| (span.header, rank)));
+
+        // The room is first kept as its changes from one position to the next, and only for banks that webs need.
+        self.room.resize_with(machine.banks.len(), Vec::new);
+        self.room.iter_mut().for_each(Vec::clear);
+        let occupy = |changes: &mut [i32], width: u8, range: Range<Pos>| {
+            changes[range.start as usize] -= i32::from(width);
+            changes[range.end as usize] += i32::from(width);
+        };
+        for candidate in candidates {
+            let class = &machine[candidate.class];
+            let changes = &mut self.room[class.bank];
+            changes.resize(timeline.len() + 1, 0);
+            for event in slice(events, &candidate.events).iter().filter(|event| event.needs_register) {
+                occupy(changes, class.width, event.pos..event.pos + 1);
+            }
+        }
+        for (vreg, value) in values.all.iter().filter(|(_, value)| value.is_used() && !value.travels) {
+            let class = &machine[value.class];
+            if webs.leader(vreg).is_none() && !self.room[class.bank].is_empty() {
+                occupy(&mut self.room[class.bank], class.width, hull(liveness.of(vreg)));
+            }
+        }
+        for (changes, &bank) in self.room.iter_mut().zip(&machine.banks) {
+            let mut room = (bank & !machine.reserved).count() as i32;
+            for change in changes {
+                room += *change;
+                *change = room;
+            }
+        }
+    }
+
+    /// Gives a web a register over a region, or else over the loops in it. `toll` is the cost of getting it there.
+    fn place<const W: usize>(&mut self, facts: &Facts<W>, plan: &mut Plan<W>, region: &Region, toll: f32) {
+        let limit = region.cost_without_register(facts) - toll;
+        if limit >= 0.0 && self.fuel > 0 {
+            self.count_operands(facts, region, 1);
+            if let Some(unit) = self.cheapest(facts, plan, region, limit) {
+                return self.assign(facts, plan, region, unit);
+            }
+            self.count_operands(facts, region, -1);
+        }
+        for part in region.parts(facts) {
+            if let Part::Loop(inner) = part {
+                self.place(facts, plan, &inner, inner.toll(facts));
+            }
+        }
+    }
+
+    /// Gives back the room that was set aside for a web's operands, or takes it again.
+    fn count_operands<const W: usize>(&mut self, facts: &Facts<W>, region: &Region, sign: i32) {
+        let class = &facts.machine[region.candidate.class];
+        for event in region.events.iter().filter(|event| event.needs_register) {
+            self.room[class.bank][event.pos as usize] += sign * i32::from(class.width);
+        }
+    }
+
+    fn assign<const W: usize>(&mut self, facts: &Facts<W>, plan: &mut Plan<W>, region: &Region, unit: Unit) {
+        let class = &facts.machine[region.candidate.class];
+        let units = class.span(unit);
+        plan.unpaid &= !units;
+        plan.pieces.push(Piece { range: region.range.clone(), unit });
+        let mut joins = &self.joins[..];
+        for (vreg, range) in region.live() {
+            joins = &joins[joins.partition_point(|&(header, _)| header < range.start)..];
+            for &(header, rank) in joins.iter().take_while(|&&(header, _)| header < range.end) {
+                if !plan.points[header as usize].taken.meets(units) {
+                    let next = plan.first_claims[rank as usize].replace(plan.claims.len() as u32);
+                    plan.claims.push(Claim { vreg, unit, next });
+                }
+            }
+            let room = &mut self.room[class.bank][range.start as usize..range.end as usize];
+            room.iter_mut().for_each(|room| *room -= i32::from(class.width));
+            plan.points_mut(range).iter_mut().for_each(|point| point.taken |= units);
+        }
+    }
+}

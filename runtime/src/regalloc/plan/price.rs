@@ -1,0 +1,157 @@
+//! What each register would cost a web, in executed instructions.
+
+use super::events::MOVE;
+use super::region::Region;
+use super::{Ledger, Plan, Point};
+use crate::regalloc::Facts;
+use crate::regalloc::timeline::Pos;
+use crate::regalloc::units::{Unit, Units};
+
+/// The cost of saving and restoring a register, less what later webs gain by finding it saved.
+const SAVE: f32 = 1.6;
+
+/// The cost of giving a register up for a while and getting it back, in reloads.
+const YIELD: f32 = 1.25;
+
+/// What taking a register from a fixed operand is reckoned to cost. It only breaks ties.
+const SPITE: f32 = 0.004;
+
+/// How many positions are examined between looks at whether there is any point in going on.
+const STRIDE: usize = 64;
+
+impl Ledger {
+    /// The cheapest register for a region, if one costs no more than the limit.
+    pub(super) fn cheapest<const W: usize>(
+        &mut self,
+        facts: &Facts<W>,
+        plan: &Plan<W>,
+        region: &Region,
+        limit: f32,
+    ) -> Option<Unit> {
+        let class = &facts.machine[region.candidate.class];
+        let (calls, save) = (region.cost_of_calls(facts), SAVE * facts.timeline.frame_frequency);
+        let lost = facts.timeline.conventions.iter().fold(Units::NONE, |all, &each| all | class.lost_in(each));
+        let (lost, unpaid) = (lost.shadow(class.width), plan.unpaid.shadow(class.width));
+        let fixed =
+            || region.events.iter().filter_map(|event| Some((event.fixed?, facts.timeline.frequency_at(event.pos))));
+        let copies: f32 = fixed().map(|(_, frequency)| MOVE * frequency).sum();
+        let mut open = if calls > limit { class.starts & !lost } else { class.starts };
+        for unit in open.iter() {
+            self.prices[usize::from(unit)] =
+                copies + if lost.has(unit) { calls } else { 0.0 } + if unpaid.has(unit) { save } else { 0.0 };
+        }
+        let mut asked = Units::NONE;
+        for (unit, frequency) in fixed() {
+            self.prices[usize::from(unit)] -= MOVE * frequency;
+            asked |= Units::one(unit);
+        }
+        open = self.within(open, limit);
+        if open.is_empty() {
+            return None;
+        }
+
+        let all = self.survey(plan, region, open, class.width);
+        let spited = all.wanted.shadow(class.width) & !asked;
+        let best = |prices: &[f32], units: Units<W>| {
+            let price = |unit| prices[usize::from(unit)] + if spited.has(unit) { SPITE } else { 0.0 };
+            class.among(units).map(|unit| (unit, price(unit))).reduce(|a, b| if b.1 < a.1 { b } else { a })
+        };
+        let contested = open & all.taken.shadow(class.width);
+        let mut choice = best(&self.prices, open & !contested);
+        let cheaper = self.within(contested, choice.map_or(limit, |(_, price)| price - 2.0 * SPITE));
+        if !cheaper.is_empty() {
+            let left = self.charge_conflicts(facts, plan, region, cheaper, choice.map_or(limit, |(_, price)| price));
+            choice = best(&self.prices, left).or(choice);
+        }
+        let (unit, _) = choice?;
+        self.has_room(facts, region, limit - self.prices[usize::from(unit)]).then_some(unit)
+    }
+
+    /// Those of some units whose price is no more than a limit.
+    fn within<const W: usize>(&self, units: Units<W>, limit: f32) -> Units<W> {
+        let affordable = units.iter().filter(|&unit| self.prices[usize::from(unit)] <= limit);
+        affordable.fold(Units::NONE, |set, unit| set | Units::one(unit))
+    }
+
+    /// What is taken or wanted anywhere in a region. It stops once every open register is taken somewhere.
+    fn survey<const W: usize>(&mut self, plan: &Plan<W>, region: &Region, open: Units<W>, width: u8) -> Point<W> {
+        let mut all = Point::<W>::default();
+        for (_, range) in region.live() {
+            for start in range.clone().step_by(STRIDE) {
+                let stride = start..range.end.min(start + STRIDE as Pos);
+                self.fuel = self.fuel.saturating_sub(stride.len());
+                let found = plan.over(stride);
+                all = Point { taken: all.taken | found.taken, wanted: all.wanted | found.wanted };
+                if (open & !all.taken.shadow(width)).is_empty() {
+                    return all;
+                }
+            }
+        }
+        all
+    }
+
+    /// Adds the cost of yielding each register to the webs that have it, and returns those still within the limit.
+    fn charge_conflicts<const W: usize>(
+        &mut self,
+        facts: &Facts<W>,
+        plan: &Plan<W>,
+        region: &Region,
+        mut open: Units<W>,
+        limit: f32,
+    ) -> Units<W> {
+        let width = facts.machine[region.candidate.class].width;
+        let mut charge = |open: &mut Units<W>, units: Units<W>, cost: f32| {
+            for unit in (units & *open).iter() {
+                self.prices[usize::from(unit)] += cost;
+                if self.prices[usize::from(unit)] >= limit {
+                    *open &= !Units::one(unit);
+                }
+            }
+        };
+        for event in region.events {
+            charge(&mut open, plan.points[event.pos as usize].taken.shadow(width), event.weight);
+        }
+        for (_, range) in region.live() {
+            let mut before = Units::NONE;
+            for (point, pos) in plan.points[range.start as usize..range.end as usize].iter().zip(range.start..) {
+                let taken = point.taken.shadow(width);
+                if open.meets(taken & !before) {
+                    let cost = YIELD * region.candidate.reload * facts.timeline.frequency_at(pos);
+                    charge(&mut open, taken & !before, cost);
+                }
+                if open.is_empty() {
+                    self.fuel = self.fuel.saturating_sub((pos - range.start) as usize);
+                    return open;
+                }
+                before = taken;
+            }
+            self.fuel = self.fuel.saturating_sub(range.len());
+        }
+        open
+    }
+
+    /// Whether the evictions that one more live value would force cost no more than a limit.
+    fn has_room<const W: usize>(&mut self, facts: &Facts<W>, region: &Region, mut limit: f32) -> bool {
+        let class = &facts.machine[region.candidate.class];
+        let is_short = |&room: &i32| room < i32::from(class.width);
+        for (_, range) in region.live() {
+            let mut start = range.start;
+            while start < range.end {
+                let room = &self.room[class.bank][start as usize..range.end.min(start + STRIDE as Pos) as usize];
+                self.fuel = self.fuel.saturating_sub(room.len());
+                // Counting is branch-free, and most strides have room throughout.
+                if room.iter().filter(|room| is_short(room)).count() == 0 {
+                    start += room.len() as Pos;
+                    continue;
+                }
+                let span = facts.timeline.span_at(start + room.iter().position(is_short).unwrap_or(0) as Pos);
+                limit -= YIELD * region.candidate.reload * span.frequency;
+                if limit < 0.0 && class.info.copyable {
+                    return false;
+                }
+                start = span.exit + 1;
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,243 @@
+//! The walk over the blocks that gives every operand its register.
+
+mod choose;
+mod edges;
+mod instruction;
+mod state;
+mod survivors;
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use girih_tables::Role;
+
+use self::edges::Tally;
+use self::instruction::Demand;
+use self::state::{Held, Progress};
+use super::moves::{Moves, Source, Writer};
+use super::output::{Output, Step};
+use super::plan::Plan;
+use super::timeline::{Entrance, Pos, Span};
+use super::units::Units;
+use super::values::Shape;
+use super::{Facts, refill};
+use crate::ir::StackSlot;
+use crate::mir::{Constraint, Function, Inst, Operand, VReg};
+use crate::{Error, Place, Result};
+
+/// The scan's buffers.
+#[derive(Default)]
+pub struct Scanner<const W: usize> {
+    /// The value in each unit of `Scan::busy`.
+    holders: Vec<PackedOption<VReg>>,
+    progress: SecondaryMap<VReg, Progress>,
+    /// What `entries` and `exits` refer to.
+    held: Vec<Held>,
+    /// The values in registers at the start of each join, by rank.
+    entries: Vec<Range<u32>>,
+    /// The values in registers at the end of each block, by rank.
+    exits: Vec<Range<u32>>,
+    tallies: SecondaryMap<VReg, Tally>,
+    phis_in_registers: SecondaryMap<VReg, bool>,
+    /// The slot in which each phi of a sealed block receives its inputs.
+    mailboxes: SecondaryMap<VReg, PackedOption<StackSlot>>,
+    demands: Vec<Demand<W>>,
+    displaced: Vec<Held>,
+    moves: Moves,
+}
+
+/// A scan in progress.
+struct Scan<'a, const W: usize> {
+    facts: &'a Facts<W>,
+    plan: &'a Plan<W>,
+    function: &'a mut Function,
+    output: &'a mut Output,
+    buffers: Scanner<W>,
+    span: &'a Span,
+    pos: Pos,
+    /// Where the last instruction came from, for errors.
+    place: Place,
+    /// The units that hold values.
+    busy: Units<W>,
+    /// The first units of those values.
+    firsts: Units<W>,
+    /// The first units of the values that have no copy in memory, and would need one.
+    dirty: Units<W>,
+    /// The first units of the values that are not in the registers that the plan has for them.
+    astray: Units<W>,
+    /// The units that the prologue would have to save, and that nothing has used yet.
+    unpaid: Units<W>,
+}
+
+impl<const W: usize> Scanner<W> {
+    /// Rewrites a function's operands, and writes its steps.
+    pub fn run(
+        &mut self,
+        facts: &Facts<W>,
+        plan: &Plan<W>,
+        function: &mut Function,
+        output: &mut Output,
+    ) -> Result<()> {
+        self.holders.resize(Units::<W>::CAPACITY, None.into());
+        self.progress.clear();
+        self.progress.resize(facts.values.all.len());
+        for (vreg, value) in facts.values.all.iter() {
+            let (segment, next_use) = (facts.liveness.ranges[vreg].start, value.first_use);
+            self.progress[vreg] = Progress { unit: None, segment, next_use };
+        }
+        self.held.clear();
+        refill(&mut self.entries, facts.timeline.spans.len(), 0..0);
+        refill(&mut self.exits, facts.timeline.spans.len(), 0..0);
+        self.tallies.clear();
+        self.phis_in_registers.clear();
+        self.mailboxes.clear();
+        self.moves.reset();
+        let mut scan = Scan {
+            facts,
+            plan,
+            function,
+            output,
+            buffers: std::mem::take(self),
+            span: &facts.timeline.spans[0],
+            pos: 0,
+            place: Place::default(),
+            busy: Units::NONE,
+            firsts: Units::NONE,
+            dirty: Units::NONE,
+            astray: Units::NONE,
+            unpaid: plan.unpaid,
+        };
+        let ranks = 0..facts.timeline.spans.len();
+        let result = (ranks.clone().try_for_each(|rank| scan.block(rank)))
+            .and_then(|()| ranks.into_iter().try_for_each(|rank| scan.resolve_edge(rank)));
+        *self = scan.buffers;
+        result
+    }
+}
+
+impl<const W: usize> Scan<'_, W> {
+    fn block(&mut self, rank: usize) -> Result<()> {
+        let span = &self.facts.timeline.spans[rank];
+        (self.span, self.pos) = (span, span.header);
+        let first_step = self.output.len();
+        match span.entrance {
+            Entrance::Single => self.inherit(rank)?,
+            Entrance::Join => self.enter_join(rank),
+            Entrance::Sealed => self.enter_sealed()?,
+        }
+        for index in self.function.blocks[span.block].insts.clone() {
+            let inst = self.function.insts[index as usize];
+            if span.branches && self.pos + 2 == span.exit {
+                self.prepare_to_branch()?;
+            }
+            self.pos += 1;
+            self.place = inst.place;
+            match self.facts.values.shapes[self.pos as usize] {
+                Shape::Folded => {}
+                Shape::Remakes(vreg) => self.remake_if_planned(vreg),
+                Shape::Plain if self.try_in_place(inst) => {}
+                Shape::Plain | Shape::Constrained => self.meet_constraints(inst)?,
+            }
+        }
+        if !span.branches {
+            self.post_to_sealed()?;
+        }
+        self.pos = span.exit;
+        self.buffers.exits[rank] = self.snapshot();
+        self.output.blocks[rank][0] = first_step..self.output.len();
+        Ok(())
+    }
+
+    /// Computes a remade value where it was defined, if it has a free home there. Otherwise its uses will.
+    fn remake_if_planned(&mut self, vreg: VReg) {
+        let class = self.class_of(vreg);
+        if let Some(home) = self.home(vreg)
+            && !class.span(home.unit).meets(self.busy | self.off_limits())
+        {
+            self.output.push(Step::Remake(class.register(home.unit), vreg));
+            self.hold(vreg, home.unit, false);
+        }
+    }
+
+    /// Handles the usual instruction, whose inputs are in place and whose output finds a free register.
+    #[inline]
+    fn try_in_place(&mut self, inst: Inst) -> bool {
+        let machine = &self.facts.machine;
+        let operands = inst.first as usize..inst.first as usize + usize::from(inst.count);
+        let (mut staying, mut output) = (self.busy, None);
+        for index in operands.clone() {
+            let Operand::Virtual { vreg, role, constraint: Constraint::Class(class) } = self.function.operands[index]
+            else {
+                continue;
+            };
+            if role != Role::Use {
+                output = Some((vreg, machine[class].starts));
+                continue;
+            }
+            let Some(unit) = self.unit_of(vreg).filter(|&unit| machine[class].starts.has(unit)) else { return false };
+            if !self.is_live(vreg) {
+                staying &= !self.class_of(vreg).span(unit);
+            }
+        }
+        let mut result = 0;
+        if let Some((vreg, starts)) = output {
+            match self.choose(vreg, starts, staying, &[]) {
+                Some(unit) if !self.class_of(vreg).span(unit).meets(staying) => result = unit,
+                _ => return false,
+            }
+        }
+        for operand in &mut self.function.operands[operands] {
+            if let Operand::Virtual { vreg, role, .. } = *operand {
+                let unit = self.buffers.progress[vreg].unit.unwrap_or(result);
+                *operand = Operand::Register(machine[self.facts.values[vreg].class].register(unit), role);
+            }
+        }
+        for unit in (self.firsts & !staying).iter() {
+            self.release(unit);
+        }
+        self.output.push(Step::Keep(inst));
+        if let Some((vreg, _)) = output {
+            self.define(vreg, result);
+        }
+        true
+    }
+
+    /// Sends home the values that several successors would otherwise each have to, and serves sealed successors.
+    fn prepare_to_branch(&mut self) -> Result<()> {
+        let Facts { timeline, liveness, .. } = self.facts;
+        for unit in self.astray.iter() {
+            let vreg = self.holder(unit);
+            let (class, Some(home)) = (self.class_of(vreg), self.home(vreg)) else { continue };
+            let successors = self.function.successors(self.span.block).iter();
+            let mut needing = successors.filter(|&&next| liveness.is_live(vreg, timeline.span(next).header));
+            if !class.span(home.unit).meets(self.busy | self.off_limits()) && needing.nth(1).is_some() {
+                let held = self.release(unit);
+                self.buffers.moves.to_register(self.facts.values[vreg].class, home.unit, Source::Register(unit));
+                self.hold(vreg, home.unit, held.dirty);
+            }
+        }
+        self.write_moves(Units::NONE)?;
+        self.post_to_sealed()
+    }
+
+    /// Writes the pending parallel move, without harming the values in registers or these units.
+    #[inline]
+    fn write_moves(&mut self, also_live: Units<W>) -> Result<()> {
+        let machine = &self.facts.machine;
+        if self.buffers.moves.is_empty() {
+            return Ok(());
+        }
+        if self.buffers.moves.is_impossible(machine) {
+            return Err(self.cannot_copy());
+        }
+        let avoid = self.busy | also_live | self.unpaid | self.off_limits();
+        self.buffers.moves.write(Writer { machine, function: self.function, output: self.output, avoid });
+        Ok(())
+    }
+
+    #[cold]
+    fn cannot_copy(&self) -> Error {
+        Error::at(self.place, "a value in a register that cannot be copied is overwritten before its last use")
+    }
+}

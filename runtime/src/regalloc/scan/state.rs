@@ -1,0 +1,214 @@
+//! Which value is in which register, and what lies ahead of each.
+
+use std::ops::Range;
+
+use super::Scan;
+use crate::Result;
+use crate::mir::VReg;
+use crate::regalloc::liveness::Segment;
+use crate::regalloc::machine::Class;
+use crate::regalloc::moves::Source;
+use crate::regalloc::output::{Memory, Occasion};
+use crate::regalloc::plan::Home;
+use crate::regalloc::timeline::Pos;
+use crate::regalloc::units::{Unit, Units};
+
+/// How far the scan has come with a value.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    /// Its register. A live value that has none is in its family's slot, or can be remade.
+    pub unit: Option<Unit>,
+    /// The index of a segment that is not later than the current one.
+    pub segment: u32,
+    /// The index of a use that is not later than the next.
+    pub next_use: u32,
+}
+
+/// A value in a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Held {
+    /// The value.
+    pub vreg: VReg,
+    /// The register.
+    pub unit: Unit,
+    /// Whether it has to be stored before the register is given up.
+    pub dirty: bool,
+    /// Whether it is live, and not just waiting for a phi to read it.
+    pub live: bool,
+}
+
+impl<'a, const W: usize> Scan<'a, W> {
+    #[inline]
+    pub(super) fn class_of(&self, vreg: VReg) -> &'a Class<W> {
+        &self.facts.machine[self.facts.values[vreg].class]
+    }
+
+    #[inline]
+    pub(super) fn unit_of(&self, vreg: VReg) -> Option<Unit> {
+        self.buffers.progress[vreg].unit
+    }
+
+    /// The value in a busy unit.
+    #[inline]
+    pub(super) fn holder(&self, unit: Unit) -> VReg {
+        self.buffers.holders[usize::from(unit)].unwrap()
+    }
+
+    /// Where the plan has a value now.
+    #[inline]
+    pub(super) fn home(&self, vreg: VReg) -> Option<Home> {
+        self.plan.home(self.facts.webs.leader(vreg)?, self.pos)
+    }
+
+    /// The units that this block should leave alone, so that the prologue can come after it.
+    #[inline]
+    pub(super) fn off_limits(&self) -> Units<W> {
+        if self.span.frameless { self.facts.machine.saved } else { Units::NONE }
+    }
+
+    /// Where a live value can be had.
+    #[inline]
+    pub(super) fn source_of(&self, vreg: VReg) -> Source {
+        match self.unit_of(vreg) {
+            Some(unit) => Source::Register(unit),
+            None if self.facts.values[vreg].is_remade() => Source::Remade(vreg),
+            None => Source::Memory(Memory::Family(self.output.family(self.facts, vreg))),
+        }
+    }
+
+    /// A value's current segment, or else its next, or else its last.
+    #[inline]
+    pub(super) fn segment(&mut self, vreg: VReg) -> Segment {
+        let segments = &self.facts.liveness.segments;
+        let index = &mut self.buffers.progress[vreg].segment;
+        while segments[*index as usize].end <= self.pos
+            && segments.get(*index as usize + 1).is_some_and(|next| next.vreg == vreg)
+        {
+            *index += 1;
+        }
+        segments[*index as usize]
+    }
+
+    /// Whether a value is live after the current position.
+    #[inline]
+    pub(super) fn is_live(&mut self, vreg: VReg) -> bool {
+        let segment = self.segment(vreg);
+        segment.start <= self.pos && self.pos < segment.end
+    }
+
+    /// The index of a value's first use after the current position.
+    #[inline]
+    pub(super) fn next_use(&mut self, vreg: VReg) -> u32 {
+        let (uses, index) = (&self.facts.values.uses, &mut self.buffers.progress[vreg].next_use);
+        while uses[*index as usize].pos <= self.pos {
+            *index = uses[*index as usize].next;
+        }
+        *index
+    }
+
+    /// The position of a value's next use, if it is in this block.
+    #[inline]
+    pub(super) fn next_use_here(&mut self, vreg: VReg) -> Option<Pos> {
+        let index = self.next_use(vreg);
+        Some(self.facts.values.uses[index as usize].pos).filter(|&pos| pos <= self.span.exit)
+    }
+
+    /// Records that a value is in a free register.
+    #[inline]
+    pub(super) fn hold(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
+        self.occupy(vreg, unit, dirty);
+        if self.home(vreg).is_some_and(|home| home.unit != unit) {
+            self.astray |= Units::one(unit);
+        }
+    }
+
+    /// The same, without a thought for whether that is its home.
+    #[inline]
+    pub(super) fn occupy(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
+        let units = self.class_of(vreg).span(unit);
+        debug_assert!(!units.meets(self.busy) && self.unit_of(vreg).is_none());
+        units.iter().for_each(|unit| self.buffers.holders[usize::from(unit)] = vreg.into());
+        self.buffers.progress[vreg].unit = Some(unit);
+        self.busy |= units;
+        self.unpaid &= !units;
+        self.firsts |= Units::one(unit);
+        if dirty {
+            self.dirty |= Units::one(unit);
+        }
+    }
+
+    /// Forgets the value that has a unit, without saving it.
+    #[inline]
+    pub(super) fn release(&mut self, unit: Unit) -> Held {
+        let vreg = self.holder(unit);
+        let unit = self.buffers.progress[vreg].unit.take().unwrap_or(unit);
+        let held = Held { vreg, unit, dirty: self.dirty.has(unit), live: true };
+        let others = !self.class_of(vreg).span(unit);
+        self.busy &= others;
+        self.firsts &= others;
+        self.dirty &= others;
+        self.astray &= others;
+        held
+    }
+
+    /// Forgets every value.
+    pub(super) fn release_all(&mut self) {
+        for unit in self.firsts.iter() {
+            let vreg = self.holder(unit);
+            self.buffers.progress[vreg].unit = None;
+        }
+        [self.busy, self.firsts, self.dirty, self.astray] = [Units::NONE; 4];
+    }
+
+    /// Records the result of an instruction.
+    #[inline]
+    pub(super) fn define(&mut self, vreg: VReg, unit: Unit) {
+        if self.facts.values[vreg].is_used() {
+            self.hold(vreg, unit, true);
+            self.offer_definition(vreg, unit);
+        } else {
+            self.unpaid &= !self.class_of(vreg).span(unit);
+        }
+    }
+
+    /// Offers to store a value that has just been defined. One that is in no web is as well stored when evicted.
+    #[inline]
+    pub(super) fn offer_definition(&mut self, vreg: VReg, unit: Unit) {
+        if self.facts.webs.leader(vreg).is_some() {
+            let cost = match self.span {
+                span if span.branches && self.pos + 1 == span.exit => f32::INFINITY,
+                // A store would bring the whole prologue with it.
+                span if span.frameless => 4.0 * span.frequency,
+                span => span.frequency,
+            };
+            self.offer(vreg, unit, Occasion::Definition, cost);
+        }
+    }
+
+    #[inline]
+    pub(super) fn offer(&mut self, vreg: VReg, unit: Unit, occasion: Occasion, cost: f32) {
+        self.output.offer(self.facts, self.class_of(vreg).register(unit), vreg, occasion, cost);
+    }
+
+    /// Makes sure that a value can be had again once it has lost its register.
+    pub(super) fn save(&mut self, held: Held) -> Result<()> {
+        if held.dirty {
+            if !self.class_of(held.vreg).info.copyable {
+                return Err(self.cannot_copy());
+            }
+            self.offer(held.vreg, held.unit, Occasion::Eviction, self.span.frequency);
+        }
+        Ok(())
+    }
+
+    /// Lists the values in registers.
+    pub(super) fn snapshot(&mut self) -> Range<u32> {
+        let start = self.buffers.held.len() as u32;
+        for unit in self.firsts.iter() {
+            let vreg = self.holder(unit);
+            let held = Held { vreg, unit, dirty: self.dirty.has(unit), live: self.is_live(vreg) };
+            self.buffers.held.push(held);
+        }
+        start..self.buffers.held.len() as u32
+    }
+}

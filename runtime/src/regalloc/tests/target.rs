@@ -1,0 +1,183 @@
+//! A made-up target with every kind of register class.
+
+use girih_tables::*;
+
+use crate::Subtarget;
+
+/// Words. The first is zero, the second the return address and the third the stack pointer.
+pub const WORD: ClassId = ClassId(0);
+/// The first three words that are not special.
+pub const LOW: ClassId = ClassId(1);
+/// Floats, in the same registers as doubles.
+pub const SINGLE: ClassId = ClassId(2);
+/// Doubles.
+pub const DOUBLE: ClassId = ClassId(3);
+/// Lanes, of which tuples are made.
+pub const LANE: ClassId = ClassId(4);
+/// Two lanes, starting anywhere.
+pub const PAIR: ClassId = ClassId(5);
+/// Four lanes, starting at a multiple of four.
+pub const QUAD: ClassId = ClassId(6);
+/// One register that cannot be copied.
+pub const FLAGS: ClassId = ClassId(7);
+/// A class that is not allocated.
+pub const VIRTUAL: ClassId = ClassId(8);
+
+pub const ZERO: Register = Register(0);
+pub const STACK: Register = Register(2);
+
+/// Has effects, and any operands.
+pub const WORK: Opcode = Opcode(Opcode::PSEUDO.len() as u16);
+/// Is pure.
+pub const CONSTANT: Opcode = Opcode(WORK.0 + 1);
+/// Overwrites the first argument register without saying so.
+pub const SMASH: Opcode = Opcode(WORK.0 + 2);
+pub const CALL: Opcode = Opcode(WORK.0 + 3);
+pub const BRANCH: Opcode = Opcode(WORK.0 + 4);
+pub const DISPATCH: Opcode = Opcode(WORK.0 + 5);
+pub const RETURN: Opcode = Opcode(WORK.0 + 6);
+
+/// The word register for the argument with this index.
+pub fn argument(index: u16) -> Register {
+    Register(3 + index)
+}
+
+/// The target with this many words, floats and lanes. Calls preserve the last third of each. The second convention
+/// preserves floats but not doubles.
+pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
+    let mut registers = Vec::new();
+    let mut declare = |units: &mut dyn Iterator<Item = u16>, unit_count| -> &'static [Register] {
+        let declared = units.map(|first_unit| {
+            let register = Register(registers.len() as u16);
+            registers.push(RegisterInfo {
+                name: format!("r{first_unit}x{unit_count}").leak(),
+                aliases: &[],
+                encoding: 0,
+                dwarf: None,
+                first_unit,
+                unit_count,
+                reserved: if register == ZERO || register == STACK { Condition::ALWAYS } else { Condition::NEVER },
+                zero: register == ZERO,
+            });
+            register
+        });
+        declared.collect::<Vec<_>>().leak()
+    };
+    let (first_lane, end) = (words + floats, words + floats + lanes);
+    let word = declare(&mut (0..words), 1);
+    let float = declare(&mut (words..first_lane), 1);
+    let lane = declare(&mut (first_lane..end), 1);
+    let pair = declare(&mut (first_lane..end - 1), 2);
+    let quad = declare(&mut (first_lane..end - 3).step_by(4), 4);
+    let flags = declare(&mut (end..=end), 1);
+
+    let class = |root, ty, members| RegisterClass {
+        name: "class",
+        when: Condition::ALWAYS,
+        members,
+        types: vec![TypeExpr::Fixed(ty)].leak(),
+        root,
+        virtual_prefix: None,
+        copyable: true,
+        flow: Flow::Logical,
+    };
+    let classes = vec![
+        class(WORD, Type::I64, &*[&word[3..], &word[..3]].concat().leak()),
+        class(WORD, Type::I64, &word[3..6]),
+        class(SINGLE, Type::F32, float),
+        class(DOUBLE, Type::F64, float),
+        class(LANE, Type::I32, lane),
+        class(PAIR, Type::I32.with_lanes(2), pair),
+        class(QUAD, Type::I32.with_lanes(4), quad),
+        RegisterClass { copyable: false, ..class(FLAGS, Type::I1, flags) },
+        RegisterClass { virtual_prefix: Some("%"), ..class(VIRTUAL, Type::I8, &[]) },
+    ];
+    let last_third = |all: &'static [Register]| &all[all.len() - all.len() / 3..];
+    let convention = |floats| Convention {
+        names: &[],
+        when: Condition::ALWAYS,
+        word: TypeExpr::Fixed(Type::I64),
+        arguments: Passing { banks: &[], words: &[] },
+        results: Passing { banks: &[], words: &[] },
+        preserved: vec![(WORD, last_third(word)), (floats, last_third(float)), (LANE, last_third(lane))].leak(),
+        nest: None,
+        direct_words: 2,
+        stack_alignment: 16,
+        aligns_variadic: false,
+        byval_by_pointer: false,
+        routines_extend: None,
+    };
+    let tables = Tables {
+        registers: registers.leak(),
+        classes: classes.leak(),
+        instructions: instructions().leak(),
+        conventions: vec![convention(DOUBLE), convention(SINGLE)].leak(),
+        frame: Frame { return_address: Some(word[1]), ..Frame::NONE },
+        ..BARE
+    };
+    Subtarget::new(Box::leak(Box::new(tables)), Vec::new(), &[])
+}
+
+fn instructions() -> Vec<Instruction> {
+    let instruction = |name, effect, control| Instruction {
+        name,
+        when: Condition::ALWAYS,
+        operands: &[],
+        implicit_uses: &[],
+        implicit_defs: &[],
+        syntax: &[],
+        fixed: &[],
+        fields: &[],
+        expansion: &[],
+        size: 4,
+        effect,
+        control,
+        address: None,
+        commutative: false,
+    };
+    let pseudos = Opcode::PSEUDO.iter().map(|&name| instruction(name, Effect::Writes, Control::Continues));
+    let own = [
+        instruction("WORK", Effect::Writes, Control::Continues),
+        instruction("CONSTANT", Effect::Pure, Control::Continues),
+        Instruction { implicit_defs: &[Register(3)], ..instruction("SMASH", Effect::Writes, Control::Continues) },
+        instruction("CALL", Effect::Writes, Control::Calls),
+        instruction("BRANCH", Effect::Terminates, Control::Branches),
+        instruction("DISPATCH", Effect::Terminates, Control::Dispatches),
+        instruction("RETURN", Effect::Terminates, Control::Leaves),
+    ];
+    pseudos.chain(own).collect()
+}
+
+const BARE: Tables = Tables {
+    name: "test",
+    features: Features {
+        list: &[],
+        decisions: &[],
+        requirements: &[],
+        architectures: &[],
+        processors: &[],
+        abis: &[],
+        ignored: &[],
+        reservations: &[],
+    },
+    big_endian: false,
+    spaces: &[],
+    aliases: &[],
+    ops: &[],
+    intrinsics: &[],
+    plan: Plan {
+        classes: TypeClasses { widest: 1, longest: 1, actions: &[] },
+        trie: &[],
+        cases: &[],
+        rewrites: &[],
+        patterns: &[],
+    },
+    hooks: &[],
+    registers: &[],
+    classes: &[],
+    immediates: &[],
+    instructions: &[],
+    conventions: &[],
+    frame: Frame::NONE,
+    object: ObjectFormat::PLAIN,
+};

@@ -1,0 +1,357 @@
+//! An order of the blocks in which each loop is contiguous, and the positions that it gives to instructions.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use girih_tables::{Control, Tables};
+
+use super::refill;
+use crate::ir::Block;
+use crate::mir::{Function, Inst, Operand};
+
+/// A block's header, one of its instructions, or its exit. A value is live *at* a position if it is live just after.
+pub type Pos = u32;
+
+/// An index into [`Timeline::loops`].
+pub type LoopId = u32;
+
+/// The loop that stands for the whole function.
+pub const FUNCTION: LoopId = 0;
+
+/// Loops nested deeper than this count as part of their parents, which bounds the recursion over them.
+const DEEPEST: u16 = 12;
+
+/// Added to every frequency, so that the size of cold code counts for something.
+const SIZE_WEIGHT: f32 = 0.02;
+
+/// The share of runs that must return without a call, for it to pay to keep a block clear of the frame.
+const WORTHWHILE_ESCAPE: f32 = 0.15;
+
+/// A block's stretch of the timeline.
+#[derive(Clone, Debug)]
+pub struct Span {
+    /// The block.
+    pub block: Block,
+    /// Where its phis are defined. Its instructions follow.
+    pub header: Pos,
+    /// The position after its instructions, where its successors' phis read their inputs.
+    pub exit: Pos,
+    /// What an instruction in it costs.
+    pub frequency: f32,
+    /// The innermost loop that contains it.
+    pub within: LoopId,
+    /// How it is entered.
+    pub entrance: Entrance,
+    /// Whether it is on a likely path through the function that needs no frame.
+    pub frameless: bool,
+    /// Whether its last instruction branches, so that nothing can be put after it.
+    pub branches: bool,
+    calls: bool,
+}
+
+/// How a block is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entrance {
+    /// By one edge at most.
+    Single,
+    /// By several edges, each with room for moves.
+    Join,
+    /// By several edges, of which some cannot be split. Values arrive in memory.
+    Sealed,
+}
+
+/// A loop.
+#[derive(Clone, Debug, Default)]
+pub struct Loop {
+    /// Its positions.
+    pub range: Range<Pos>,
+    /// The loop around it.
+    pub parent: LoopId,
+    /// How often it is entered.
+    pub entries: f32,
+    depth: u16,
+    blocks: u32,
+    next_rank: u32,
+}
+
+/// What holds at one position.
+#[derive(Clone, Copy)]
+struct Moment {
+    rank: u32,
+    frequency: f32,
+    /// The sum of the frequencies of earlier calls.
+    calls: f64,
+    /// The sum of the frequencies of earlier positions.
+    work: f64,
+}
+
+/// The blocks in the order that they are scanned. A block's index in it is its *rank*.
+#[derive(Default)]
+pub struct Timeline {
+    /// The blocks by rank.
+    pub spans: Vec<Span>,
+    /// The loops, outer ones first.
+    pub loops: Vec<Loop>,
+    /// The conventions of the function's calls.
+    pub conventions: Vec<u8>,
+    /// How often the prologue runs.
+    pub frame_frequency: f32,
+    ranks: SecondaryMap<Block, u32>,
+    loop_of: SecondaryMap<Block, LoopId>,
+    order: Vec<Block>,
+    moments: Vec<Moment>,
+    /// Each block's successors, with its index among their predecessors, where `Function::neighbours` has them.
+    edges: Vec<(Block, u32)>,
+    edges_found: Vec<u32>,
+    escapes: Vec<f32>,
+}
+
+impl Timeline {
+    /// Lays a function out.
+    pub fn build(&mut self, tables: &Tables, function: &Function) {
+        if !self.order_blocks(function, DEEPEST) {
+            self.order_blocks(function, 0);
+        }
+        self.number(tables, function);
+        self.classify_edges(function);
+        self.find_frameless(tables, function);
+    }
+
+    /// Ranks the blocks, and says whether every forward edge still goes forward.
+    fn order_blocks(&mut self, function: &Function, deepest: u16) -> bool {
+        self.loops.clear();
+        self.loops.push(Loop::default());
+        self.loop_of.clear();
+        for (block, data) in function.blocks.iter() {
+            let mut id = data.loop_header.map_or(FUNCTION, |header| self.loop_of[header]);
+            if data.loop_header == Some(block) {
+                id = data.dominator.map_or(FUNCTION, |dominator| self.loop_of[dominator]);
+                while id != FUNCTION && self.loops[id as usize].depth >= data.loop_depth {
+                    id = self.loops[id as usize].parent;
+                }
+                let depth = self.loops[id as usize].depth + 1;
+                if depth <= deepest {
+                    self.loops.push(Loop { parent: id, depth, ..Loop::default() });
+                    id = self.loops.len() as LoopId - 1;
+                }
+            }
+            self.loop_of[block] = id;
+            self.loops[id as usize].blocks += 1;
+        }
+        for id in (1..self.loops.len()).rev() {
+            let Loop { parent, blocks, .. } = self.loops[id];
+            self.loops[parent as usize].blocks += blocks;
+        }
+
+        refill(&mut self.order, function.blocks.len(), Block::new(0));
+        let mut opened = 1;
+        for block in function.blocks.keys() {
+            let id = self.loop_of[block] as usize;
+            if id == opened {
+                let Loop { parent, blocks, .. } = self.loops[id];
+                self.loops[id].next_rank = self.loops[parent as usize].next_rank;
+                self.loops[parent as usize].next_rank += blocks;
+                opened += 1;
+            }
+            let rank = self.loops[id].next_rank;
+            self.loops[id].next_rank += 1;
+            self.ranks[block] = rank;
+            self.order[rank as usize] = block;
+        }
+        self.loops.len() == 1
+            || function.blocks.keys().all(|block| {
+                function.successors(block).iter().all(|&next| next <= block || self.rank(next) > self.rank(block))
+            })
+    }
+
+    fn number(&mut self, tables: &Tables, function: &Function) {
+        self.spans.clear();
+        self.moments.clear();
+        self.conventions.clear();
+        let mut now = Moment { rank: 0, frequency: 0.0, calls: 0.0, work: 0.0 };
+        for &block in &self.order {
+            // Clamped, so that the sums keep the precision to tell cold blocks apart.
+            now.frequency = function.blocks[block].frequency.max(0.0).clamp(0.0, 1e9) + SIZE_WEIGHT;
+            let (header, insts) = (self.moments.len() as Pos, function.insts_of(block));
+            let mut calls = false;
+            self.moments.push(now);
+            for &inst in insts {
+                self.moments.push(now);
+                now.work += f64::from(now.frequency);
+                if let Some(convention) = convention_of(tables, function, inst) {
+                    now.calls += f64::from(now.frequency);
+                    calls = true;
+                    if !self.conventions.contains(&convention) {
+                        self.conventions.push(convention);
+                    }
+                }
+            }
+            self.moments.push(now);
+            let exit = self.moments.len() as Pos - 1;
+            let control = insts.last().map(|last| tables.instruction(last.opcode).control);
+            let branches = function.successors(block).len() > 1
+                || matches!(control, Some(Control::Branches | Control::Jumps | Control::Dispatches));
+            let (frequency, within, entrance) = (now.frequency, self.loop_of[block], Entrance::Single);
+            self.spans.push(Span {
+                block,
+                header,
+                exit,
+                frequency,
+                within,
+                entrance,
+                frameless: false,
+                branches,
+                calls,
+            });
+            now.rank += 1;
+        }
+        self.moments.push(now);
+        for each in &mut self.loops {
+            let ranks = (each.next_rank - each.blocks) as usize..each.next_rank as usize;
+            each.range = self.spans[ranks.start].header..self.spans[ranks.end - 1].exit + 1;
+        }
+    }
+
+    fn classify_edges(&mut self, function: &Function) {
+        refill(&mut self.edges, function.neighbours.len(), (Block::new(0), 0));
+        refill(&mut self.edges_found, function.blocks.len(), 0);
+        for rank in 0..self.spans.len() {
+            let Span { block, header, within, .. } = self.spans[rank];
+            let predecessors = function.predecessors(block);
+            let mut sealed = false;
+            for (index, &predecessor) in predecessors.iter().enumerate() {
+                let found = &mut self.edges_found[predecessor.index()];
+                self.edges[(function.blocks[predecessor].successors.start + *found) as usize] = (block, index as u32);
+                *found += 1;
+                let from = &self.spans[self.rank(predecessor)];
+                sealed |= from.branches;
+                let entered = &mut self.loops[within as usize];
+                if entered.range.start == header && from.header < header {
+                    entered.entries += from.frequency;
+                }
+            }
+            if predecessors.len() > 1 {
+                self.spans[rank].entrance = if sealed { Entrance::Sealed } else { Entrance::Join };
+            }
+        }
+    }
+
+    /// Finds the blocks ahead of every call and loop, from which the function often returns without meeting one.
+    fn find_frameless(&mut self, tables: &Tables, function: &Function) {
+        self.frame_frequency = 1.0;
+        if self.conventions.is_empty() {
+            return;
+        }
+        refill(&mut self.escapes, self.spans.len(), 0.0);
+        for (rank, span) in self.spans.iter().enumerate().rev() {
+            if span.calls || span.within != FUNCTION {
+                continue;
+            }
+            let last = function.insts_of(span.block).last();
+            let leaves = last.is_some_and(|last| tables.instruction(last.opcode).control == Control::Leaves);
+            let (mut escaping, mut all) = (f32::from(leaves), f32::from(leaves));
+            for &successor in function.successors(span.block) {
+                let frequency = self.span(successor).frequency;
+                escaping += frequency * self.escapes[self.rank(successor)];
+                all += frequency;
+            }
+            self.escapes[rank] = escaping / all.max(f32::MIN_POSITIVE);
+        }
+        for rank in 0..self.spans.len() {
+            self.spans[rank].frameless = self.escapes[rank] >= WORTHWHILE_ESCAPE
+                && function.predecessors(self.spans[rank].block).iter().all(|&from| self.span(from).frameless);
+        }
+        if self.spans[0].frameless {
+            self.frame_frequency = 1.0 - self.escapes[0] + SIZE_WEIGHT;
+        }
+    }
+
+    /// The number of positions.
+    pub fn len(&self) -> usize {
+        self.moments.len() - 1
+    }
+
+    /// A block's rank.
+    #[inline]
+    pub fn rank(&self, block: Block) -> usize {
+        self.ranks[block] as usize
+    }
+
+    /// A block's span.
+    #[inline]
+    pub fn span(&self, block: Block) -> &Span {
+        &self.spans[self.rank(block)]
+    }
+
+    /// The rank of the block that has a position.
+    #[inline]
+    pub fn rank_at(&self, pos: Pos) -> usize {
+        self.moments[pos as usize].rank as usize
+    }
+
+    /// The span that has a position.
+    #[inline]
+    pub fn span_at(&self, pos: Pos) -> &Span {
+        &self.spans[self.rank_at(pos)]
+    }
+
+    /// What an instruction at a position costs.
+    #[inline]
+    pub fn frequency_at(&self, pos: Pos) -> f32 {
+        self.moments[pos as usize].frequency
+    }
+
+    /// How often calls are made strictly between two positions.
+    #[inline]
+    pub fn calls_between(&self, start: Pos, end: Pos) -> f32 {
+        (self.moments[end as usize].calls - self.moments[start as usize + 1].calls).max(0.0) as f32
+    }
+
+    /// How many instructions run from one position up to another.
+    #[inline]
+    pub fn work_between(&self, start: Pos, end: Pos) -> f32 {
+        (self.moments[end as usize].work - self.moments[start as usize].work) as f32
+    }
+
+    /// A block's successors, each with the block's index among its predecessors.
+    #[inline]
+    pub fn edges(&self, function: &Function, block: Block) -> &[(Block, u32)] {
+        crate::mir::slice(&self.edges, &function.blocks[block].successors)
+    }
+
+    /// The loop directly inside `outer` that has a position of it, if there is one.
+    #[inline]
+    pub fn child_at(&self, outer: LoopId, pos: Pos) -> Option<LoopId> {
+        let mut id = self.span_at(pos).within;
+        while id != outer && id != FUNCTION {
+            let parent = self.loops[id as usize].parent;
+            if parent == outer {
+                return Some(id);
+            }
+            id = parent;
+        }
+        None
+    }
+
+    /// The innermost loop that has all of a range.
+    pub fn enclosing(&self, range: Range<Pos>) -> LoopId {
+        let mut id = self.span_at(range.start).within;
+        while self.loops[id as usize].range.end < range.end {
+            id = self.loops[id as usize].parent;
+        }
+        id
+    }
+}
+
+/// The convention of a call that returns.
+#[inline]
+fn convention_of(tables: &Tables, function: &Function, inst: Inst) -> Option<u8> {
+    let info = tables.instruction(inst.opcode);
+    if info.control == Control::Leaves {
+        return None;
+    }
+    function.operands_of(inst).iter().skip(info.operands.len()).find_map(|operand| match operand {
+        Operand::Clobbers(convention) => Some(*convention),
+        _ => None,
+    })
+}

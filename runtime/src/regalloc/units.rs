@@ -1,0 +1,131 @@
+//! Sets of register units.
+
+use std::array;
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
+
+/// A unit of register storage. A value's register is named by its first unit.
+pub type Unit = u16;
+
+/// A set of units, in `W` words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Units<const W: usize>([u64; W]);
+
+impl<const W: usize> Units<W> {
+    /// How many units a set can tell apart.
+    pub const CAPACITY: usize = 64 * W;
+    /// The empty set.
+    pub const NONE: Self = Units([0; W]);
+
+    /// The set of one unit.
+    #[inline]
+    pub fn one(unit: Unit) -> Self {
+        let mut set = Self::NONE;
+        set.0[usize::from(unit) / 64 % W] = 1 << (unit % 64);
+        set
+    }
+
+    /// The set of `width` consecutive units.
+    #[inline]
+    pub fn run(first: Unit, width: u8) -> Self {
+        if width == 1 {
+            return Self::one(first);
+        }
+        (first..first + Unit::from(width)).fold(Self::NONE, |set, unit| set | Self::one(unit))
+    }
+
+    /// Whether it has no unit.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    /// Whether it has this unit.
+    #[inline]
+    pub fn has(self, unit: Unit) -> bool {
+        self.0[usize::from(unit) / 64 % W] >> (unit % 64) & 1 != 0
+    }
+
+    /// Whether the two share a unit.
+    #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        !(self & other).is_empty()
+    }
+
+    /// The number of its units.
+    pub fn count(self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// The units at which a run of this width would meet the set.
+    #[inline]
+    pub fn shadow(mut self, width: u8) -> Self {
+        for _ in 1..width {
+            self |= Units(array::from_fn(|at| self.0[at] >> 1 | self.0.get(at + 1).map_or(0, |next| next << 63)));
+        }
+        self
+    }
+
+    /// Its units in ascending order.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Unit> {
+        let (mut words, mut at) = (self.0, 0);
+        std::iter::from_fn(move || {
+            while *words.get(at)? == 0 {
+                at += 1;
+            }
+            let bit = words[at].trailing_zeros();
+            words[at] &= words[at] - 1;
+            Some((at * 64) as Unit + bit as Unit)
+        })
+    }
+}
+
+impl<const W: usize> Default for Units<W> {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl<const W: usize> Not for Units<W> {
+    type Output = Self;
+
+    #[inline]
+    fn not(self) -> Self {
+        Units(self.0.map(|word| !word))
+    }
+}
+
+macro_rules! wordwise {
+    ($($Op:ident $op:ident $Assign:ident $assign:ident;)*) => {$(
+        impl<const W: usize> $Assign for Units<W> {
+            #[inline]
+            fn $assign(&mut self, other: Self) {
+                for at in 0..W {
+                    self.0[at].$assign(other.0[at]);
+                }
+            }
+        }
+
+        impl<const W: usize> $Op for Units<W> {
+            type Output = Self;
+
+            #[inline]
+            fn $op(mut self, other: Self) -> Self {
+                self.$assign(other);
+                self
+            }
+        }
+    )*};
+}
+
+wordwise! {
+    BitAnd bitand BitAndAssign bitand_assign;
+    BitOr bitor BitOrAssign bitor_assign;
+}
+
+impl From<u64> for Units<1> {
+    #[inline]
+    fn from(word: u64) -> Self {
+        Units([word])
+    }
+}

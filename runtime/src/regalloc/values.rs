@@ -1,0 +1,293 @@
+//! Where each value is defined and used.
+
+use std::ops::Index;
+
+use cranelift_entity::PrimaryMap;
+use girih_tables::{ClassId, Effect, Opcode, Register, Role};
+
+use super::machine::Machine;
+use super::timeline::{Entrance, Pos, Span, Timeline};
+use super::units::Unit;
+use crate::mir::{Constraint, Function, Inst, Operand, VReg};
+
+/// How a value comes to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is not allocated: it has no definition, or its class is virtual.
+    Ignored,
+    /// It is another name for this value, which has replaced it.
+    Alias(VReg),
+    /// An instruction computes it, or a phi that the scan treats as one.
+    Computed,
+    /// It is a phi of a join, whose inputs start at this index.
+    Phi(u32),
+    /// The instruction with this index computes it from nothing, and is repeated wherever the value is needed.
+    Remade(u32),
+    /// It may be anything at each use.
+    Undefined,
+}
+
+/// A virtual register.
+#[derive(Clone, Copy, Debug)]
+pub struct Value {
+    /// Its class.
+    pub class: ClassId,
+    /// How it comes to be.
+    pub origin: Origin,
+    /// Where it is defined.
+    pub def: Pos,
+    /// The register that its definition has to write.
+    pub fixed: Option<Unit>,
+    /// Whether it is used outside the block that defines it.
+    pub travels: bool,
+    /// The index of its first use, or [`NO_USE`].
+    pub first_use: u32,
+    /// The index of its last.
+    pub last_use: u32,
+}
+
+impl Value {
+    /// Whether it never needs a spill slot.
+    #[inline]
+    pub fn is_remade(&self) -> bool {
+        matches!(self.origin, Origin::Remade(_) | Origin::Undefined)
+    }
+
+    /// Whether anything reads it.
+    #[inline]
+    pub fn is_used(&self) -> bool {
+        self.first_use != NO_USE
+    }
+}
+
+/// A use of a value. A value's uses are linked in order of position.
+#[derive(Clone, Copy, Debug)]
+pub struct Use {
+    /// Where it is.
+    pub pos: Pos,
+    /// The index of the next.
+    pub next: u32,
+    /// The register that it has to read.
+    pub fixed: Option<Unit>,
+}
+
+/// The index of the use that ends every list, which is at the end of time.
+pub const NO_USE: u32 = 0;
+
+/// What the scan has to do with an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Drop it.
+    Folded,
+    /// Drop it, unless the plan wants this value of it in a register from here on.
+    Remakes(VReg),
+    /// Give it members of classes, of which it writes one at most.
+    Plain,
+    /// Meet its constraints.
+    Constrained,
+}
+
+/// The values of a function.
+#[derive(Default)]
+pub struct Values {
+    /// The values.
+    pub all: PrimaryMap<VReg, Value>,
+    /// What they refer to as uses.
+    pub uses: Vec<Use>,
+    /// The shape of the instruction at each position.
+    pub shapes: Vec<Shape>,
+    /// The values that are used outside their blocks.
+    pub travellers: Vec<VReg>,
+    /// The output and the input of each tie.
+    pub ties: Vec<(VReg, VReg)>,
+    /// The registers that instructions overwrite, apart from their outputs and conventions.
+    pub clobbers: Vec<(Pos, Register)>,
+}
+
+impl Values {
+    /// Walks a function, replacing each copied value with its source.
+    pub fn collect<const W: usize>(&mut self, machine: &Machine<W>, timeline: &Timeline, function: &mut Function) {
+        self.all.clear();
+        for &class in function.vregs.values() {
+            let (origin, first_use, last_use) = (Origin::Ignored, NO_USE, NO_USE);
+            self.all.push(Value { class, origin, def: 0, fixed: None, travels: false, first_use, last_use });
+        }
+        super::refill(&mut self.uses, 1, Use { pos: Pos::MAX, next: NO_USE, fixed: None });
+        super::refill(&mut self.shapes, timeline.len(), Shape::Folded);
+        self.travellers.clear();
+        self.ties.clear();
+        self.clobbers.clear();
+        for span in &timeline.spans {
+            self.define_phis(machine, function, span);
+            for (index, pos) in function.blocks[span.block].insts.clone().zip(span.header + 1..) {
+                self.shapes[pos as usize] = self.visit(machine, function, index, span, pos);
+            }
+            self.use_phi_inputs(timeline, function, span);
+        }
+    }
+
+    fn define_phis<const W: usize>(&mut self, machine: &Machine<W>, function: &Function, span: &Span) {
+        for phi in function.phis_of(span.block) {
+            let origin = match span.entrance {
+                _ if machine[self[phi.result].class].is_virtual() => Origin::Ignored,
+                Entrance::Join => Origin::Phi(phi.inputs),
+                Entrance::Sealed => Origin::Computed,
+                Entrance::Single => function.phi_inputs[phi.inputs as usize]
+                    .and_then(|input| self.alias_of(phi.result, input))
+                    .unwrap_or(Origin::Computed),
+            };
+            self.all[phi.result].origin = origin;
+            self.all[phi.result].def = span.header;
+        }
+    }
+
+    fn use_phi_inputs(&mut self, timeline: &Timeline, function: &mut Function, span: &Span) {
+        for &(successor, index) in timeline.edges(function, span.block) {
+            if timeline.span(successor).entrance == Entrance::Single {
+                continue;
+            }
+            for phi in function.blocks[successor].phis.clone() {
+                let input = &mut function.phi_inputs[(function.phis[phi as usize].inputs + index) as usize];
+                *input = input.map(|vreg| self.resolve(vreg)).filter(|&vreg| self[vreg].origin != Origin::Undefined);
+                if let Some(vreg) = *input {
+                    self.add_use(vreg, span, span.exit, None);
+                }
+            }
+        }
+    }
+
+    fn visit<const W: usize>(
+        &mut self,
+        machine: &Machine<W>,
+        function: &mut Function,
+        index: u32,
+        span: &Span,
+        pos: Pos,
+    ) -> Shape {
+        let inst = function.insts[index as usize];
+        let operands = function.operands_of_mut(inst);
+        if inst.opcode == Opcode::COPY
+            && let [
+                Operand::Virtual { vreg: copy, constraint: Constraint::Class(_), .. },
+                Operand::Virtual { vreg: source, constraint: Constraint::Class(_), .. },
+            ] = *operands
+            && let Some(origin) = self.alias_of(copy, source)
+        {
+            self.all[copy].origin = origin;
+            return Shape::Folded;
+        }
+        let info = machine.tables().instruction(inst.opcode);
+        let mut constrained = !info.implicit_defs.is_empty();
+        let (mut reads, mut output) = (false, None);
+        self.clobbers.extend(info.implicit_defs.iter().map(|&register| (pos, register)));
+        for at in 0..operands.len() {
+            match operands[at] {
+                Operand::Virtual { vreg, .. } if machine[self[vreg].class].is_virtual() => constrained = true,
+                Operand::Virtual { vreg, role, constraint } => {
+                    let fixed = match constraint {
+                        Constraint::Fixed(register) => Some(machine.first_unit(register)),
+                        Constraint::Class(_) => None,
+                    };
+                    constrained |= fixed.is_some();
+                    if role == Role::Use {
+                        let vreg = self.resolve(vreg);
+                        operands[at] = Operand::Virtual { vreg, role, constraint };
+                        self.add_use(vreg, span, pos, fixed);
+                        reads = true;
+                        continue;
+                    }
+                    constrained |= role != Role::Def || output.is_some();
+                    output = Some((vreg, constraint));
+                    self.all[vreg] = Value { origin: Origin::Computed, def: pos, fixed, ..self[vreg] };
+                    if let Role::TiedDef(input) = role
+                        && let Some(&Operand::Virtual { vreg: input, .. }) = operands.get(usize::from(input))
+                    {
+                        self.ties.push((vreg, self.resolve(input)));
+                    }
+                }
+                Operand::Register(_, Role::Use) => {}
+                Operand::Register(register, _) => {
+                    self.clobbers.push((pos, register));
+                    constrained = true;
+                }
+                Operand::Clobbers(_) => constrained = true,
+                _ => {}
+            }
+        }
+        match output {
+            _ if constrained => Shape::Constrained,
+            Some((vreg, Constraint::Class(class)))
+                if !reads
+                    && machine[class].starts == machine[self[vreg].class].starts
+                    && is_repeatable(machine, inst, operands) =>
+            {
+                let undefined = inst.opcode == Opcode::UNDEFINED;
+                self.all[vreg].origin = if undefined { Origin::Undefined } else { Origin::Remade(index) };
+                Shape::Remakes(vreg)
+            }
+            _ => Shape::Plain,
+        }
+    }
+
+    /// The origin of a copy that its source can replace. A copy of an undefined value has to settle on one value.
+    fn alias_of(&self, copy: VReg, source: VReg) -> Option<Origin> {
+        let source = self.resolve(source);
+        let replaces = !matches!(self[source].origin, Origin::Undefined | Origin::Ignored);
+        (replaces && self[source].class == self[copy].class).then_some(Origin::Alias(source))
+    }
+
+    #[inline]
+    fn resolve(&self, vreg: VReg) -> VReg {
+        if let Origin::Alias(source) = self[vreg].origin { source } else { vreg }
+    }
+
+    #[inline]
+    fn add_use(&mut self, vreg: VReg, span: &Span, pos: Pos, fixed: Option<Unit>) {
+        let value = &mut self.all[vreg];
+        if value.origin == Origin::Ignored {
+            return;
+        }
+        let index = self.uses.len() as u32;
+        self.uses.push(Use { pos, next: NO_USE, fixed });
+        match value.last_use {
+            NO_USE => value.first_use = index,
+            last => self.uses[last as usize].next = index,
+        }
+        value.last_use = index;
+        if value.def < span.header && !value.travels {
+            value.travels = true;
+            self.travellers.push(vreg);
+        }
+    }
+
+    /// The uses of a value, from the one with this index on.
+    #[inline]
+    pub fn uses_from(&self, mut index: u32) -> impl Iterator<Item = Use> {
+        std::iter::from_fn(move || {
+            let found = (index != NO_USE).then(|| self.uses[index as usize])?;
+            index = found.next;
+            Some(found)
+        })
+    }
+}
+
+impl Index<VReg> for Values {
+    type Output = Value;
+
+    #[inline]
+    fn index(&self, vreg: VReg) -> &Value {
+        &self.all[vreg]
+    }
+}
+
+/// Whether an instruction that reads no value gives the same result anywhere.
+fn is_repeatable<const W: usize>(machine: &Machine<W>, inst: Inst, operands: &[Operand]) -> bool {
+    let tables = machine.tables();
+    let info = tables.instruction(inst.opcode);
+    let pure = match inst.opcode {
+        Opcode::COPY | Opcode::UNDEFINED => true,
+        opcode => opcode.index() >= Opcode::PSEUDO.len() && info.effect == Effect::Pure,
+    };
+    let varies = |operand: &Operand| matches!(*operand, Operand::Register(read, _) if !tables.register(read).zero);
+    pure && info.implicit_uses.is_empty() && !operands.iter().any(varies)
+}
