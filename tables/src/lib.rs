@@ -118,6 +118,12 @@ impl Tables {
         &self.registers[register.index()]
     }
 
+    /// Whether two registers share any storage.
+    pub fn overlap(&self, first: Register, second: Register) -> bool {
+        let (first, second) = (self.register(first).units(), self.register(second).units());
+        first.start < second.end && second.start < first.end
+    }
+
     /// What is declared about a register class.
     pub fn class(&self, class: ClassId) -> &'static RegisterClass {
         &self.classes[class.index()]

@@ -3,9 +3,9 @@
 use cranelift_entity::EntityRef;
 use girih_tables::{Control, Opcode, Register, Role};
 
-use super::Plan;
+use super::{Plan, registers_of};
 use crate::Subtarget;
-use crate::mir::{Function, Operand};
+use crate::mir::Function;
 
 /// Sets of candidates are masks.
 #[derive(Default)]
@@ -55,9 +55,8 @@ impl Liveness {
         };
         self.saved = mask(&is_saved);
         self.overlaps.clear();
-        self.overlaps.extend(tables.registers.iter().map(|register| {
-            mask(&|candidate| tables.register(candidate).units().any(|unit| register.units().contains(&unit)))
-        }));
+        let registers = (0..tables.registers.len() as u16).map(Register);
+        self.overlaps.extend(registers.map(|register| mask(&|candidate| tables.overlap(candidate, register))));
     }
 
     fn solve(&mut self, subtarget: &Subtarget, function: &Function) {
@@ -85,17 +84,15 @@ impl Liveness {
         if inst.opcode == Opcode::ENTRY {
             return after;
         }
-        let instruction = subtarget.tables.instruction(inst.opcode);
-        let mask = |registers: &[Register]| registers.iter().fold(0, |mask, each| mask | self.overlaps[each.index()]);
-        let (mut read, mut written) = (mask(instruction.implicit_uses), mask(instruction.implicit_defs));
-        for operand in function.operands_of(inst) {
-            match *operand {
-                Operand::Register(register, Role::Def) => written |= mask(&[register]),
-                // An early output must not hold an address, so it counts as read.
-                Operand::Register(register, _) => read |= mask(&[register]),
-                _ => {}
-            }
+        let (mut read, mut written) = (0, 0);
+        for (register, role) in registers_of(subtarget, function, inst) {
+            // An early output must not hold an address, so it counts as read.
+            *(if role == Role::Def { &mut written } else { &mut read }) |= self.overlaps[register.index()];
         }
-        if instruction.control == Control::Leaves { read & !self.saved } else { after & !written | read }
+        if subtarget.tables.instruction(inst.opcode).control == Control::Leaves {
+            read & !self.saved
+        } else {
+            after & !written | read
+        }
     }
 }

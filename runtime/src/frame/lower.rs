@@ -6,7 +6,7 @@ use girih_tables::{Control, Immediate, Opcode, Register, Role};
 
 use super::liveness::Liveness;
 use super::recipes::{spill_for, steps_to_add};
-use super::{Plan, Region};
+use super::{Plan, Region, registers_of};
 use crate::ir::StackSlot;
 use crate::mir::{Cfi, Function, Inst, Operand, Slot};
 use crate::peephole::{Polish, Writer};
@@ -225,10 +225,7 @@ impl Pass<'_> {
         let tables = writer.subtarget.tables;
         let stack = tables.frame.stack_pointer;
         let is_unnamed = |writer: &Writer, register| {
-            let units = tables.register(register).units();
-            !writer.function.operands_of(inst).iter().any(|operand| {
-                matches!(*operand, Operand::Register(named, _) if tables.register(named).units().any(|unit| units.contains(&unit)))
-            })
+            !registers_of(writer.subtarget, writer.function, inst).any(|(named, _)| tables.overlap(named, register))
         };
         let loan = plan.loan(writer, plan.unwind_depth(true), |register| is_unnamed(writer, register))?;
         loan.push(writer)?;

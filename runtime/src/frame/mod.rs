@@ -5,9 +5,10 @@ mod lower;
 mod plan;
 mod recipes;
 mod shrink_wrap;
+mod sink;
 mod unwind;
 
-use girih_tables::Register;
+use girih_tables::{Register, Role};
 use smallvec::SmallVec;
 
 use self::lower::Lowerer;
@@ -17,7 +18,7 @@ pub(crate) use self::shrink_wrap::Region;
 pub(crate) use self::unwind::Loan;
 use crate::ir::{FramePointer, FunctionAttributes};
 use crate::layout::{Layout, Relaxer};
-use crate::mir::Function;
+use crate::mir::{Function, Inst, Operand};
 use crate::{Result, Subtarget};
 
 /// The registers that a function's frame keeps from the allocator, beyond those that the subtarget reserves.
@@ -66,4 +67,15 @@ impl Finisher {
         let placed = self.layout.arrange(subtarget, function, optimize, attributes.small);
         self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)
     }
+}
+
+/// The registers that an instruction reads and writes, its operands first.
+fn registers_of(subtarget: &Subtarget, function: &Function, inst: Inst) -> impl Iterator<Item = (Register, Role)> {
+    let instruction = subtarget.tables.instruction(inst.opcode);
+    let named = function.operands_of(inst).iter().filter_map(|operand| match *operand {
+        Operand::Register(register, role) => Some((register, role)),
+        _ => None,
+    });
+    let read = instruction.implicit_uses.iter().map(|&register| (register, Role::Use));
+    named.chain(read).chain(instruction.implicit_defs.iter().map(|&register| (register, Role::Def)))
 }

@@ -5,12 +5,12 @@
 //! registers.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Convention, Opcode, Register, Role, Spill};
+use girih_tables::{Control, Convention, Opcode, Register, Role, Spill};
 use smallvec::SmallVec;
 
 use super::recipes::{spill_for, steps_to_add};
 use crate::ir::{FramePointer, FunctionAttributes, SlotData, StackSlot};
-use crate::mir::{Function, Operand, Slot};
+use crate::mir::{Function, Inst, Operand, Slot};
 use crate::{Error, Result, Subtarget};
 
 /// What is known of a frame before allocation.
@@ -120,6 +120,30 @@ impl Plan {
     /// Whether the caller expects a register back, as it does the return address.
     pub fn is_preserved(&self, subtarget: &Subtarget, register: Register) -> bool {
         self.preserved[subtarget.tables.register(register).units()].contains(&true)
+    }
+
+    /// Whether a register may be named only while the frame is set up.
+    pub fn is_framed(&self, subtarget: &Subtarget, register: Register) -> bool {
+        register == subtarget.tables.frame.stack_pointer || self.is_preserved(subtarget, register)
+    }
+
+    /// Whether an instruction may run only while the frame is set up.
+    pub fn is_needed_by(&self, subtarget: &Subtarget, function: &Function, inst: Inst) -> bool {
+        let instruction = subtarget.tables.instruction(inst.opcode);
+        let names_frame = |operand: &Operand| match *operand {
+            Operand::Register(register, _) => self.is_framed(subtarget, register),
+            Operand::Slot(_) => true,
+            _ => false,
+        };
+        match inst.opcode {
+            Opcode::ENTRY | Opcode::UNDEFINED => false,
+            Opcode::INLINE_ASM => true,
+            _ => {
+                instruction.control == Control::Calls
+                    || instruction.implicit_defs.iter().any(|&register| self.is_framed(subtarget, register))
+                    || function.operands_of(inst).iter().any(names_frame)
+            }
+        }
     }
 
     /// The register and offset that address a slot, between the prologue and an epilogue.

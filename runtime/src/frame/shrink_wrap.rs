@@ -4,13 +4,14 @@
 //! no cycle. Edges that leave them pass through a new block, which holds an epilogue.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Control, Opcode};
+use girih_tables::Control;
 use smallvec::SmallVec;
 
 use super::Plan;
+use super::sink::sink;
 use crate::Subtarget;
 use crate::ir::Block;
-use crate::mir::{BlockData, Function, Operand};
+use crate::mir::{BlockData, Function, Inst};
 
 /// The most epilogues that shrink-wrapping may add.
 const MOST_EXITS: usize = 2;
@@ -57,7 +58,8 @@ impl Region {
         self.first_exit = function.blocks.len();
         // Elsewhere than at the entry, there may be no scratch register for a second step.
         let movable = !plan.demands.floats() && plan.first_step == plan.size && !function.needs.returns_twice;
-        if optimize && movable && !plan.is_empty() {
+        if optimize && movable && !plan.is_empty() && function.blocks.len() > 1 {
+            sink(subtarget, function, plan);
             let mut start = self.common_dominator(subtarget, function, plan);
             for _ in 0..MOST_TRIES {
                 while function.blocks[start].loop_depth > 0 {
@@ -82,7 +84,8 @@ impl Region {
     fn common_dominator(&mut self, subtarget: &Subtarget, function: &Function, plan: &Plan) -> Block {
         let entry = Block::new(0);
         let parent = |block: Block| function.blocks[block].dominator.unwrap_or(entry);
-        let mut needy = function.blocks.keys().filter(|&block| needs_frame(subtarget, function, plan, block));
+        let is_needy = |&inst: &Inst| plan.is_needed_by(subtarget, function, inst);
+        let mut needy = function.blocks.keys().filter(|&block| function.insts_of(block).iter().any(is_needy));
         let Some(mut top) = needy.next() else { return entry };
         // The blocks that are known to be below `top`, so that no path is climbed twice.
         self.seen.clear();
@@ -113,7 +116,7 @@ impl Region {
         while let Some(block) = self.stack.pop() {
             for &next in function.successors(block) {
                 if self.contains(block) && !self.contains(next) {
-                    let control = |inst: &crate::mir::Inst| subtarget.tables.instruction(inst.opcode).control;
+                    let control = |inst: &Inst| subtarget.tables.instruction(inst.opcode).control;
                     let last = function.insts_of(block).last().map(control);
                     if matches!(last, Some(Control::Branches | Control::Dispatches)) {
                         return None;
@@ -149,20 +152,4 @@ impl Region {
         function.blocks.push(BlockData { successors: first..first + 1, frequency, ..BlockData::default() });
         self.inside.push(true);
     }
-}
-
-fn needs_frame(subtarget: &Subtarget, function: &Function, plan: &Plan, block: Block) -> bool {
-    let tables = subtarget.tables;
-    let is_framed = |register| register == tables.frame.stack_pointer || plan.is_preserved(subtarget, register);
-    function.insts_of(block).iter().filter(|inst| inst.opcode != Opcode::ENTRY).any(|&inst| {
-        let instruction = tables.instruction(inst.opcode);
-        inst.opcode == Opcode::INLINE_ASM
-            || instruction.control == Control::Calls
-            || instruction.implicit_defs.iter().any(|&register| is_framed(register))
-            || function.operands_of(inst).iter().any(|operand| match *operand {
-                Operand::Register(register, _) => is_framed(register),
-                Operand::Slot(_) => true,
-                _ => false,
-            })
-    })
 }

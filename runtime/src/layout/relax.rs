@@ -267,15 +267,13 @@ impl Pass<'_> {
                 .1;
         }
         // A copied tail shares its operands with the original, so they are not changed in place.
-        let operands = &mut self.writer.function.operands;
-        let first = operands.len();
-        operands.extend_from_within(inst.first as usize..inst.first as usize + usize::from(inst.count));
-        for operand in &mut operands[first..] {
+        inst = self.writer.function.duplicate(inst);
+        for operand in self.writer.function.operands_of_mut(inst) {
             if let Operand::Block(block) = operand {
                 *block = target;
             }
         }
-        self.writer.push(Inst { first: first as u32, ..inst });
+        self.writer.push(inst);
         Ok(())
     }
 

@@ -175,6 +175,13 @@ impl Function {
         Inst { opcode, count: (self.operands.len() - first) as u16, first: first as u32, place }
     }
 
+    /// Makes an instruction like another, with operands of its own.
+    pub fn duplicate(&mut self, inst: Inst) -> Inst {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_within(inst.first as usize..inst.first as usize + usize::from(inst.count));
+        Inst { first, ..inst }
+    }
+
     /// An instruction's operands.
     #[inline]
     pub fn operands_of(&self, inst: Inst) -> &[Operand] {
