@@ -53,6 +53,10 @@ codes! {
     Overlap = 404,
     /// An operand is not of the kind that the instruction takes.
     Operand = 405,
+    /// Two peepholes can match the same instruction, and neither is better.
+    PeepholeTie = 406,
+    /// A peephole, or an arm of a frame's recipe, can never apply.
+    DeadMachineRule = 407,
 }
 
 impl fmt::Display for Code {

@@ -1,17 +1,18 @@
 //! The description compiler, from files to tables.
 
-use girih_tables::{Frame, Plan, Tables, TypeClasses};
+use girih_tables::{Plan, Tables, TypeClasses};
 
 use crate::context::{self, Context};
 use crate::machine::{self, Machine};
 use crate::syntax::{self, Description, Inputs};
-use crate::{Code, Diagnostic, Diagnostics, Result, Sources, leak, leak_all, object};
+use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object};
 
 /// Every keyword that may begin an item, by the phase that reads it.
 const KEYWORDS: &[&[&str]] = &[
     &["target"],
     context::KEYWORDS,
     machine::KEYWORDS,
+    frame::KEYWORDS,
     object::KEYWORDS,
     &["enum", "op", "routine", "type", "hook", "legalize", "combine", "pattern", "refuse"],
 ];
@@ -41,7 +42,7 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
     let conventions = machine::conventions(&cx, &machine.registers)?;
     let classes = TypeClasses { widest: 1, longest: 1, actions: &[] };
     let plan = Plan { classes, trie: &[], cases: &[], rewrites: &[], patterns: &[] };
-    let frame = Frame::NONE;
+    let frame = frame::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
     let Machine { big_endian, registers, immediates, defs, .. } = machine;

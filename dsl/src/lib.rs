@@ -6,6 +6,7 @@ mod codes;
 mod compile;
 pub mod context;
 mod diagnostic;
+mod frame;
 mod generate;
 pub mod machine;
 pub mod object;

@@ -101,6 +101,13 @@ impl Frame {
     };
 }
 
+impl Emit {
+    /// Whether it can be made after allocation: it has no temporary, label or relocation.
+    pub fn is_plain(&self) -> bool {
+        self.operands.iter().all(|it| matches!(it, Source::Slot(_) | Source::Register(_) | Source::Immediate(_)))
+    }
+}
+
 impl MachineRule {
     /// Whether what it writes has this slot as an operand.
     pub fn uses(&self, slot: Slot) -> bool {

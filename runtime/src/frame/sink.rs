@@ -55,6 +55,12 @@ impl Sinker<'_> {
         let mut kept = SmallVec::<[Inst; 32]>::new();
         for index in self.function.blocks[block].insts.clone() {
             let inst = self.bypass_copies(self.function.insts[index as usize], &delayed);
+            if let (Opcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) =
+                (inst.opcode, self.function.operands_of(inst))
+                && to == from
+            {
+                continue;
+            }
             let is_touched = |&(waiting, register): &Delayed| {
                 self.registers(inst).any(|(other, role)| {
                     self.overlap(other, register) || role != Role::Use && self.reads(waiting, other)

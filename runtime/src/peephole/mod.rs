@@ -53,7 +53,7 @@ impl<'a> Writer<'a> {
         let expansion = tables.instruction(inst.opcode).expansion;
         let operands = self.function.operands_of(inst);
         self.place = inst.place;
-        if !expansion.is_empty() && expansion.iter().all(rule::is_plain) {
+        if !expansion.is_empty() && expansion.iter().all(Emit::is_plain) {
             return self.write(expansion, &SmallVec::<[Operand; 8]>::from_slice(operands));
         }
         let peepholes = tables.frame.peepholes.get(inst.opcode.index()).filter(|_| self.polish == Polish::Improve);

@@ -38,11 +38,6 @@ fn evaluate(subtarget: &Subtarget, expr: &Expr, slots: &[Operand]) -> i128 {
     })
 }
 
-/// Whether [`instantiate`] can make an instruction, which needs no label or relocation.
-pub fn is_plain(emit: &Emit) -> bool {
-    emit.operands.iter().all(|source| matches!(source, Source::Slot(_) | Source::Register(_) | Source::Immediate(_)))
-}
-
 /// Makes a plain instruction from the operands in `slots`.
 #[inline]
 pub fn instantiate(

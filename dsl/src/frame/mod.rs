@@ -1,0 +1,115 @@
+//! Stack frames, the recipes for code that is written after allocation, and peepholes.
+
+mod compare;
+mod peepholes;
+mod recipes;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod transfers;
+
+use std::cmp::Reverse;
+
+use girih_tables::{ClassId, Frame, Register, RegisterClass, RegisterSet};
+
+use self::recipes::Recipes;
+use crate::context::Context;
+use crate::machine::Machine;
+use crate::syntax::{Decl, Expr, Part};
+use crate::{Code, Diagnostic, Diagnostics, Result, Span, leak_all};
+
+/// The top-level keywords that this phase reads.
+pub const KEYWORDS: &[&str] = &["frame", "peephole"];
+
+const SETTINGS: &[&str] =
+    &["stack_pointer", "frame_pointer", "base_pointer", "return_address", "scratch", "statement_bytes"];
+const RECIPES: &[&str] = &["spill", "copy", "add", "align", "jump", "far_jump", "inverse"];
+
+/// Reads the `frame` and `peephole` items, and checks that the passes after allocation can never be stuck.
+///
+/// The instructions have to know already what follows from their meanings.
+pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
+    let mut errors = Diagnostics::default();
+    let peepholes = peepholes::lower(cx, machine, &mut errors);
+    let Some(items) = Items::read(cx, machine)? else { return errors.finish(Frame { peepholes, ..Frame::NONE }) };
+    let register = |keyword| machine.registers.register(items.setting(keyword)?.name()?);
+    let scratch = machine.registers.class(items.setting("scratch")?.name()?)?;
+    let recipes = Recipes { items: &items, scratch };
+    let jump = errors.report(recipes.jump()).unwrap_or_default();
+    let frame = Frame {
+        stack_pointer: register("stack_pointer")?,
+        frame_pointer: register("frame_pointer")?,
+        base_pointer: register("base_pointer")?,
+        return_address: Some(register("return_address")?),
+        scratch,
+        statement_bytes: cx.integer(items.setting("statement_bytes")?)?,
+        spills: errors.report(transfers::spills(&items)).unwrap_or_default(),
+        copy: errors.report(recipes.copy()).unwrap_or_default(),
+        add: errors.report(recipes.add()).unwrap_or_default(),
+        align: errors.report(recipes.align()).unwrap_or_default(),
+        jump,
+        far_jump: errors.report(recipes.far_jump(jump)).unwrap_or_default(),
+        inverses: errors.report(transfers::inverses(&items)).unwrap_or_default(),
+        peepholes,
+    };
+    errors.finish(frame)
+}
+
+/// The `frame` items, the latest layer first. Together they make one description of the frame.
+struct Items<'a> {
+    cx: &'a Context<'a>,
+    machine: &'a Machine,
+    decls: Vec<&'a Decl>,
+}
+
+impl<'a> Items<'a> {
+    /// There need be none if no function can be called, or if no register is allocated.
+    fn read(cx: &'a Context<'a>, machine: &'a Machine) -> Result<Option<Self>> {
+        let mut decls: Vec<&Decl> = cx.description.all("frame").collect();
+        decls.sort_by_key(|decl| Reverse(decl.layer));
+        for decl in &decls {
+            decl.takes(&[Part::Clauses])?.only(&[SETTINGS, RECIPES].concat())?.exactly::<0>()?;
+        }
+        let items = Items { cx, machine, decls };
+        if !items.decls.is_empty() {
+            return Ok(Some(items));
+        }
+        if cx.description.all("convention").next().is_none() || items.stored_classes().next().is_none() {
+            return Ok(None);
+        }
+        Err(Diagnostic::new(Code::Missing, cx.description.span(), "the target allocates registers but has no `frame`")
+            .help("add `frame { … }`, which says how to copy, spill and jump"))
+    }
+
+    /// Where to report that something is absent.
+    fn span(&self) -> Span {
+        self.decls[0].span
+    }
+
+    fn all(&self, keyword: &'a str) -> impl Iterator<Item = &'a Decl> {
+        self.decls.iter().flat_map(move |decl| decl.all(keyword))
+    }
+
+    fn setting(&self, keyword: &str) -> Result<&'a Expr> {
+        let decl = self.decls.iter().find(|decl| decl.all(keyword).next().is_some()).unwrap_or(&self.decls[0]);
+        decl.required(keyword)?.takes(&[])?.single()
+    }
+
+    /// The classes whose values the allocator may copy and spill.
+    fn stored_classes(&self) -> impl Iterator<Item = (ClassId, &'a RegisterClass)> {
+        let classes = (0..=u8::MAX).map(ClassId).zip(&self.machine.registers.classes);
+        classes.filter(|(id, class)| class.root == *id && class.copyable && class.virtual_prefix.is_none())
+    }
+
+    fn hole(&self, message: String, help: &str) -> Diagnostic {
+        Diagnostic::new(Code::Hole, self.span(), message).help(help)
+    }
+}
+
+fn register_set(registers: &[Register]) -> RegisterSet {
+    let mut words = vec![0; registers.iter().map(|register| register.index() / 64 + 1).max().unwrap_or(0)];
+    for register in registers {
+        words[register.index() / 64] |= 1 << (register.index() % 64);
+    }
+    RegisterSet(leak_all(words))
+}
