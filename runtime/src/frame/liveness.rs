@@ -7,6 +7,9 @@ use super::{Plan, registers_of};
 use crate::Subtarget;
 use crate::mir::Function;
 
+/// After so many rounds, everything is taken to be live around a loop, which keeps deep nests cheap.
+const MOST_ROUNDS: usize = 8;
+
 /// Sets of candidates are masks.
 #[derive(Default)]
 pub(super) struct Liveness {
@@ -63,8 +66,11 @@ impl Liveness {
         self.at_block.clear();
         self.at_block.resize(function.blocks.len(), 0);
         self.before_inst.resize(function.insts.len(), 0);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
+        for round in 0..=MOST_ROUNDS {
+            if round == MOST_ROUNDS {
+                self.at_block.fill(u64::MAX);
+            }
+            let mut changed = false;
             for (block, data) in function.blocks.iter().rev() {
                 let mut live =
                     function.successors(block).iter().fold(0, |live, next| live | self.at_block[next.index()]);
@@ -74,25 +80,25 @@ impl Liveness {
                 }
                 changed |= std::mem::replace(&mut self.at_block[block.index()], live) != live;
             }
+            if !changed {
+                break;
+            }
         }
     }
 
     /// What is live before an instruction, from what is live after it.
     fn step(&self, subtarget: &Subtarget, function: &Function, index: u32, after: u64) -> u64 {
         let inst = function.insts[index as usize];
-        // The parameters are in their registers before `ENTRY` says so.
-        if inst.opcode == Opcode::ENTRY {
-            return after;
-        }
         let (mut read, mut written) = (0, 0);
         for (register, role) in registers_of(subtarget, function, inst) {
             // An early output must not hold an address, so it counts as read.
             *(if role == Role::Def { &mut written } else { &mut read }) |= self.overlaps[register.index()];
         }
-        if subtarget.tables.instruction(inst.opcode).control == Control::Leaves {
-            read & !self.saved
-        } else {
-            after & !written | read
+        match subtarget.tables.instruction(inst.opcode).control {
+            // The parameters are in their registers before `ENTRY` says so.
+            _ if inst.opcode == Opcode::ENTRY => written | read,
+            Control::Leaves => read & !self.saved,
+            _ => after & !written | read,
         }
     }
 }
