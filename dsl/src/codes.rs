@@ -39,9 +39,21 @@ codes! {
     Arity = 202,
     /// A number is outside the range that its place allows.
     OutOfRange = 203,
+    /// Nothing in a rule says what a type is.
+    Infer = 204,
 
     /// Nothing lowers a case.
     Hole = 301,
+    /// A combine makes a case that nothing lowers.
+    Unselectable = 302,
+    /// Rules may rewrite a case for ever.
+    Cycle = 303,
+    /// Nothing chooses between two rules that differ.
+    Tie = 304,
+    /// A rule can never apply.
+    Dead = 305,
+    /// A condition of a `legalize` or a `refuse` holds for only part of a case.
+    Undecided = 306,
 
     /// The features contradict each other.
     Features = 401,

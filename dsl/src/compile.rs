@@ -1,21 +1,16 @@
 //! The description compiler, from files to tables.
 
-use girih_tables::{Plan, Tables, TypeClasses};
+use girih_tables::Tables;
 
 use crate::context::{self, Context};
 use crate::machine::{self, Machine};
+use crate::rules::{self, Rules};
 use crate::syntax::{self, Description, Inputs};
 use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object};
 
 /// Every keyword that may begin an item, by the phase that reads it.
-const KEYWORDS: &[&[&str]] = &[
-    &["target"],
-    context::KEYWORDS,
-    machine::KEYWORDS,
-    frame::KEYWORDS,
-    object::KEYWORDS,
-    &["enum", "op", "routine", "type", "hook", "legalize", "combine", "pattern", "refuse"],
-];
+const KEYWORDS: &[&[&str]] =
+    &[&["target"], context::KEYWORDS, machine::KEYWORDS, frame::KEYWORDS, object::KEYWORDS, rules::KEYWORDS];
 
 /// A description that has passed every check.
 #[derive(Debug)]
@@ -38,10 +33,9 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
-    let machine = Machine::new(&cx)?;
+    let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
-    let classes = TypeClasses { widest: 1, longest: 1, actions: &[] };
-    let plan = Plan { classes, trie: &[], cases: &[], rewrites: &[], patterns: &[] };
+    let Rules { ops, intrinsics, plan, hooks } = rules::lower(&cx, &mut machine, conventions)?;
     let frame = frame::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
@@ -55,10 +49,10 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
         big_endian,
         spaces,
         aliases,
-        ops: &[],
-        intrinsics: &[],
+        ops,
+        intrinsics,
         plan,
-        hooks: &[],
+        hooks,
         registers: leak_all(registers.list),
         classes: leak_all(registers.classes),
         immediates: leak_all(immediates.list),

@@ -10,6 +10,8 @@ mod frame;
 mod generate;
 pub mod machine;
 pub mod object;
+mod plan;
+mod rules;
 pub mod source;
 pub mod syntax;
 

@@ -112,6 +112,8 @@ table_types! {
         pub effect: Effect,
         /// Whether its first two operands may be exchanged.
         pub commutative: bool,
+        /// Its first result is sign-extended from this many bits; zero if nothing is known.
+        pub extends: u8,
         /// For a library routine, its symbol.
         pub routine: Option<&'static str>,
         /// What tells its cases apart, in the order that [`Plan::trie`](crate::Plan::trie) asks.

@@ -134,6 +134,11 @@ impl Context<'_> {
         }
     }
 
+    /// The values of each [`TypeExpr::Alias`] so far.
+    pub fn aliases(&self) -> Vec<Variants<Type>> {
+        self.aliases.borrow().clone()
+    }
+
     /// The values of a type that depends on the features alone.
     pub fn types_of(&self, expr: &Expr) -> Result<Variants<Type>> {
         self.type_variants(self.ty(expr, &())?).ok_or_else(|| expr.expected("a type that the features decide"))

@@ -22,7 +22,7 @@ pub use conventions::conventions;
 pub use immediates::{Immediates, acceptance};
 pub use names::Names;
 pub use registers::Registers;
-pub use sequence::{Assembled, Kind, Sequence, Slots};
+pub use sequence::{Assembled, Host, Kind, Sequence, Slots};
 
 /// The top-level keywords that this half reads.
 pub const KEYWORDS: &[&str] = &["endian", "registers", "subclass", "immediate", "class", "def", "convention"];

@@ -1,7 +1,7 @@
 //! Sequences of instructions, as expansions, frames and peepholes write them:
 //! `{ top: let t = (LR_W p); (BNE t, x, top); }`.
 
-use girih_tables::{ClassId, Emit, Expr as Number, Immediate, ImmediateId, OperandInfo, Role, Slot, Source};
+use girih_tables::{ClassId, Emit, Expr as Number, Immediate, ImmediateId, OperandInfo, Role, Slot, Source, TypeExpr};
 
 use super::{Immediates, Machine, acceptance};
 use crate::bdd::Bdd;
@@ -79,11 +79,24 @@ impl Assembled {
     }
 }
 
+/// The selection pattern that a sequence is the right side of, whose names are nodes and not slots.
+pub trait Host: Scope {
+    /// If an expression is one of its names or forms: the operand that it is, unless it does not fit.
+    fn operand(&self, expr: &Expr, wanted: &OperandInfo) -> Option<Option<Source>>;
+
+    /// Whether an expression is one of its names, which hide those of registers.
+    fn binds(&self, expr: &Expr) -> bool;
+
+    /// A number in a register of a class.
+    fn materialize(&self, number: Number, class: ClassId) -> Option<Source>;
+}
+
 /// Compiles a sequence.
 pub struct Sequence<'a> {
     cx: &'a Context<'a>,
     machine: &'a Machine,
     slots: &'a Slots,
+    host: Option<&'a dyn Host>,
     emits: Vec<Emit>,
     /// The class of each temporary.
     temporaries: Vec<ClassId>,
@@ -105,8 +118,12 @@ impl Scope for Sequence<'_> {
         match self.local(expr) {
             Some(Local::Number(number)) => Some(Ok(number)),
             Some(Local::Output(_)) => Some(Err(expr.expected("a number").label("this is a register"))),
-            None => self.slots.number(cx, expr),
+            None => self.slots.number(cx, expr).or_else(|| self.host?.number(cx, expr)),
         }
+    }
+
+    fn ty(&self, cx: &Context, expr: &Expr) -> Option<Result<TypeExpr>> {
+        self.host?.ty(cx, expr)
     }
 }
 
@@ -114,7 +131,27 @@ impl<'a> Sequence<'a> {
     /// An empty sequence over these slots.
     pub fn new(cx: &'a Context<'a>, machine: &'a Machine, slots: &'a Slots) -> Self {
         let result = Assembled { emits: &[], when: Bdd::TRUE, guards: Vec::new(), needs: Vec::new() };
-        Sequence { cx, machine, slots, emits: vec![], temporaries: vec![], locals: vec![], labels: vec![], result }
+        Sequence {
+            cx,
+            machine,
+            slots,
+            host: None,
+            emits: vec![],
+            temporaries: vec![],
+            locals: vec![],
+            labels: vec![],
+            result,
+        }
+    }
+
+    /// The same, as the right side of a pattern. There an instruction lists only its inputs.
+    pub fn within(self, host: &'a dyn Host) -> Self {
+        Sequence { host: Some(host), ..self }
+    }
+
+    /// The class of a temporary.
+    pub fn class_of(&self, source: Source) -> Option<ClassId> {
+        if let Source::Temporary(index) = source { self.temporaries.get(usize::from(index)).copied() } else { None }
     }
 
     /// Adds a block or one instruction, and gives the outputs of the result.
@@ -187,14 +224,16 @@ impl<'a> Sequence<'a> {
         let outputs = all.iter().take_while(|operand| operand.role != Role::Use).count();
         let tie = |input: usize| all.iter().position(|output| output.role == Role::TiedDef(input as u8));
         let untied = (0..all.len()).filter(|&index| tie(index).is_none()).count();
-        if ![all.len(), untied, all.len() - outputs].contains(&written.len()) {
+        let counts = [all.len() - outputs, untied, all.len()];
+        if !counts[..if self.host.is_some() { 1 } else { 3 }].contains(&written.len()) {
             let names: Vec<_> = all.iter().map(|operand| operand.name).collect();
             let message =
                 format!("`{name}` has {} and {}", count(outputs, "output"), count(all.len() - outputs, "input"));
             return Err(Diagnostic::new(Code::Arity, name.span, message)
                 .note(format!("its operands are: {}", names.join(", "))));
         }
-        let (omits_ties, names_outputs) = (written.len() == untied, written.len() >= untied);
+        let names_outputs = self.host.is_none() && written.len() >= untied;
+        let omits_ties = names_outputs && written.len() == untied;
         let (mut operands, mut written) = (Vec::new(), written.iter());
         for (index, operand) in all.iter().enumerate() {
             let source = match (tie(index), operand.class) {
@@ -243,9 +282,15 @@ impl<'a> Sequence<'a> {
             .chain(immediate.map(|kind| kind.name));
         let wants = format!("`{}`", names.collect::<Vec<_>>().join(" | "));
         let wrong = || Diagnostic::new(Code::Operand, expr.span, format!("expected {wants} for `{}`", wanted.name));
+        if let Some(source) =
+            self.host.filter(|_| self.local(expr).is_none()).and_then(|host| host.operand(expr, wanted))
+        {
+            return source.ok_or_else(wrong);
+        }
         let register = match (self.local(expr), self.slots.find(expr), &expr.kind) {
             (Some(Local::Output(source)), ..) => Some(source),
             (Some(Local::Number(_)), ..) => None,
+            _ if self.host.is_some_and(|host| host.binds(expr)) => None,
             (_, Some((slot, kind)), _) => return self.slot(expr, slot, kind, wanted, &wants),
             (.., ExprKind::Node(..)) => {
                 Some(*self.block(expr)?.first().ok_or_else(|| wrong().label("this has no output"))?)
@@ -256,6 +301,9 @@ impl<'a> Sequence<'a> {
         match (register, wanted.class, immediate) {
             (Some(source), Some(class), _) if self.is_of_class(source, class) => Ok(source),
             (None, _, Some(kind)) => self.immediate(expr, &kind)?.ok_or_else(wrong),
+            (None, Some(class), None) if let Some(host) = self.host => {
+                host.materialize(self.cx.number(expr, self)?, class).ok_or_else(wrong)
+            }
             _ => Err(wrong()),
         }
     }
@@ -324,7 +372,7 @@ impl<'a> Sequence<'a> {
     }
 
     fn kind_of(&self, slot: Slot) -> Option<Immediate> {
-        let (_, kind) = self.slots.0[usize::from(slot)];
+        let (_, kind) = self.slots.0.get(usize::from(slot))?;
         kind.immediate.filter(|_| !kind.number).map(|id| self.machine.immediates.list[id.index()])
     }
 

@@ -1,0 +1,51 @@
+//! The planner: proves that every case lowers or is refused, that lowering ends, and writes down how.
+//!
+//! Types fall into finitely many [`classes`], so ops have finitely many [`cases`]. A [`world`] evaluates a rule for a
+//! whole case and for all features at once, which gives the [`graph`] of what makes what. [`solve`] finds the cases
+//! that lower and picks their rules, and [`reach`] follows those from the input. The checks then look at all that is
+//! reached, and [`tables`] writes it out.
+
+mod candidates;
+mod cases;
+mod classes;
+mod graph;
+mod holes;
+mod lints;
+mod matching;
+mod numbers;
+mod reach;
+mod report;
+mod size;
+mod solve;
+mod tables;
+mod termination;
+mod typecheck;
+mod universe;
+mod world;
+
+use girih_tables::{OpInfo, Plan};
+
+use crate::Diagnostics;
+use crate::context::Context;
+use crate::rules::form::Rulebook;
+
+/// Checks the rules, and gives the tables of ops and the plan.
+pub fn plan(cx: &Context, book: &Rulebook) -> Result<(&'static [OpInfo], Plan), Diagnostics> {
+    let universe = universe::Universe::new(cx, book, classes::Classes::new(cx, book)?);
+    let graph = graph::Graph::new(&universe);
+    let solution = solve::Solution::new(&graph);
+    let reach = reach::Reach::new(&solution);
+    let candidates = candidates::Candidates::new(&reach);
+
+    let mut errors = Diagnostics::default();
+    lints::undecided(&reach, &mut errors);
+    typecheck::check(&reach, &mut errors);
+    lints::ties(&reach, &candidates, &mut errors);
+    termination::check(&reach, &mut errors);
+    holes::report(&reach, &mut errors);
+    // Any other error may be why a rule does not apply.
+    errors.checkpoint()?;
+    lints::dead(&reach, &candidates, &mut errors);
+    errors.checkpoint()?;
+    Ok(tables::write(&reach, &candidates))
+}

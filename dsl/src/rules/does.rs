@@ -1,0 +1,139 @@
+//! All that follows from what an instruction `does`: its patterns, its effect, and how it passes control on.
+
+use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Role};
+
+use super::form::{Rule, RuleKind};
+use super::{Reader, any_of};
+use crate::machine::{Def, Kind};
+use crate::syntax::{Decl, Expr, ExprKind, Head, Name, Part};
+use crate::{Code, Diagnostic, Result};
+
+/// One `does`: the outputs that it sets, and to what.
+struct Statement<'a> {
+    decl: &'a Decl,
+    outputs: &'a [Expr],
+    meaning: &'a Expr,
+}
+
+impl<'a> Statement<'a> {
+    fn read(decl: &'a Decl) -> Result<Statement<'a>> {
+        let head = decl.takes(&[Part::Values, Part::Condition])?.single()?;
+        let (outputs, meaning) =
+            if decl.values.is_empty() { (&[][..], head) } else { (head.elements(), decl.value()?) };
+        Ok(Statement { decl, outputs, meaning })
+    }
+}
+
+impl Reader<'_> {
+    /// The patterns that select an instruction.
+    pub(super) fn derived_patterns(&self, def: &Def) -> Result<Vec<Rule>> {
+        let (outputs, inputs) = def
+            .info
+            .operands
+            .split_at(def.info.operands.iter().take_while(|operand| operand.role != Role::Use).count());
+        let mut rules = vec![];
+        for decl in def.does.iter().filter(|_| !def.unselected) {
+            let Statement { decl, outputs: names, meaning } = Statement::read(decl)?;
+            let position = |name: &Expr| {
+                outputs.iter().position(|output| name.is(output.name)).ok_or_else(|| name.expected("an output"))
+            };
+            let positions = names.iter().map(position).collect::<Result<Vec<_>>>()?;
+            let instruction = self.application(def, inputs, meaning)?;
+            rules.extend(self.readings(RuleKind::Pattern, def.layer, meaning, inputs, &decl.conditions, |left| {
+                for (&ty, &position) in self.words.decl(left.op).info.results.iter().zip(&positions) {
+                    let types = outputs[position].class.map_or(&[][..], |class| self.types_of(class));
+                    left.require(any_of(ty, types), meaning.span);
+                }
+                left.require(self.cx.holds(def.when), def.name.span);
+                Ok(vec![self.select(left, &instruction, Some(&positions))?])
+            })?);
+        }
+        Ok(rules.into_iter().map(|rule| Rule { derived: true, ..rule }).collect())
+    }
+
+    /// The instruction on its own inputs, as a pattern would write it.
+    fn application(&self, def: &Def, inputs: &[OperandInfo], meaning: &Expr) -> Result<Expr> {
+        let operands = inputs.iter().map(|input| match mentions(meaning, input.name) {
+            0 if Kind::of(self.machine, input).target => Ok(Name { text: "taken", span: meaning.span }.into()),
+            0 => {
+                Err(Diagnostic::new(Code::Operand, meaning.span, format!("this does not say what `{}` is", input.name))
+                    .help("mark the instruction `unselected`, and choose the operand in a `pattern`"))
+            }
+            _ => Ok(Name { text: input.name, span: meaning.span }.into()),
+        });
+        Ok(Expr { kind: ExprKind::Node(def.name.into(), operands.collect::<Result<_>>()?), span: meaning.span })
+    }
+
+    /// An instruction's entry in the tables, with what passes need to know of its meaning.
+    pub(super) fn described(&self, def: &Def) -> Result<Instruction> {
+        let statements = def.does.iter().map(Statement::read).collect::<Result<Vec<_>>>()?;
+        let mut info =
+            Instruction { effect: if statements.is_empty() { def.info.effect } else { Effect::Pure }, ..def.info };
+        for (head, _) in statements.iter().flat_map(|statement| nodes(statement.meaning)) {
+            let op = self.words.op(head.name)?;
+            let effect = self.words.decl(op).info.effect;
+            info.effect = info.effect.max(effect);
+            info.control = match op {
+                Op::BRCOND => Control::Branches,
+                Op::BR => Control::Jumps,
+                Op::BR_TABLE | Op::INDIRECT_BR => Control::Dispatches,
+                Op::RET | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => Control::Leaves,
+                Op::CALL | Op::CALL_INDIRECT => Control::Calls,
+                _ if effect == Effect::Terminates => Control::Stops,
+                _ => info.control,
+            };
+        }
+
+        let inputs = || (0u8..).zip(info.operands).filter(|(_, operand)| operand.role == Role::Use);
+        // Whether every statement uses two inputs only as the first operands of one node that passes a test.
+        let always_paired = |x: &str, y: &str, accepts: &dyn Fn(Op) -> bool| {
+            !statements.is_empty()
+                && statements.iter().all(|Statement { meaning, .. }| {
+                    let pairs = |(head, operands): (&Head, &[Expr])| {
+                        operands.iter().take(2).filter(|operand| operand.is(x) || operand.is(y)).count() == 2
+                            && self.words.op(head.name).is_ok_and(accepts)
+                    };
+                    mentions(meaning, x) == 1 && mentions(meaning, y) == 1 && nodes(meaning).into_iter().any(pairs)
+                })
+        };
+        let registers = inputs().filter(|(_, operand)| operand.class.is_some());
+        let mut pairs = registers
+            .flat_map(|base| inputs().filter(|(_, operand)| operand.class.is_none()).map(move |offset| (base, offset)));
+        let address = pairs.find(|((_, base), (_, offset))| always_paired(base.name, offset.name, &|op| op == Op::ADD));
+        let commutative = inputs().zip(inputs().skip(1)).next().is_some_and(|((_, x), (_, y))| {
+            (x.class, x.immediate) == (y.class, y.immediate)
+                && always_paired(x.name, y.name, &|op| self.words.decl(op).info.commutative)
+        });
+        Ok(Instruction { address: address.map(|((base, _), (offset, _))| (base, offset)), commutative, ..info })
+    }
+}
+
+/// An expression and all that it contains.
+fn parts(expr: &Expr) -> Vec<&Expr> {
+    let children: Vec<&Expr> = match &expr.kind {
+        ExprKind::Node(head, operands) | ExprKind::Call(head, operands) => {
+            head.attributes.iter().chain(operands).collect()
+        }
+        ExprKind::Tuple(elements) => elements.iter().collect(),
+        ExprKind::Unary(_, x) | ExprKind::Typed(x, _) | ExprKind::Bind(_, x) => vec![x],
+        ExprKind::Binary(_, x, y) => vec![x, y],
+        ExprKind::If { test, then, otherwise } => {
+            [test, then].into_iter().chain(otherwise).map(|part| &**part).collect()
+        }
+        _ => vec![],
+    };
+    [expr].into_iter().chain(children.into_iter().flat_map(parts)).collect()
+}
+
+fn nodes(expr: &Expr) -> Vec<(&Head, &[Expr])> {
+    parts(expr)
+        .into_iter()
+        .filter_map(
+            |part| if let ExprKind::Node(head, operands) = &part.kind { Some((head, &operands[..])) } else { None },
+        )
+        .collect()
+}
+
+fn mentions(expr: &Expr, name: &str) -> usize {
+    parts(expr).into_iter().filter(|part| part.is(name)).count()
+}

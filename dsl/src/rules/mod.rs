@@ -1,0 +1,243 @@
+//! The rule half of a description: ops, and the rules that rewrite and select them.
+//!
+//! This module brings them to one normal [`form`], which the [planner](crate::plan) then checks and orders.
+
+mod does;
+pub mod form;
+mod holding;
+mod instance;
+mod left;
+mod names;
+mod nodes;
+mod ops;
+mod replay;
+mod right;
+mod select;
+
+use girih_tables::{ClassId, Convention, Expr as Number, Intrinsic, Op, OpInfo, OperandInfo, Plan, TypeExpr, Unary};
+
+use self::form::{Arm, Body, FALSE, Held, MAX_GUARDS, Rule, RuleKind, Rulebook, either};
+use self::left::{Left, Matcher};
+use self::names::Names;
+use self::ops::{Vocabulary, lists_intrinsics};
+use self::replay::Replay;
+use self::right::Builder;
+use crate::context::{Context, unary};
+use crate::machine::Machine;
+use crate::syntax::{Decl, Expr, ExprKind, Head, Layer, Part};
+use crate::{Code, Diagnostic, Diagnostics, Result, leak_all, plan};
+
+/// The top-level keywords that this half reads.
+pub const KEYWORDS: &[&str] = &["enum", "op", "routine", "type", "hook", "legalize", "combine", "pattern", "refuse"];
+
+const KINDS: [RuleKind; 4] = [RuleKind::Legalize, RuleKind::Refuse, RuleKind::Combine, RuleKind::Pattern];
+/// The most readings that one left side or one right side may have.
+const MAX_READINGS: usize = 256;
+
+/// The tables of the rule half.
+pub struct Rules {
+    /// Ops by [`Op`].
+    pub ops: &'static [OpInfo],
+    /// The intrinsics, sorted by name.
+    pub intrinsics: &'static [Intrinsic],
+    /// What is done with each case.
+    pub plan: Plan,
+    /// The names of the hooks.
+    pub hooks: &'static [&'static str],
+}
+
+/// Checks the rule half and compiles it. Each instruction gets what follows from its meaning.
+pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) -> Result<Rules, Diagnostics> {
+    let mut words = Vocabulary::read(cx)?;
+    let mut errors = Diagnostics::default();
+    let reader = Reader { cx, machine, words: &words };
+    let mut rules = vec![];
+    for decl in cx.description.declarations.iter().filter(|decl| !lists_intrinsics(decl)) {
+        if let Some(&kind) = KINDS.iter().find(|kind| kind.keyword() == decl.keyword.text) {
+            rules.extend(errors.report(reader.rule(kind, decl)).into_iter().flatten());
+        }
+    }
+    for decl in &words.decls {
+        errors.report(reader.check_meaning(decl));
+    }
+    rules.extend(machine.defs.iter().filter_map(|def| errors.report(reader.derived_patterns(def))).flatten());
+    let instructions: Vec<_> = machine.defs.iter().filter_map(|def| errors.report(reader.described(def))).collect();
+    let actions =
+        cx.description.all("type").filter_map(|decl| errors.report(holding::action(cx, decl))).collect::<Vec<_>>();
+    let intrinsics = errors.report(words.intrinsics(cx)).unwrap_or_default();
+    if rules.iter().map(|rule| rule.arms.len()).sum::<usize>() > u16::MAX.into() {
+        errors.push(Diagnostic::new(Code::Limit, cx.description.span(), "the tables cannot hold so many rules"));
+    }
+    errors.checkpoint()?;
+
+    machine.defs.iter_mut().zip(instructions).for_each(|(def, info)| def.info = info);
+    words.ops[Op::ADDRSPACECAST.index()].inputs.push(holding::space_casts(cx));
+    let book = Rulebook {
+        ops: words.ops,
+        rules,
+        demands: holding::carriers(cx, conventions),
+        aliases: cx.aliases(),
+        spaces: cx.spaces.clone(),
+        legal: machine.registers.legal.iter().map(|&(when, ty, span)| Held { ty, when, span }).collect(),
+        actions: actions.into_iter().rev().flatten().collect(),
+    };
+    let (ops, plan) = plan::plan(cx, &book)?;
+    Ok(Rules { ops, intrinsics, plan, hooks: leak_all(words.hooks.iter().map(|hook| hook.name.text)) })
+}
+
+/// Brings rules to their normal form.
+struct Reader<'a> {
+    cx: &'a Context<'a>,
+    machine: &'a Machine,
+    words: &'a Vocabulary<'a>,
+}
+
+impl Reader<'_> {
+    /// The types of the values that live in a class.
+    fn types_of(&self, class: ClassId) -> &'static [TypeExpr] {
+        let classes = &self.machine.registers.classes;
+        classes[classes[class.index()].root.index()].types
+    }
+
+    fn rule(&self, kind: RuleKind, decl: &Decl) -> Result<Vec<Rule>> {
+        let arms: Vec<(&[Expr], &Expr)> = match (kind, &decl.result) {
+            (RuleKind::Refuse, _) => decl.takes(&[Part::Condition, Part::Message]).map(|_| vec![])?,
+            (_, Some(result)) => decl.takes(&[Part::Condition, Part::Result]).map(|_| vec![(&[][..], result)])?,
+            (_, None) => {
+                let arms = &decl.takes(&[Part::Condition, Part::Clauses])?.only(&["arm"])?.clauses;
+                arms.iter().filter_map(|arm| Some((&arm.conditions[..], arm.result.as_ref()?))).collect()
+            }
+        };
+        if arms.is_empty() && decl.message.is_none() {
+            return Err(decl.malformed(match kind {
+                RuleKind::Refuse => "refuse (trap): \"why\";",
+                RuleKind::Pattern => "pattern (add x, y) => (ADD x, y);",
+                RuleKind::Legalize | RuleKind::Combine => "legalize (abs x) => (smax x, (sub 0, x));",
+            }));
+        }
+        self.readings(kind, decl.layer, decl.single()?, &[], &decl.conditions, |left| {
+            let refusal = decl.message.map(|message| Arm {
+                span: decl.span,
+                guards: vec![],
+                needs: vec![],
+                obligations: vec![],
+                body: Body::Refusal(message),
+            });
+            let mut compiled = Vec::from_iter(refusal);
+            for &(conditions, right) in &arms {
+                let guards = self.conditions(left, conditions)?;
+                let readings = if kind == RuleKind::Pattern {
+                    vec![self.select(left, right, None)?]
+                } else {
+                    self.rewrite(left, right)?
+                };
+                compiled
+                    .extend(readings.into_iter().map(|arm| Arm { guards: [&guards[..], &arm.guards].concat(), ..arm }));
+            }
+            Ok(compiled)
+        })
+    }
+
+    fn conditions(&self, left: &Left, conditions: &[Expr]) -> Result<Vec<form::Guard>> {
+        let mut guards = vec![];
+        for condition in conditions {
+            guards.extend(
+                left.guards_for(self.cx.number(condition, &Names::new(self.words, &left.env))?, condition.span),
+            );
+        }
+        Ok(guards)
+    }
+
+    /// A rule for each distinct reading of a left side, with the arms that `arms` compiles for it.
+    fn readings(
+        &self,
+        kind: RuleKind,
+        layer: Layer,
+        root: &Expr,
+        inputs: &[OperandInfo],
+        conditions: &[Expr],
+        arms: impl Fn(&mut Left) -> Result<Vec<Arm>>,
+    ) -> Result<Vec<Rule>> {
+        let mut rules: Vec<Rule> = vec![];
+        each_reading(root, |variations| {
+            let Some(mut left) = Matcher::read(self, kind, inputs, variations, root)? else { return Ok(()) };
+            left.guards.extend(self.conditions(&left, conditions)?);
+            let arms = arms(&mut left)?;
+            let Left { op, checks, inner, unknowns, guards, refinements, .. } = left;
+            if arms.iter().any(|arm| guards.len() + arm.guards.len() > MAX_GUARDS) {
+                return Err(Diagnostic::new(
+                    Code::Limit,
+                    root.span,
+                    format!("a rule has at most {MAX_GUARDS} conditions"),
+                ));
+            }
+            let rule = Rule {
+                kind,
+                span: root.span,
+                layer,
+                refinements,
+                derived: false,
+                op,
+                checks,
+                inner,
+                unknowns,
+                guards,
+                arms,
+            };
+            if !rules.iter().any(|earlier| earlier.matches_like(&rule)) {
+                rules.push(rule);
+            }
+            Ok(())
+        })?;
+        Ok(rules)
+    }
+
+    /// An arm for each way in which the `if`s of a right side that numbers decide can go.
+    fn rewrite(&self, left: &Left, right: &Expr) -> Result<Vec<Arm>> {
+        let mut arms = vec![];
+        each_reading(right, |branches| {
+            let mut builder = Builder::new(self.cx, self.words, left, branches);
+            let body = Body::Nodes(builder.body(right, self.words.decl(left.op).info.results)?);
+            let (needs, obligations) = (builder.needs, builder.obligations);
+            let tests =
+                branches.answers().map(|(&test, answer)| if answer == 0 { test } else { unary(Unary::Not, test) });
+            let guards = tests.flat_map(|test| left.guards_for(test, right.span)).collect();
+            arms.push(Arm { span: right.span, guards, needs, obligations, body });
+            Ok(())
+        })?;
+        Ok(arms)
+    }
+
+    /// Checks that the `means` of an op is a right side for it.
+    fn check_meaning(&self, decl: &Decl) -> Result<()> {
+        let (Some(meaning), ExprKind::Call(head, parameters)) = (decl.setting("means")?, &decl.single()?.kind) else {
+            return Ok(());
+        };
+        let names =
+            |declared: &[Expr]| declared.iter().map(|expr| Ok(expr.typed()?.0.into())).collect::<Result<Vec<Expr>>>();
+        let head = Head { name: head.name, types: vec![], attributes: names(&head.attributes)? };
+        let root = Expr { kind: ExprKind::Node(head, names(parameters)?), span: decl.span };
+        self.readings(RuleKind::Legalize, decl.layer, &root, &[], &[], |left| self.rewrite(left, meaning)).map(drop)
+    }
+}
+
+/// Runs `compile` on each reading of an expression.
+fn each_reading<K: PartialEq>(expr: &Expr, mut compile: impl FnMut(&mut Replay<K>) -> Result<()>) -> Result<()> {
+    let mut replay = Replay::default();
+    for _ in 0..MAX_READINGS {
+        compile(&mut replay)?;
+        if !replay.advance() {
+            return Ok(());
+        }
+    }
+    Err(Diagnostic::new(Code::Limit, expr.span, format!("this stands for more than {MAX_READINGS} rules")))
+}
+
+/// The condition that a type is one of these.
+fn any_of(ty: TypeExpr, types: &[TypeExpr]) -> Number {
+    if types.contains(&ty) {
+        form::TRUE
+    } else {
+        types.iter().map(|&one| Number::SameType(ty, one)).fold(FALSE, either)
+    }
+}
