@@ -51,7 +51,7 @@ def encodings(options: Namespace) -> bool:
     return tally("encodings", results)
 
 
-def build_and_run(llc: str, source: Path, model: str, assembler: str, work: Path) -> str | None:
+def build_and_run(llc: str, work: Path, source: Path, model: str, assembler: str) -> str | None:
     """Makes an object with girih or through an assembler, and runs what each linker makes of it."""
     flags, link_flags = MODELS[model]
     flags = [*TARGETS["riscv64"].flags, *flags]
@@ -78,6 +78,6 @@ def objects(options: Namespace) -> bool:
     """Programs that check their own linking run, whichever assembler and linker they pass through."""
     sources = sorted((options.folder or HERE.parent / "objects").glob("*.ll"))
     ways = list(itertools.product(sources, MODELS, ["girih", "llvm-mc", "gas"]))
-    faults = parallel(lambda way: build_and_run(options.llc, *way, options.work), ways)
+    faults = parallel(lambda way: build_and_run(options.llc, options.work, *way), ways)
     return tally("objects", [(f"{source.stem} {model} {assembler}", fault)
                              for (source, model, assembler), fault in zip(ways, faults, strict=True)])
