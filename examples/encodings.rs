@@ -17,7 +17,7 @@ use girih::runtime::emit::{Emitter, FileType, OutputOptions, Scratch};
 use girih::runtime::ir::{FunctionAttributes, Linkage, Module, Reference, Symbol, SymbolId, SymbolKind, Visibility};
 use girih::runtime::mir::{BlockData, Function, Operand};
 use girih::runtime::{Place, Subtarget};
-use girih::tables::{Immediate, Instruction, Opcode, Role};
+use girih::tables::{Immediate, Instruction, Opcode, RelocationId, Role};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -100,10 +100,7 @@ impl Sampler<'_> {
                         let members = tables.class(class).members;
                         Operand::Register(members[self.random.usize(..members.len())], info.role)
                     }
-                    (None, Some(immediate)) if !(immediate.is_target && instruction.fixed.is_empty()) => {
-                        self.immediate(instruction, immediate)
-                    }
-                    _ => Operand::Block(block),
+                    (None, immediate) => self.immediate(instruction, immediate.expect("an operand has some kind")),
                 });
             }
             for (index, info) in instruction.operands.iter().enumerate() {
@@ -118,13 +115,19 @@ impl Sampler<'_> {
     }
 
     fn immediate(&mut self, instruction: &Instruction, immediate: &Immediate) -> Operand {
-        let is_pseudo = !instruction.expansion.is_empty();
-        let relocation = self.random.choice(immediate.relocations).filter(|id| {
+        let all = self.subtarget.tables.object.relocations;
+        let relocation = if instruction.expansion.is_empty() {
             // The others make sense only within an expansion, which has its own sample.
-            let relocation = &self.subtarget.tables.object.relocations[id.index()];
-            is_pseudo || self.random.bool() && !relocation.prefix.is_empty() && relocation.name != "pcrel_lo"
-        });
-        if let Some(&relocation) = relocation {
+            let stands_alone =
+                |id: &RelocationId| !all[id.index()].prefix.is_empty() && all[id.index()].name != "pcrel_lo";
+            self.random.choice(immediate.relocations).copied().filter(|id| stands_alone(id) && self.random.bool())
+        } else if immediate.is_target {
+            // An assembler would settle a jump to a label by itself, where girih leaves a relocation.
+            all.iter().position(|relocation| relocation.name == "bare").map(|index| RelocationId(index as u8))
+        } else {
+            self.random.choice(immediate.relocations).copied()
+        };
+        if let Some(relocation) = relocation {
             let offset = if self.random.bool() { 0 } else { self.random.i32(-100..100) };
             return Operand::Symbol { reference: Reference::Global(self.external), offset, relocation };
         }

@@ -25,6 +25,8 @@ MODELS = {
 
 def listing(obj: Path) -> dict[str, list[str]]:
     """Each function's instructions, as bytes and text, and its relocations."""
+    # Mapping symbols would show as data what was written as bytes under a `.reloc`.
+    must("llvm-objcopy-22", "--wildcard", "--strip-symbol=$*", obj)
     dump = must("llvm-objdump-22", "-drz", "--no-leading-addr", f"--mattr={EXTENSIONS},+c", obj)
     sections = re.split(r"^Disassembly of section \.text\.(\S+):$", dump, flags=re.MULTILINE)[1:]
     unlabelled = (re.sub(r"<.*>:?|\.L.*", "", text).splitlines() for text in sections[1::2])
