@@ -4,8 +4,9 @@ use girih_tables::{Op, TypeAction};
 
 use super::graph::{CaseId, Edge};
 use super::reach::{Hole, Reach, Source};
-use super::report::{list, type_name, under};
+use super::report::{list, under};
 use crate::bdd::Bdd;
+use crate::context::type_name;
 use crate::rules::form::{Need, RuleKind};
 use crate::{Code, Diagnostic, Diagnostics};
 

@@ -66,6 +66,13 @@ pub fn dead(reach: &Reach, candidates: &Candidates, errors: &mut Diagnostics) {
         let tried = candidates.combines[id].iter().chain(&candidates.patterns[id]).copied();
         reach.applied(id).chain(tried).for_each(|(_, option)| runs[option.rule] = true);
     }
+    // A refusal may only keep combines from making a case, which is then never reached.
+    for (id, &lowers) in reach.solution.lowers.iter().enumerate() {
+        for (_, option) in graph.options(id, RuleKind::Refuse) {
+            runs[option.rule] |=
+                graph.universe.is_feasible(graph.universe.bdds.without(option.matched.applies, lowers));
+        }
+    }
     for (id, rule) in
         rules.iter().enumerate().filter(|&(id, rule)| !runs[id] && !rule.derived && rule.layer != Layer::PRELUDE)
     {

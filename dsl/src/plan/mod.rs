@@ -19,6 +19,8 @@ mod size;
 mod solve;
 mod tables;
 mod termination;
+#[cfg(test)]
+mod tests;
 mod typecheck;
 mod universe;
 mod world;

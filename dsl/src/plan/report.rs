@@ -1,13 +1,13 @@
 //! The words in which errors speak of types, cases and features.
 
-use girih_tables::{Type, TypeAction};
+use girih_tables::TypeAction;
 
 use super::cases::Key;
 use super::size::{Shape, Size, UNBOUNDED};
 use super::universe::Universe;
 use super::world::World;
 use crate::bdd::Bdd;
-use crate::context::Context;
+use crate::context::{Context, type_name};
 use crate::rules::form::Bracket;
 use crate::syntax::Layer;
 use crate::{Diagnostic, Span};
@@ -29,11 +29,6 @@ pub fn list(items: impl IntoIterator<Item = String>, conjunction: &str) -> Strin
     }
 }
 
-/// A type as a description writes it.
-pub fn type_name(ty: Type) -> String {
-    class_name(Shape::exact(ty))
-}
-
 /// A class of types, as `i17..31` or `vec(2|4|…, f32)`.
 fn class_name(shape: Shape) -> String {
     let size = |size: Size| match size.max {
@@ -43,9 +38,7 @@ fn class_name(shape: Shape) -> String {
         max => format!("{}..{max}", size.min),
     };
     let lane = match shape.float {
-        Some(Type::BF16) => "bf16".to_owned(),
-        Some(float) => format!("f{}", float.width()),
-        None if shape.width.max == 0 => "no type".to_owned(),
+        Some(float) => type_name(float),
         None => format!("i{}", size(shape.width)),
     };
     if shape.is_vector() { format!("vec({}, {lane})", size(shape.lanes)) } else { lane }

@@ -6,9 +6,10 @@ use rustc_hash::FxHashSet;
 use super::cases::Made;
 use super::graph::{Application, CaseId};
 use super::reach::Reach;
-use super::report::{list, type_name, under};
+use super::report::{list, under};
 use super::world::World;
 use crate::bdd::Bdd;
+use crate::context::type_name;
 use crate::rules::form::{Arm, Need, Obligation, RuleKind};
 use crate::{Code, Diagnostic, Diagnostics};
 

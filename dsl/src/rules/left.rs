@@ -1,17 +1,16 @@
 //! Compiles the left side of a rule, or what an instruction `does`, to checks, guards and names.
 
 use girih_tables::{
-    Binary, Check, Effect, Expr as Number, Immediate, MAX_SLOTS, Measure, Op, OperandInfo, Parameter, Query, Slot,
-    TypeAction, TypeExpr,
+    Binary, Check, Effect, Expr as Number, MAX_SLOTS, Measure, Op, OperandInfo, Parameter, Query, Slot, TypeAction,
+    TypeExpr,
 };
 
-use super::form::{Bracket, Guard, Need, OpDecl, RuleKind, Unknown, conjuncts, either, walk, walk_types};
+use super::Reader;
+use super::form::{Bracket, Guard, NO_TYPE, Need, OpDecl, RuleKind, Unknown, conjuncts, walk, walk_types};
 use super::instance::Instance;
 use super::names::{Binding, Env, Names, Value, check_count, is_aligned};
 use super::replay::Replay;
-use super::{Reader, any_of};
 use crate::context::binary;
-use crate::machine::acceptance;
 use crate::syntax::{Expr, ExprKind, Head, Name};
 use crate::{Code, Diagnostic, Result, Span, leak_all};
 
@@ -56,7 +55,7 @@ impl Left {
         self.add(condition, span, false);
     }
 
-    fn add(&mut self, condition: Number, span: Span, implied: bool) {
+    pub(super) fn add(&mut self, condition: Number, span: Span, implied: bool) {
         for guard in self.guards_for(condition, span) {
             if !self.guards.iter().any(|old| old.test == guard.test) {
                 self.guards.push(Guard { implied, ..guard });
@@ -80,12 +79,12 @@ pub enum Variation {
 
 /// Compiles one reading of a left side.
 pub struct Matcher<'a> {
-    reader: &'a Reader<'a>,
-    kind: RuleKind,
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) kind: RuleKind,
     /// For `does`, the instruction's inputs, whose kinds restrict the names that stand for them.
-    inputs: &'a [OperandInfo],
-    variations: &'a mut Replay<Variation>,
-    left: Left,
+    pub(super) inputs: &'a [OperandInfo],
+    pub(super) variations: &'a mut Replay<Variation>,
+    pub(super) left: Left,
     /// Whether no node can look like this reading.
     impossible: bool,
 }
@@ -130,7 +129,7 @@ impl<'a> Matcher<'a> {
             _ => return Err(expr.expected("a node, as in `(add x, y)`")),
         };
         let decl = words.decl(op);
-        let root = Value { slot: 0, ty: decl.info.results.first().copied().unwrap_or(super::form::NO_TYPE) };
+        let root = Value { slot: 0, ty: decl.info.results.first().copied().unwrap_or(NO_TYPE) };
         let binding = if op == Op::CONST { Binding::Constant(root) } else { Binding::Matched(root) };
         (self.left.op, self.left.env) = (op, Env::of_variables(decl).with("self", binding));
         if self.kind == RuleKind::Pattern {
@@ -149,11 +148,11 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn names(&self) -> Names<'_> {
+    pub(super) fn names(&self) -> Names<'_> {
         Names::new(self.reader.words, &self.left.env)
     }
 
-    fn node(&mut self, head: &Head, operands: &[Expr], Value { slot, ty }: Value) -> Result<()> {
+    pub(super) fn node(&mut self, head: &Head, operands: &[Expr], Value { slot, ty }: Value) -> Result<()> {
         let (words, span) = (self.reader.words, head.name.span);
         let written = words.op(head.name)?;
         let decl = words.decl(written);
@@ -277,13 +276,13 @@ impl<'a> Matcher<'a> {
         types
     }
 
-    fn has_type(&mut self, ty: TypeExpr, wanted: TypeExpr, span: Span, implied: bool) {
+    pub(super) fn has_type(&mut self, ty: TypeExpr, wanted: TypeExpr, span: Span, implied: bool) {
         if ty != wanted {
             self.left.add(Number::SameType(ty, wanted), span, implied);
         }
     }
 
-    fn type_argument(&mut self, written: &Expr, ty: TypeExpr) -> Result<()> {
+    pub(super) fn type_argument(&mut self, written: &Expr, ty: TypeExpr) -> Result<()> {
         match (self.reader.cx.try_type(written, &self.names()), written.name()) {
             (Some(wanted), _) => self.has_type(ty, wanted?, written.span, false),
             (None, Ok(name)) => self.bind(name, Binding::Type(ty))?,
@@ -315,7 +314,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// Names something. A name for two nodes matches only where they are one.
-    fn bind(&mut self, name: Name, binding: Binding) -> Result<()> {
+    pub(super) fn bind(&mut self, name: Name, binding: Binding) -> Result<()> {
         match (self.left.env.get(name.text).map(Binding::slot), binding.slot()) {
             _ if name.text == "_" => {}
             (None, _) => self.left.env = self.left.env.with(name.text, binding),
@@ -329,133 +328,5 @@ impl<'a> Matcher<'a> {
             }
         }
         Ok(())
-    }
-
-    fn input(&self, expr: &Expr) -> Option<&'a OperandInfo> {
-        self.inputs.iter().find(|input| expr.is(input.name))
-    }
-
-    /// The name and kind of an immediate operand: `c: SImm12`, or an input of the instruction.
-    fn named_immediate(&self, expr: &Expr) -> Option<(Name, Immediate)> {
-        let immediates = &self.reader.machine.immediates;
-        let (name, id) = match expr.typed() {
-            Ok((name, kind)) => (name, immediates.find(kind.name().ok()?.text)?),
-            Err(_) => (expr.name().ok()?, self.input(expr)?.immediate?),
-        };
-        Some((name, immediates.list[id.index()]))
-    }
-
-    fn operand(&mut self, expr: &Expr, value: Value) -> Result<()> {
-        let class = self.input(expr).and_then(|input| input.class);
-        if let Some((name, kind)) = self.named_immediate(expr)
-            && (class.is_none() || self.variations.choose(Variation::Immediate(value.slot), 2) == 1)
-        {
-            self.within(value.slot, &kind, expr.span);
-            return self.constant(name, value);
-        }
-        match &expr.kind {
-            ExprKind::Name(_) => {
-                if let Some(class) = class {
-                    self.left.require(any_of(value.ty, self.reader.types_of(class)), expr.span);
-                }
-                self.bind(expr.name()?, Binding::Matched(value))
-            }
-            ExprKind::Const(name, ty) => {
-                ty.iter().try_for_each(|ty| self.type_argument(ty, value.ty))?;
-                if value.slot != 0 {
-                    self.between(value.slot, i64::MIN, i64::MAX);
-                }
-                self.constant(*name, value)
-            }
-            ExprKind::Typed(inner, ty) if ty.is("slot") => {
-                if value.slot != 0 {
-                    self.node(&ty.head()?, &[], value)?;
-                }
-                self.bind(inner.name()?, Binding::Matched(value))
-            }
-            ExprKind::Typed(_, sort) if value.slot == 0 => Err(sort.expected("`const`, `slot` or a kind of immediate")),
-            ExprKind::Typed(inner, ty) => {
-                self.has_type(value.ty, self.reader.cx.ty(ty, &self.names())?, ty.span, false);
-                self.operand(inner, value)
-            }
-            ExprKind::Bind(name, node) => {
-                self.bind(*name, Binding::Matched(value)).and_then(|()| self.operand(node, value))
-            }
-            ExprKind::Node(head, operands) => self.node(head, operands, value),
-            _ => match self.reader.cx.inline(expr, |body| self.operand(body, value))? {
-                Some(inlined) => inlined,
-                None => {
-                    self.is_scalar(value, expr.span);
-                    self.number(expr, value.slot, Some(value.ty))
-                }
-            },
-        }
-    }
-
-    fn constant(&mut self, name: Name, value: Value) -> Result<()> {
-        self.is_scalar(value, name.span);
-        self.bind(name, Binding::Constant(value))
-    }
-
-    fn is_scalar(&mut self, value: Value, span: Span) {
-        self.left.add(binary(Binary::Eq, Number::Measure(Measure::Lanes, value.ty), Number::Literal(0)), span, true);
-    }
-
-    fn between(&mut self, at: Slot, min: i64, max: i64) {
-        self.left.checks.push(Check::Constant { at, min, max, step: 1 });
-    }
-
-    fn within(&mut self, at: Slot, kind: &Immediate, span: Span) {
-        self.left.checks.push(Check::Constant { at, min: kind.min, max: kind.max, step: kind.step });
-        self.left.require(acceptance(kind, Number::Value(at), &|_| Some(Immediate { guard: None, ..*kind })), span);
-    }
-
-    /// Matches a constant of a type, or an immediate, by its value. The bits of a constant may be written unsigned.
-    fn number(&mut self, expr: &Expr, slot: Slot, ty: Option<TypeExpr>) -> Result<()> {
-        let (wanted, value) = (self.reader.cx.number(expr, &self.names())?, Number::Value(slot));
-        let literal = if let Number::Literal(number) = wanted { i64::try_from(number).ok() } else { None };
-        let reads_alike =
-            |number| ty.is_none() || number <= 0 || (number < 0x80 && (number > 1 || self.kind == RuleKind::Pattern));
-        if let Some(number) = literal.filter(|&number| reads_alike(number)) {
-            self.between(slot, number, number);
-            return Ok(());
-        }
-        let (min, max) = literal.map_or((i64::MIN, i64::MAX), |number| (-number, number));
-        self.between(slot, min, max);
-        let unsigned = ty.map(|ty| binary(Binary::ZeroExtend, value, Number::Measure(Measure::Width, ty)));
-        let tests = [value].into_iter().chain(unsigned).map(|found| binary(Binary::Eq, found, wanted));
-        self.left.require(tests.fold(super::form::FALSE, either), expr.span);
-        Ok(())
-    }
-
-    fn immediate(&mut self, expr: &Expr, slot: Slot) -> Result<()> {
-        match (self.named_immediate(expr), expr.name()) {
-            (Some((name, kind)), _) => {
-                self.within(slot, &kind, expr.span);
-                self.bind(name, Binding::Immediate(slot))
-            }
-            (None, Ok(name)) => self.bind(name, Binding::Immediate(slot)),
-            (None, Err(_)) => self.number(expr, slot, None),
-        }
-    }
-
-    /// Matches the address of the root's next access. One with an offset also matches without it.
-    fn address(&mut self, expr: &Expr, slot: Slot) -> Result<()> {
-        let ty = if let [only] = self.reader.cx.spaces[..] { only.pointer } else { TypeExpr::Of(slot) };
-        if ty == TypeExpr::Of(slot) {
-            self.left.unknowns.push((ty, Unknown::Pointer(self.left.pointers.len() as u8)));
-        }
-        self.left.pointers.push(ty);
-        if let ExprKind::Node(Head { name: Name { text: "add", .. }, .. }, operands) = &expr.kind
-            && let [base, offset] = &operands[..]
-            && let Some((name, kind)) = self.named_immediate(offset)
-            && self.kind == RuleKind::Pattern
-            && (kind.min..=kind.max).contains(&0)
-            && self.variations.choose(Variation::BareAddress(slot), 2) == 1
-        {
-            self.bind(name, Binding::Number(Number::Literal(0)))?;
-            return self.operand(base, Value { slot, ty });
-        }
-        self.operand(expr, Value { slot, ty })
     }
 }

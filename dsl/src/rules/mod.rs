@@ -2,24 +2,32 @@
 //!
 //! This module brings them to one normal [`form`], which the [planner](crate::plan) then checks and orders.
 
+mod calls;
 mod does;
 pub mod form;
 mod holding;
 mod instance;
+mod intrinsics;
 mod left;
 mod names;
 mod nodes;
+mod operands;
 mod ops;
 mod replay;
 mod right;
 mod select;
+#[cfg(test)]
+pub(crate) mod tests;
+#[cfg(test)]
+mod walk;
 
 use girih_tables::{ClassId, Convention, Expr as Number, Intrinsic, Op, OpInfo, OperandInfo, Plan, TypeExpr, Unary};
 
 use self::form::{Arm, Body, FALSE, Held, MAX_GUARDS, Rule, RuleKind, Rulebook, either};
+use self::intrinsics::lists_intrinsics;
 use self::left::{Left, Matcher};
 use self::names::Names;
-use self::ops::{Vocabulary, lists_intrinsics};
+use self::ops::Vocabulary;
 use self::replay::Replay;
 use self::right::Builder;
 use crate::context::{Context, unary};
@@ -48,7 +56,18 @@ pub struct Rules {
 
 /// Checks the rule half and compiles it. Each instruction gets what follows from its meaning.
 pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) -> Result<Rules, Diagnostics> {
-    let mut words = Vocabulary::read(cx)?;
+    let words = Vocabulary::read(cx)?;
+    let (intrinsics, hooks) = (words.intrinsics(cx)?, leak_all(words.hooks.iter().map(|hook| hook.name.text)));
+    let (ops, plan) = plan::plan(cx, &normal_form(cx, words, machine, conventions)?)?;
+    Ok(Rules { ops, intrinsics, plan, hooks })
+}
+
+fn normal_form(
+    cx: &Context,
+    mut words: Vocabulary,
+    machine: &mut Machine,
+    conventions: &[Convention],
+) -> Result<Rulebook, Diagnostics> {
     let mut errors = Diagnostics::default();
     let reader = Reader { cx, machine, words: &words };
     let mut rules = vec![];
@@ -64,7 +83,6 @@ pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) ->
     let instructions: Vec<_> = machine.defs.iter().filter_map(|def| errors.report(reader.described(def))).collect();
     let actions =
         cx.description.all("type").filter_map(|decl| errors.report(holding::action(cx, decl))).collect::<Vec<_>>();
-    let intrinsics = errors.report(words.intrinsics(cx)).unwrap_or_default();
     if rules.iter().map(|rule| rule.arms.len()).sum::<usize>() > u16::MAX.into() {
         errors.push(Diagnostic::new(Code::Limit, cx.description.span(), "the tables cannot hold so many rules"));
     }
@@ -72,7 +90,7 @@ pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) ->
 
     machine.defs.iter_mut().zip(instructions).for_each(|(def, info)| def.info = info);
     words.ops[Op::ADDRSPACECAST.index()].inputs.push(holding::space_casts(cx));
-    let book = Rulebook {
+    Ok(Rulebook {
         ops: words.ops,
         rules,
         demands: holding::carriers(cx, conventions),
@@ -80,9 +98,7 @@ pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) ->
         spaces: cx.spaces.clone(),
         legal: machine.registers.legal.iter().map(|&(when, ty, span)| Held { ty, when, span }).collect(),
         actions: actions.into_iter().rev().flatten().collect(),
-    };
-    let (ops, plan) = plan::plan(cx, &book)?;
-    Ok(Rules { ops, intrinsics, plan, hooks: leak_all(words.hooks.iter().map(|hook| hook.name.text)) })
+    })
 }
 
 /// Brings rules to their normal form.
@@ -162,7 +178,10 @@ impl Reader<'_> {
         each_reading(root, |variations| {
             let Some(mut left) = Matcher::read(self, kind, inputs, variations, root)? else { return Ok(()) };
             left.guards.extend(self.conditions(&left, conditions)?);
-            let arms = arms(&mut left)?;
+            let mut arms = arms(&mut left)?;
+            for arm in &mut arms {
+                arm.guards.retain(|guard| !left.guards.iter().any(|common| common.test == guard.test));
+            }
             let Left { op, checks, inner, unknowns, guards, refinements, .. } = left;
             if arms.iter().any(|arm| guards.len() + arm.guards.len() > MAX_GUARDS) {
                 return Err(Diagnostic::new(

@@ -24,7 +24,7 @@ impl Builder<'_> {
     ) -> Result<Vec<Value>> {
         let op = self.words.op(head.name)?;
         let decl = self.words.decl(op);
-        if op == Op::CONST {
+        if op == Op::CONST && decl.variables.len() == 1 {
             check_count(decl, span, "operand", operands.len(), 1)?;
             let (types, _) = self.infer(decl, head, &[], env, hint)?;
             return Ok(vec![self.constant(types[0], self.number(&operands[0], env)?, span)?]);

@@ -1,29 +1,26 @@
-//! Compiles the right side of a `legalize` or a `combine` to steps: names, blocks, branches, loops and calls.
+//! Compiles the right side of a `legalize` or a `combine` to steps: names, blocks, branches and loops.
 
-use std::rc::Rc;
-
-use girih_tables::{Expr as Number, MAX_SLOTS, Op, Slot, Step, Steps, Type, TypeExpr, TypeFunction};
+use girih_tables::{Binary, Expr as Number, MAX_SLOTS, Op, Slot, Step, Steps, Type, TypeExpr, TypeFunction};
 
 use super::form::{Need, Obligation};
+use super::left::Left;
 use super::names::{Binding, Env, Names, Value, bare_name};
 use super::ops::Vocabulary;
 use super::replay::Replay;
-use crate::context::Context;
-use crate::syntax::{BinaryOp, Definition, DefinitionKind, Expr, ExprKind, Head, Name, Statement, count};
+use crate::context::{Context, binary};
+use crate::syntax::{BinaryOp, Expr, ExprKind, Name, Statement, count};
 use crate::{Code, Diagnostic, Result, Span, leak, leak_all};
 
-/// The most calls of a `fn` that may be open within each other.
-const MAX_DEPTH: usize = 40;
 /// The most expressions that one right side may expand to, those compiled only to learn a type included.
 const MAX_WORK: usize = 1 << 18;
-const I1: TypeExpr = TypeExpr::Fixed(Type::I1);
+pub(super) const I1: TypeExpr = TypeExpr::Fixed(Type::I1);
 
 /// Compiles one right side.
 pub struct Builder<'a> {
     pub(super) cx: &'a Context<'a>,
     pub(super) words: &'a Vocabulary<'a>,
     /// The names of the left side.
-    left: &'a Env,
+    pub(super) left: &'a Env,
     /// The type of the addresses of each of the root's accesses.
     pub(super) pointers: &'a [TypeExpr],
     /// The conditions of the `if`s that numbers decide. Each reading of them is an arm of its own.
@@ -36,7 +33,8 @@ pub struct Builder<'a> {
     pub(super) next_slot: usize,
     /// Whether the type of the last value was only a guess, to be used if nothing else gives one.
     pub(super) guessed: bool,
-    depth: usize,
+    /// How many calls of a `fn` are open.
+    pub(super) depth: usize,
     work: usize,
 }
 
@@ -45,7 +43,7 @@ impl<'a> Builder<'a> {
     pub fn new(
         cx: &'a Context<'a>,
         words: &'a Vocabulary<'a>,
-        left: &'a super::left::Left,
+        left: &'a Left,
         branches: &'a mut Replay<Number>,
     ) -> Builder<'a> {
         Builder {
@@ -111,7 +109,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Compiles an expression. The types that its place needs, if it knows them, only guide inference.
-    fn values(&mut self, expr: &Expr, env: &Env, hint: &[TypeExpr]) -> Result<Vec<Value>> {
+    pub(super) fn values(&mut self, expr: &Expr, env: &Env, hint: &[TypeExpr]) -> Result<Vec<Value>> {
         self.work += 1;
         if self.work > MAX_WORK {
             return Err(Diagnostic::new(Code::Limit, expr.span, "this right side expands to too much"));
@@ -150,71 +148,6 @@ impl<'a> Builder<'a> {
 
     pub(super) fn ty(&self, expr: &Expr, env: &Env) -> Result<TypeExpr> {
         self.cx.ty(expr, &Names::new(self.words, env))
-    }
-
-    fn definition(&self, expr: &Expr) -> Option<(&'a Definition, Vec<Expr>)> {
-        let (name, kind, arguments) = match &expr.kind {
-            ExprKind::Name(name) => (*name, DefinitionKind::Let, vec![]),
-            ExprKind::Call(head, arguments) => (head.name.text, DefinitionKind::Fn, arguments.clone()),
-            _ => return None,
-        };
-        Some((self.cx.description.definitions.get(name).filter(|definition| definition.kind == kind)?, arguments))
-    }
-
-    /// Whether an expression stands for nodes, and not for a number, a type, a symbol or an access.
-    fn makes_nodes(&self, expr: &Expr, env: &Env, open: &mut Vec<&'static str>) -> bool {
-        const NODE: Binding = Binding::Made(Value { slot: 0, ty: I1 });
-        const OTHER: Binding = Binding::Type(I1);
-        match (env.lookup(expr), &expr.kind) {
-            (Some(binding), _) => matches!(binding, Binding::Matched(_) | Binding::Made(_)),
-            (_, ExprKind::Node(..) | ExprKind::Tuple(_)) => true,
-            (_, ExprKind::If { test, then, otherwise }) => otherwise
-                .as_ref()
-                .is_none_or(|otherwise| [test, then, otherwise].iter().any(|part| self.makes_nodes(part, env, open))),
-            (_, ExprKind::Block(block)) => {
-                let mut env = env.clone();
-                for statement in &block.statements {
-                    match statement {
-                        Statement::Let { names, ty: None, value }
-                            if names.len() == 1 && !self.makes_nodes(value, &env, open) =>
-                        {
-                            env = env.with(names[0].text, OTHER);
-                        }
-                        _ => return true,
-                    }
-                }
-                block.result.as_ref().is_none_or(|result| self.makes_nodes(result, &env, open))
-            }
-            _ if let Some((definition, arguments)) = self.definition(expr) => {
-                if open.contains(&definition.name.text) {
-                    return false;
-                }
-                let inner =
-                    definition.parameters.iter().zip(&arguments).fold(self.left.clone(), |inner, (name, argument)| {
-                        inner.with(name.text, if self.makes_nodes(argument, env, open) { NODE } else { OTHER })
-                    });
-                open.push(definition.name.text);
-                let found = self.makes_nodes(&definition.value, &inner, open);
-                open.pop();
-                found
-            }
-            (_, ExprKind::Call(head, _)) => {
-                head.name.text == "stack"
-                    || self.words.hook(head.name.text).is_some_and(|(_, hook)| !hook.emits.is_empty())
-            }
-            _ => false,
-        }
-    }
-
-    /// What a name for an expression stands for. Nodes are made now, and so only once.
-    fn bind(&mut self, expr: &Expr, env: &Env, ty: Option<TypeExpr>) -> Result<Binding> {
-        match env.lookup(expr) {
-            Some(binding) if ty.is_none() => Ok(binding.clone()),
-            _ if ty.is_some() || self.makes_nodes(expr, env, &mut vec![]) => {
-                self.value(expr, env, ty).map(Binding::Made)
-            }
-            _ => Ok(Binding::Deferred(Rc::new(expr.clone()), env.clone())),
-        }
     }
 
     fn statements(&mut self, statements: &[Statement], mut env: Env) -> Result<Env> {
@@ -316,65 +249,6 @@ impl<'a> Builder<'a> {
         self.needs.extend([Need::plain(Op::BRCOND, [I1], span), Need::plain(Op::BR, [], span)]);
     }
 
-    fn call(&mut self, name: Name, arguments: &[Expr], env: &Env, hint: &[TypeExpr]) -> Result<Vec<Value>> {
-        let (definition, hook) = (self.cx.description.definitions.get(name.text), self.words.hook(name.text));
-        let parameters = definition.map(|found| &found.parameters[..]).or(hook.map(|(_, hook)| &hook.parameters[..]));
-        if arguments.len() != parameters.map_or(1, <[_]>::len) {
-            let message = format!("`{name}` takes {}", count(parameters.map_or(1, <[_]>::len), "argument"));
-            return Err(Diagnostic::new(Code::Arity, name.span, message));
-        }
-        let Some(parameters) = parameters else {
-            let (ty, address) = (self.ty(&arguments[0], env)?, self.words.decl(Op::SLOT).info.results);
-            let (into, values) = self.allocate(address.iter().copied(), name.span)?;
-            self.needs.push(Need::plain(Op::SLOT, [], name.span));
-            self.steps.push(Step::Stack { ty, into });
-            return Ok(values);
-        };
-        let mut inner = self.left.clone();
-        for (parameter, argument) in parameters.iter().zip(arguments) {
-            inner = inner.with(parameter.text, self.bind(argument, env, None)?);
-        }
-        let Some(definition) = definition else { return self.hook(name, &inner, hint) };
-        if self.depth == MAX_DEPTH {
-            return Err(Diagnostic::new(Code::Recursive, name.span, format!("`{name}` is defined in terms of itself")));
-        }
-        self.depth += 1;
-        let values = self.values(&definition.value, &inner, hint);
-        self.depth -= 1;
-        values
-    }
-
-    /// Calls a hook whose parameters are bound. Its result has the type that is needed, or else its first operand's.
-    fn hook(&mut self, name: Name, env: &Env, hint: &[TypeExpr]) -> Result<Vec<Value>> {
-        let Some((id, hook)) = self.words.hook(name.text) else { return Ok(vec![]) };
-        let operands = hook
-            .parameters
-            .iter()
-            .map(|&parameter| self.value(&parameter.into(), env, None))
-            .collect::<Result<Vec<_>>>()?;
-        let mut emits = vec![];
-        for emitted in hook.emits {
-            let need = self.declared_need(&emitted.head()?, env, emitted.span)?;
-            emits.push(need.op);
-            self.needs.push(need);
-        }
-        let ty = hint.first().copied().or(operands.first().map(|operand| operand.ty));
-        let ty =
-            ty.ok_or_else(|| Diagnostic::new(Code::Infer, name.span, "cannot infer the type of this hook's result"))?;
-        let (into, values) = self.allocate([ty], name.span)?;
-        self.steps.push(Step::Hook { hook: id, operands: slots(&operands), ty, emits: leak_all(emits), into });
-        Ok(values)
-    }
-
-    fn declared_need(&self, head: &Head, env: &Env, span: Span) -> Result<Need> {
-        let op = self.words.op(head.name)?;
-        let decl = self.words.decl(op);
-        super::names::check_count(decl, span, "type", head.types.len(), decl.variables.len())?;
-        let types = head.types.iter().map(|ty| self.ty(ty, env)).collect::<Result<Vec<_>>>()?;
-        let attributes = Names::new(self.words, env).attributes(self.cx, decl, head, true)?;
-        Ok(Need { attributes, ..Need::plain(op, types, span) })
-    }
-
     /// Makes a constant, in every lane.
     pub(super) fn constant(&mut self, ty: TypeExpr, value: Number, span: Span) -> Result<Value> {
         let (into, values) = self.allocate([ty], span)?;
@@ -407,8 +281,8 @@ impl<'a> Builder<'a> {
             (Some(Binding::Deferred(expr, env)), _) => self.displaced(expr, env),
             (_, ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), base, by)) => {
                 let (base, so_far) = self.displaced(base, env)?;
-                let function = if *op == BinaryOp::Add { girih_tables::Binary::Add } else { girih_tables::Binary::Sub };
-                Ok((base, crate::context::binary(function, so_far, self.number(by, env)?)))
+                let function = if *op == BinaryOp::Add { Binary::Add } else { Binary::Sub };
+                Ok((base, binary(function, so_far, self.number(by, env)?)))
             }
             (binding, _) if binding.is_some() || bare_name(expr) == Some("own") => {
                 Ok((binding.cloned(), Number::Literal(0)))
@@ -418,7 +292,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn slots(values: &[Value]) -> &'static [Slot] {
+pub(super) fn slots(values: &[Value]) -> &'static [Slot] {
     leak_all(values.iter().map(|value| value.slot))
 }
 
