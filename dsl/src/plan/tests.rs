@@ -191,3 +191,27 @@ fn a_legal_type_needs_a_class_of_its_own() {
         widths and lane counts are told apart only at 3 and at powers of two",
     );
 }
+
+#[test]
+fn each_address_space_and_alignment_is_a_case() {
+    let rules = r#"space far 1: i32;
+        op peek[m: Access<i16>](p: addr) -> i16 { reads; ir "load i16, ptr %p, align {m}"; }
+        def LD : RI { does d = (load[aligned] (add a, i)); }
+        legalize (peek[m] p) => (load[m] p);"#;
+    fails(
+        rules,
+        "G0301 at `op peek[m: Access<i16>](p: addr)`: nothing lowers `peek[unaligned generic]`
+        also missing: `[unaligned far]` and `[aligned far]`
+        this input would fail: load i16, ptr %p, align 1",
+    );
+}
+
+#[test]
+fn a_description_can_choose_an_action() {
+    let toy = passes(&["registers V: vec(4, i16) = v0..v3; type vec(3, i16) widen;
+        legalize (xor x, y) if widened(T) => (outer (xor (inner x), (inner y)));
+        pattern (xor x: vec(4, i16), y) => x;"]);
+    assert_eq!(toy.made("xor", I16.with_lanes(3), false).last(), Some(&"outer"));
+    assert_eq!(toy.made("xor", I16.with_lanes(7), false).last(), Some(&"pair"));
+    assert_eq!(toy.lowering("xor", I16.with_lanes(4), false), Lowering::Native);
+}

@@ -16,8 +16,8 @@ enum IntCond { eq, ne, ugt, uge, ult, ule, sgt, sge, slt, sle }
 op const<T: scalar>() -> T { builtin; }
 op splat<T: vector>(x: lane(T)) -> T { builtin; }
 op slot() -> ptr { builtin; }
-op inner<T: any>(x: T) -> inner(T) { builtin if promoted(T) || scalarized(T); }
-op outer<T: any>(x: inner(T)) -> T { builtin if promoted(T) || scalarized(T); }
+op inner<T: any>(x: T) -> inner(T) { builtin if promoted(T) || scalarized(T) || widened(T); }
+op outer<T: any>(x: inner(T)) -> T { builtin if promoted(T) || scalarized(T) || widened(T); }
 op lo<T: any>(x: T) -> lo(T) { builtin if expanded(T) || split(T); }
 op hi<T: any>(x: T) -> hi(T) { builtin if expanded(T) || split(T); }
 op pair<T: any>(low: lo(T), high: hi(T)) -> T { builtin if expanded(T) || split(T); }
@@ -26,6 +26,7 @@ op brcond<C: scalar_int>(test: C) { terminates; builtin; }
 op trunc<R: int, T: int>(x: T) -> R { where wider(T, R); builtin; }
 op zext<R: int, T: int>(x: T) -> R { where wider(R, T); builtin; }
 op anyext<R: int, T: int>(x: T) -> R { where wider(R, T); builtin; }
+op addrspacecast<R: int, T: int>[from: Access, to: Access](x: T) -> R { builtin; }
 op add<T: scalar_int>(x: T, y: T) -> T { commutative; }
 op shl<T: scalar_int>(x: T, y: T) -> T;
 op xor<T: int>(x: T, y: T) -> T { commutative; ir "xor {T} %x, %y"; }
@@ -249,4 +250,17 @@ fn malformed_rules() {
     ] {
         fails(&format!("{WORD_OP} {rule}"), expected);
     }
+}
+
+#[test]
+fn what_a_hook_emits_is_checked_like_any_right_side() {
+    let rules = |op: &str| format!("{WORD_OP} hook by_hand(x) emits {op}<T>; legalize (f x) => by_hand(x);");
+    let toy = passes(&[&rules("xor")]);
+    assert_eq!(toy.rules.hooks, ["by_hand"]);
+    assert!(matches!(toy.steps("f", I16, false), [Step::Hook { operands: [1], emits: [Op::XOR], .. }]));
+    fails(
+        &rules("shl"),
+        "G0301 at `registers R: i16`: nothing lowers `f<i16>`
+        this input would fail: f i16 %x",
+    );
 }
