@@ -84,7 +84,7 @@ fn target_name(description: &Description) -> Result<&'static str> {
 }
 
 /// Runs a job with enough stack for the deepest expressions that the limits allow, whatever thread asks.
-pub(crate) fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(512 << 20).spawn_scoped(scope, job);
         thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -6,8 +6,8 @@ use askama::Template;
 use databake::{Bake, CrateEnv};
 use girih_tables::{Plan, Tables};
 
-use crate::compile::{Compiled, with_deep_stack};
-use crate::syntax::{Decl, ExprKind, Inputs};
+use crate::compile::Compiled;
+use crate::syntax::{Decl, ExprKind, Input, Inputs};
 use crate::{Sources, compile};
 
 /// How many elements of a long table share one constant. rustc's time grows faster than a constant's size.
@@ -41,27 +41,24 @@ struct HookSignature {
 impl Compiled {
     /// A Rust expression for the `girih::Target`. It looks for each hook by name, in the scope where it stands.
     pub fn to_rust(&self) -> String {
-        with_deep_stack(|| {
-            let tables = self.tables;
-            let plan = Plan { trie: &[], cases: &[], rewrites: &[], patterns: &[], ..tables.plan };
-            let long = vec![
-                LongTable::new("OPS", "OpInfo", tables.ops),
-                LongTable::new("INSTRUCTIONS", "Instruction", tables.instructions),
-                LongTable::new("CASES", "Case", tables.plan.cases),
-                LongTable::new("REWRITES", "Rewrite", tables.plan.rewrites),
-                LongTable::new("PATTERNS", "Pattern", tables.plan.patterns),
-            ];
-            let signature =
-                |&name| self.description.all("hook").filter_map(|decl| HookSignature::new(decl, name)).last();
-            let template = TargetTemplate {
-                name: tables.name,
-                rest: bake(&Tables { ops: &[], instructions: &[], plan, ..*tables }),
-                long,
-                trie: tables.plan.trie,
-                hooks: tables.hooks.iter().filter_map(signature).collect(),
-            };
-            template.render().expect("writing to a string cannot fail")
-        })
+        let tables = self.tables;
+        let plan = Plan { trie: &[], cases: &[], rewrites: &[], patterns: &[], ..tables.plan };
+        let long = vec![
+            LongTable::new("OPS", "OpInfo", tables.ops),
+            LongTable::new("INSTRUCTIONS", "Instruction", tables.instructions),
+            LongTable::new("CASES", "Case", tables.plan.cases),
+            LongTable::new("REWRITES", "Rewrite", tables.plan.rewrites),
+            LongTable::new("PATTERNS", "Pattern", tables.plan.patterns),
+        ];
+        let signature = |&name| self.description.all("hook").filter_map(|decl| HookSignature::new(decl, name)).last();
+        let template = TargetTemplate {
+            name: tables.name,
+            rest: bake(&Tables { ops: &[], instructions: &[], plan, ..*tables }),
+            long,
+            trie: tables.plan.trie,
+            hooks: tables.hooks.iter().filter_map(signature).collect(),
+        };
+        template.render().expect("writing to a string cannot fail")
     }
 }
 
@@ -89,7 +86,7 @@ fn bake(value: &impl Bake) -> String {
 /// The error is the description's errors, ready to print.
 pub fn build(description: &Path) -> Result<String, String> {
     let mut sources = Sources::default();
-    let compiled = compile(&Inputs::target(crate::syntax::Input::File(description.to_owned())), &mut sources);
+    let compiled = compile(&Inputs::target(Input::File(description.to_owned())), &mut sources);
     for path in sources.files().iter().filter_map(|source| source.path.as_ref()) {
         println!("cargo::rerun-if-changed={}", path.display());
     }

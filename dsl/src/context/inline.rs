@@ -1,5 +1,7 @@
 //! Replaces the use of a `let`, `fn` or `type` by its definition.
 
+use std::cell::{Cell, RefCell};
+
 use super::Context;
 use crate::syntax::{Block, DefinitionKind, Expr, ExprKind, Head, Name, Rewriter, Statement, count};
 use crate::{Code, Diagnostic, Result};
@@ -8,6 +10,8 @@ use crate::{Code, Diagnostic, Result};
 const MAX_DEPTH: u32 = 100;
 /// The most definitions that one use may lead to.
 const MAX_USES: u32 = 1 << 16;
+/// The most parts that an expression may have once its parameters and `let`s are replaced.
+const MAX_SIZE: usize = 1 << 16;
 
 impl Context<'_> {
     /// If an expression is a block or uses a definition, applies `then` to what it stands for.
@@ -33,7 +37,8 @@ impl Context<'_> {
             let message = format!("`{name}` is defined in terms of itself, or of too much else");
             return Err(Diagnostic::new(Code::Recursive, definition.name.span, message));
         }
-        let bindings = Bindings(parameters.iter().map(|name| name.text).zip(arguments.iter().cloned()).collect());
+        let values = parameters.iter().zip(arguments).map(|(&name, value)| Bindings::default().bind(name, value));
+        let bindings = Bindings { values: RefCell::new(values.collect::<Result<_>>()?), ..Bindings::default() };
         let body = bindings.apply(&definition.value)?;
         self.inlining.set((depth + 1, if depth == 0 { 0 } else { uses + 1 }));
         let result = then(&body);
@@ -47,9 +52,14 @@ impl Context<'_> {
     }
 }
 
-/// The parameters and `let`s in scope, innermost last.
-#[derive(Clone, Default)]
-struct Bindings(Vec<(&'static str, Expr)>);
+/// The parameters and `let`s in scope.
+#[derive(Default)]
+struct Bindings {
+    /// Each name with its value and the size of that, innermost last.
+    values: RefCell<Vec<(&'static str, Expr, usize)>>,
+    /// The size of what is being built.
+    size: Cell<usize>,
+}
 
 impl Bindings {
     fn apply(&self, expr: &Expr) -> Result<Expr> {
@@ -57,26 +67,46 @@ impl Bindings {
         self.expr(&mut expr)?;
         Ok(expr)
     }
+
+    /// A binding of a name to what an expression is in this scope.
+    fn bind(&self, name: Name, value: &Expr) -> Result<(&'static str, Expr, usize)> {
+        let outer = self.size.take();
+        Ok((name.text, self.apply(value)?, self.size.replace(outer)))
+    }
+
+    /// A block becomes its result, so none of its names can capture those of an argument.
+    fn block(&self, Block { statements, result }: &Block, expr: &Expr) -> Result<Expr> {
+        let outer = self.values.borrow().len();
+        for statement in statements {
+            let binding = match statement {
+                Statement::Let { names, ty: None, value } if names.len() == 1 => self.bind(names[0], value)?,
+                _ => return Err(expr.expected("a number or a type").note("a block of those has only `let name = …;`")),
+            };
+            self.values.borrow_mut().push(binding);
+        }
+        let result = self.apply(result.as_deref().ok_or_else(|| expr.expected("a block with a result"))?);
+        self.values.borrow_mut().truncate(outer);
+        result
+    }
 }
 
 impl Rewriter for Bindings {
     fn value(&self, wanted: Name) -> Option<Expr> {
-        self.0.iter().rfind(|(name, _)| *name == wanted.text).map(|(_, value)| value.clone())
+        let values = self.values.borrow();
+        let (_, value, size) = values.iter().rfind(|(name, ..)| *name == wanted.text)?;
+        self.size.update(|total| total + size);
+        Some(value.clone())
     }
 
-    /// A block becomes its result, so none of its names can capture those of an argument.
     fn whole(&self, expr: &Expr) -> Result<Option<Expr>> {
-        let ExprKind::Block(Block { statements, result }) = &expr.kind else { return Ok(None) };
-        let mut inner = self.clone();
-        for statement in statements {
-            match statement {
-                Statement::Let { names, ty: None, value } if names.len() == 1 => {
-                    inner.0.push((names[0].text, inner.apply(value)?));
-                }
-                _ => return Err(expr.expected("a number or a type").note("a block of those has only `let name = …;`")),
+        self.size.update(|size| size + 1);
+        match &expr.kind {
+            _ if self.size.get() > MAX_SIZE => {
+                Err(Diagnostic::new(Code::Limit, expr.span, "this is too large with its names written out"))
             }
+            ExprKind::Block(block) => self.block(block, expr).map(Some),
+            _ => Ok(None),
         }
-        inner.apply(result.as_deref().ok_or_else(|| expr.expected("a block with a result"))?).map(Some)
     }
 
     /// Functions and ops have names of their own, which values do not hide.
