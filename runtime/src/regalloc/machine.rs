@@ -107,7 +107,7 @@ impl<const W: usize> Machine<W> {
         if !known || reserved != self.reserved {
             self.reserved = reserved;
             for class in &mut self.classes {
-                let members = class.order.iter().fold(Units::NONE, |set, &unit| set | Units::one(unit));
+                let members: Units<W> = class.order.iter().copied().collect();
                 class.starts = members & !reserved.shadow(class.width);
             }
         }

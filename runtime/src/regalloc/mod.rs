@@ -3,7 +3,8 @@
 //! The plan decides how good the code is, and the scan alone makes it right: it follows the plan where it can, and
 //! finds its own way wherever the plan is silent or an instruction's constraints forbid it.
 //!
-//! 1. `timeline` numbers the instructions so that each loop is one range of positions.
+//! 1. `sink` reorders steps such as `p++` so that their variables need no copies. `timeline` then numbers the
+//!    instructions so that each loop is one range of positions.
 //! 2. `values` finds each value's definition and uses. It folds copies away, and notes what can be computed again.
 //! 3. `liveness` turns them into segments of positions, for 64 values at a time.
 //! 4. `webs` joins phis with their inputs, hottest edge first, unless they are live together. A web has one register
@@ -30,6 +31,7 @@ mod moves;
 mod output;
 mod plan;
 mod scan;
+mod sink;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -44,6 +46,7 @@ use self::machine::Machine;
 use self::output::Output;
 use self::plan::{Plan, Planner};
 use self::scan::Scanner;
+use self::sink::Sinker;
 use self::timeline::Timeline;
 use self::units::Units;
 use self::values::Values;
@@ -57,6 +60,7 @@ const WIDE: usize = 16;
 /// Allocates registers, in buffers that are kept from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
+    sinker: Sinker,
     narrow: Engine<1>,
     wide: Engine<WIDE>,
 }
@@ -77,6 +81,7 @@ impl Allocator {
         also_reserved: &[Register],
         verify: bool,
     ) -> Result<()> {
+        self.sinker.run(subtarget.tables, function);
         let original = verify.then(|| function.clone());
         let units = subtarget.tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0);
         if units <= Units::<1>::CAPACITY {

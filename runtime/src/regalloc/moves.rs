@@ -82,12 +82,12 @@ impl Moves {
 
     /// Adds a move to a register.
     #[inline]
-    pub fn to_register(&mut self, class: ClassId, to: Unit, from: Source) {
+    pub fn add(&mut self, class: ClassId, to: Unit, from: Source) {
         self.to_registers.push(Move { class, from, to });
     }
 
     /// Adds a move to memory. Every register that stays live then has to be moved too, if only to itself.
-    pub fn to_memory(&mut self, class: ClassId, to: Memory, from: Source) {
+    pub fn add_store(&mut self, class: ClassId, to: Memory, from: Source) {
         self.to_memory.push(Move { class, from, to });
     }
 

@@ -24,8 +24,8 @@ const DEEPEST: u16 = 12;
 /// Added to every frequency, so that the size of cold code counts for something.
 const SIZE_WEIGHT: f32 = 0.02;
 
-/// The share of runs that must return without a call, for it to pay to keep a block clear of the frame.
-const WORTHWHILE_ESCAPE: f32 = 0.15;
+/// If the prologue would run less often than this, it pays to keep the blocks outside it clear of the frame.
+const WORTH_DEFERRING: f32 = 0.9;
 
 /// A block's stretch of the timeline.
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ pub struct Span {
     pub within: LoopId,
     /// How it is entered.
     pub entrance: Entrance,
-    /// Whether it is on a likely path through the function that needs no frame.
+    /// Whether it could run without the frame, if it used no spill slot and no register that has to be saved.
     pub frameless: bool,
     /// Whether its last instruction branches, so that nothing can be put after it.
     pub branches: bool,
@@ -103,7 +103,7 @@ pub struct Timeline {
     /// Each block's successors, with its index among their predecessors, where `Function::neighbours` has them.
     edges: Vec<(Block, u32)>,
     edges_found: Vec<u32>,
-    escapes: Vec<f32>,
+    framed: Vec<bool>,
 }
 
 impl Timeline {
@@ -114,7 +114,7 @@ impl Timeline {
         }
         self.number(tables, function);
         self.classify_edges(function);
-        self.find_frameless(tables, function);
+        self.find_frameless(function);
     }
 
     /// Ranks the blocks, and says whether every forward edge still goes forward.
@@ -236,33 +236,33 @@ impl Timeline {
         }
     }
 
-    /// Finds the blocks ahead of every call and loop, from which the function often returns without meeting one.
-    fn find_frameless(&mut self, tables: &Tables, function: &Function) {
+    /// Finds the lowest block that dominates every call and loop. If it is seldom reached, the prologue can go there.
+    fn find_frameless(&mut self, function: &Function) {
         self.frame_frequency = 1.0;
-        if self.conventions.is_empty() {
-            return;
-        }
-        refill(&mut self.escapes, self.spans.len(), 0.0);
-        for (rank, span) in self.spans.iter().enumerate().rev() {
-            if span.calls || span.within != FUNCTION {
-                continue;
+        let entry = Block::new(0);
+        let parent = |block: Block| function.blocks[block].dominator.unwrap_or(entry);
+        let mut needy = self.spans.iter().filter(|span| span.calls || span.within != FUNCTION).map(|span| span.block);
+        let Some(mut top) = needy.next().filter(|_| !self.conventions.is_empty()) else { return };
+        // The blocks that are known to be below `top`, so that no path is climbed twice.
+        refill(&mut self.framed, function.blocks.len(), false);
+        while top != entry
+            && let Some(mut block) = needy.next()
+        {
+            while block != top && !self.framed[block.index()] {
+                let lower = if block > top { &mut block } else { &mut top };
+                self.framed[lower.index()] = true;
+                *lower = parent(*lower);
             }
-            let last = function.insts_of(span.block).last();
-            let leaves = last.is_some_and(|last| tables.instruction(last.opcode).control == Control::Leaves);
-            let (mut escaping, mut all) = (f32::from(leaves), f32::from(leaves));
-            for &successor in function.successors(span.block) {
-                let frequency = self.span(successor).frequency;
-                escaping += frequency * self.escapes[self.rank(successor)];
-                all += frequency;
+        }
+        while top != entry && self.span(top).within != FUNCTION {
+            top = parent(top);
+        }
+        if top != entry && self.span(top).frequency < WORTH_DEFERRING {
+            self.frame_frequency = self.span(top).frequency;
+            for block in function.blocks.keys() {
+                self.framed[block.index()] = block == top || self.framed[parent(block).index()];
+                self.spans[self.ranks[block] as usize].frameless = !self.framed[block.index()];
             }
-            self.escapes[rank] = escaping / all.max(f32::MIN_POSITIVE);
-        }
-        for rank in 0..self.spans.len() {
-            self.spans[rank].frameless = self.escapes[rank] >= WORTHWHILE_ESCAPE
-                && function.predecessors(self.spans[rank].block).iter().all(|&from| self.span(from).frameless);
-        }
-        if self.spans[0].frameless {
-            self.frame_frequency = 1.0 - self.escapes[0] + SIZE_WEIGHT;
         }
     }
 

@@ -27,10 +27,10 @@ impl<const W: usize> Units<W> {
     /// The set of `width` consecutive units.
     #[inline]
     pub fn run(first: Unit, width: u8) -> Self {
-        if width == 1 {
-            return Self::one(first);
+        if W == 1 {
+            return Units([(u64::MAX >> (64 - width)) << first; W]);
         }
-        (first..first + Unit::from(width)).fold(Self::NONE, |set, unit| set | Self::one(unit))
+        (first..first + Unit::from(width)).collect()
     }
 
     /// Whether it has no unit.
@@ -83,6 +83,13 @@ impl<const W: usize> Units<W> {
 impl<const W: usize> Default for Units<W> {
     fn default() -> Self {
         Self::NONE
+    }
+}
+
+impl<const W: usize> FromIterator<Unit> for Units<W> {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Unit>>(units: I) -> Self {
+        units.into_iter().fold(Self::NONE, |set, unit| set | Self::one(unit))
     }
 }
 

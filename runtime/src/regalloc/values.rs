@@ -8,7 +8,7 @@ use girih_tables::{ClassId, Effect, Opcode, Register, Role};
 use super::machine::Machine;
 use super::timeline::{Entrance, Pos, Span, Timeline};
 use super::units::Unit;
-use crate::mir::{Constraint, Function, Inst, Operand, VReg};
+use crate::mir::{Constraint, Function, Inst, Operand, Phi, VReg};
 
 /// How a value comes to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub struct Value {
     pub fixed: Option<Unit>,
     /// Whether it is used outside the block that defines it.
     pub travels: bool,
+    /// Whether it is an input of a phi.
+    pub feeds_phi: bool,
     /// The index of its first use, or [`NO_USE`].
     pub first_use: u32,
     /// The index of its last.
@@ -67,8 +69,27 @@ pub struct Use {
     pub pos: Pos,
     /// The index of the next.
     pub next: u32,
+    /// What it would like the value's register to be.
+    pub wish: Wish,
+}
+
+/// What a use would like a value's register to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wish {
+    /// Anything in a class.
+    Any,
+    /// This one, which it has to be.
+    Fixed(Unit),
+    /// That of this phi, which the value is an input of.
+    Phi(VReg),
+}
+
+impl Use {
     /// The register that it has to read.
-    pub fixed: Option<Unit>,
+    #[inline]
+    pub fn fixed(&self) -> Option<Unit> {
+        if let Wish::Fixed(unit) = self.wish { Some(unit) } else { None }
+    }
 }
 
 /// The index of the use that ends every list, which is at the end of time.
@@ -98,6 +119,10 @@ pub struct Values {
     pub shapes: Vec<Shape>,
     /// The values that are used outside their blocks.
     pub travellers: Vec<VReg>,
+    /// The values that are defined in particular registers.
+    pub fixed_definitions: Vec<(VReg, Unit)>,
+    /// The values that are used in particular registers, and where.
+    pub fixed_uses: Vec<(VReg, Unit, Pos)>,
     /// The output and the input of each tie.
     pub ties: Vec<(VReg, VReg)>,
     /// The registers that instructions overwrite, apart from their outputs and conventions.
@@ -110,11 +135,22 @@ impl Values {
         self.all.clear();
         for &class in function.vregs.values() {
             let (origin, first_use, last_use) = (Origin::Ignored, NO_USE, NO_USE);
-            self.all.push(Value { class, origin, def: 0, fixed: None, travels: false, first_use, last_use });
+            self.all.push(Value {
+                class,
+                origin,
+                def: 0,
+                fixed: None,
+                travels: false,
+                feeds_phi: false,
+                first_use,
+                last_use,
+            });
         }
-        super::refill(&mut self.uses, 1, Use { pos: Pos::MAX, next: NO_USE, fixed: None });
+        super::refill(&mut self.uses, 1, Use { pos: Pos::MAX, next: NO_USE, wish: Wish::Any });
         super::refill(&mut self.shapes, timeline.len(), Shape::Folded);
         self.travellers.clear();
+        self.fixed_definitions.clear();
+        self.fixed_uses.clear();
         self.ties.clear();
         self.clobbers.clear();
         for span in &timeline.spans {
@@ -147,10 +183,11 @@ impl Values {
                 continue;
             }
             for phi in function.blocks[successor].phis.clone() {
-                let input = &mut function.phi_inputs[(function.phis[phi as usize].inputs + index) as usize];
+                let Phi { result, inputs } = function.phis[phi as usize];
+                let input = &mut function.phi_inputs[(inputs + index) as usize];
                 *input = input.map(|vreg| self.resolve(vreg)).filter(|&vreg| self[vreg].origin != Origin::Undefined);
                 if let Some(vreg) = *input {
-                    self.add_use(vreg, span, span.exit, None);
+                    self.add_use(vreg, span, span.exit, Wish::Phi(result));
                 }
             }
         }
@@ -192,12 +229,13 @@ impl Values {
                     if role == Role::Use {
                         let vreg = self.resolve(vreg);
                         operands[at] = Operand::Virtual { vreg, role, constraint };
-                        self.add_use(vreg, span, pos, fixed);
+                        self.add_use(vreg, span, pos, fixed.map_or(Wish::Any, Wish::Fixed));
                         reads = true;
                         continue;
                     }
                     constrained |= role != Role::Def || output.is_some();
                     output = Some((vreg, constraint));
+                    self.fixed_definitions.extend(fixed.map(|unit| (vreg, unit)));
                     self.all[vreg] = Value { origin: Origin::Computed, def: pos, fixed, ..self[vreg] };
                     if let Role::TiedDef(input) = role
                         && let Some(&Operand::Virtual { vreg: input, .. }) = operands.get(usize::from(input))
@@ -242,18 +280,22 @@ impl Values {
     }
 
     #[inline]
-    fn add_use(&mut self, vreg: VReg, span: &Span, pos: Pos, fixed: Option<Unit>) {
+    fn add_use(&mut self, vreg: VReg, span: &Span, pos: Pos, wish: Wish) {
         let value = &mut self.all[vreg];
         if value.origin == Origin::Ignored {
             return;
         }
         let index = self.uses.len() as u32;
-        self.uses.push(Use { pos, next: NO_USE, fixed });
+        self.uses.push(Use { pos, next: NO_USE, wish });
         match value.last_use {
             NO_USE => value.first_use = index,
             last => self.uses[last as usize].next = index,
         }
         value.last_use = index;
+        value.feeds_phi |= matches!(wish, Wish::Phi(_));
+        if let Wish::Fixed(unit) = wish {
+            self.fixed_uses.push((vreg, unit, pos));
+        }
         if value.def < span.header && !value.travels {
             value.travels = true;
             self.travellers.push(vreg);

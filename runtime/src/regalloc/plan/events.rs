@@ -115,9 +115,9 @@ impl Planner {
                 continue;
             }
             let repeats = held.is_some_and(|held| held >= span.header && timeline.calls_between(held, each.pos) == 0.0);
-            let share = if repeats && each.fixed.is_none() { REPEAT } else { 1.0 };
+            let share = if repeats && each.fixed().is_none() { REPEAT } else { 1.0 };
             let (pos, weight) = (each.pos - 1, span.frequency * reload * share);
-            self.events.push(Event { pos, weight, fixed: each.fixed, defines: false, needs_register: true });
+            self.events.push(Event { pos, weight, fixed: each.fixed(), defines: false, needs_register: true });
             held = Some(pos);
         }
     }

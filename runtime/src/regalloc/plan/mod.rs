@@ -10,16 +10,20 @@ use cranelift_entity::SecondaryMap;
 
 use self::events::{Candidate, Event};
 use self::region::{Part, Region};
-use super::liveness::hull;
+use super::liveness::{Segment, hull};
 use super::timeline::{Entrance, Pos};
 use super::units::{Unit, Units};
+
 use super::{Facts, refill};
 use crate::mir::{Function, VReg, slice};
 
 /// How many positions the planner may visit for each that there is, which keeps it linear.
 const FUEL_PER_POSITION: usize = 1024;
 
-/// How far from a fixed operand its register is kept clear for it.
+/// How many positions may be marked as wanted, for each that there is.
+const WISHES_PER_POSITION: usize = 32;
+
+/// How far ahead of a fixed input its register is kept clear for it.
 const WISH_LENGTH: Pos = 96;
 
 /// What the plan says about one position, or about all of a range.
@@ -148,31 +152,31 @@ impl Planner {
 
 /// Marks the registers that instructions overwrite, and those that fixed operands would like to be left to them.
 fn mark_constraints<const W: usize>(facts: &Facts<W>, plan: &mut Plan<W>) {
-    let Facts { machine, timeline, values, .. } = facts;
+    let Facts { machine, timeline, values, liveness, .. } = facts;
     for &(pos, register) in &values.clobbers {
         plan.points[pos as usize].taken |= machine.units_of([register]);
     }
-    for value in values.all.values().filter(|value| value.is_used()) {
-        let mut want = |unit, range: Range<Pos>| {
-            let units = machine[value.class].span(unit);
+    let mut fuel = WISHES_PER_POSITION * timeline.len();
+    let mut want = |vreg: VReg, unit, range: Range<Pos>| {
+        if let Some(left) = fuel.checked_sub(range.len()) {
+            fuel = left;
+            let units = machine[values[vreg].class].span(unit);
             plan.points_mut(range).iter_mut().for_each(|point| point.wanted |= units);
-        };
-        if let Some(unit) = value.fixed {
-            want(unit, value.def..values.uses[value.last_use as usize].pos.min(value.def + WISH_LENGTH));
         }
-        if value.is_remade() {
-            continue;
+    };
+    for &(vreg, unit) in &values.fixed_definitions {
+        // Once it has crossed a call, a value is elsewhere.
+        let unbroken = |segment: &&Segment| timeline.calls_between(segment.start, segment.end) == 0.0;
+        let first = liveness.of(vreg)[0];
+        want(vreg, unit, first.start..first.end.min(timeline.span_at(first.start).exit));
+        for segment in liveness.of(vreg).iter().take_while(unbroken) {
+            want(vreg, unit, segment.start..segment.end);
         }
-        let mut since = value.def;
-        for each in values.uses_from(value.first_use) {
-            if let Some(unit) = each.fixed {
-                let start = since.max(each.pos.saturating_sub(WISH_LENGTH));
-                if start < each.pos && timeline.calls_between(value.def, each.pos) == 0.0 {
-                    want(unit, start..each.pos);
-                }
-                since = each.pos;
-            }
-        }
+    }
+    for &(vreg, unit, pos) in &values.fixed_uses {
+        let start = values[vreg].def.max(pos.saturating_sub(WISH_LENGTH));
+        let waits = !values[vreg].is_remade() && timeline.calls_between(values[vreg].def, pos) == 0.0;
+        want(vreg, unit, if waits { start } else { pos - 1 }..pos);
     }
 }
 

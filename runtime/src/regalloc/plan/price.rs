@@ -69,8 +69,7 @@ impl Ledger {
 
     /// Those of some units whose price is no more than a limit.
     fn within<const W: usize>(&self, units: Units<W>, limit: f32) -> Units<W> {
-        let affordable = units.iter().filter(|&unit| self.prices[usize::from(unit)] <= limit);
-        affordable.fold(Units::NONE, |set, unit| set | Units::one(unit))
+        units.iter().filter(|&unit| self.prices[usize::from(unit)] <= limit).collect()
     }
 
     /// What is taken or wanted anywhere in a region. It stops once every open register is taken somewhere.

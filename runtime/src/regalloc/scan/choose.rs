@@ -3,9 +3,11 @@
 use super::Scan;
 use super::instruction::Demand;
 use crate::mir::VReg;
+use crate::regalloc::Facts;
 use crate::regalloc::plan::Home;
-use crate::regalloc::timeline::Pos;
+use crate::regalloc::timeline::{Pos, Span};
 use crate::regalloc::units::{Unit, Units};
+use crate::regalloc::values::Wish;
 use crate::{Error, Result};
 
 /// How many positions ahead the plan is consulted.
@@ -33,6 +35,12 @@ impl<const W: usize> Scan<'_, W> {
     ) -> Option<Unit> {
         let class = self.class_of(vreg);
         let allowed = allowed & class.starts;
+        if let Some(unit) = self.destination(vreg)
+            && allowed.has(unit)
+            && self.may_anticipate(class.span(unit), held)
+        {
+            return Some(unit);
+        }
         if let Some(home) = self.home(vreg)
             && allowed.has(home.unit)
             && self.may_take(home, class.span(home.unit), held)
@@ -49,6 +57,44 @@ impl<const W: usize> Scan<'_, W> {
         (class.favourite(clear & paid & class.avoiding(ahead.wanted)))
             .or_else(|| class.favourite(clear & paid))
             .or_else(|| self.choose_under_pressure(vreg, allowed, held, inputs, ahead.taken))
+    }
+
+    /// The home of a phi in another web, if the likely way out of this block ends the value's life by moving it there.
+    #[inline]
+    pub(super) fn destination(&mut self, vreg: VReg) -> Option<Unit> {
+        let Facts { timeline, values, webs, .. } = self.facts;
+        if !values[vreg].feeds_phi {
+            return None;
+        }
+        let next = self.next_use(vreg);
+        let is_near = |edge: &Span| {
+            edge.header == self.span.header
+                || self.function.predecessors(edge.block) == [self.span.block]
+                    && edge.frequency > self.span.frequency / 2.0
+        };
+        values.uses_from(next).take(HINT_USES).find_map(|each| {
+            let Wish::Phi(phi) = each.wish else { return None };
+            let leader = webs.leader(phi).filter(|&leader| Some(leader) != webs.leader(vreg))?;
+            let ends = is_near(timeline.span_at(each.pos))
+                && timeline.calls_between(self.pos, self.span.exit) == 0.0
+                && !self.facts.liveness.is_live(vreg, each.pos);
+            self.plan.home(leader, values[phi].def).filter(|_| ends).map(|home| home.unit)
+        })
+    }
+
+    /// Whether a value may take its destination now: it is free from here on, or its holder can move on to its own.
+    fn may_anticipate(&mut self, units: Units<W>, held: Units<W>) -> bool {
+        match (units & held).iter().next() {
+            _ if units.meets(self.off_limits()) => false,
+            None => !self.plan.over(self.pos..self.span.exit.min(self.pos + LOOKAHEAD)).taken.meets(units),
+            Some(unit) => {
+                self.busy.has(unit) && {
+                    let holder = self.holder(unit);
+                    self.destination(holder)
+                        .is_some_and(|next| !self.class_of(holder).span(next).meets(self.busy | held))
+                }
+            }
+        }
     }
 
     /// The end of the stretch over which a register for a value should be free.
@@ -74,8 +120,8 @@ impl<const W: usize> Scan<'_, W> {
     #[inline]
     fn hint(&mut self, vreg: VReg) -> Option<Unit> {
         let next = self.next_use(vreg);
-        let fixed = self.facts.values.uses_from(next).take(HINT_USES).find(|each| each.fixed.is_some())?;
-        fixed.fixed.filter(|_| self.facts.timeline.calls_between(self.pos, fixed.pos) == 0.0)
+        let fixed = self.facts.values.uses_from(next).take(HINT_USES).find(|each| each.fixed().is_some())?;
+        fixed.fixed().filter(|_| self.facts.timeline.calls_between(self.pos, fixed.pos) == 0.0)
     }
 
     /// Chooses when every free register has a drawback: it is a home before long, or the prologue would save it.

@@ -6,6 +6,7 @@ use super::Scan;
 use super::state::Held;
 use crate::ir::StackSlot;
 use crate::mir::{Operand, Phi, Slot, VReg, slice};
+use crate::regalloc::moves::Source;
 use crate::regalloc::output::{Memory, Occasion, Step};
 use crate::regalloc::timeline::{Entrance, Pos};
 use crate::regalloc::units::{Unit, Units};
@@ -16,7 +17,7 @@ use crate::{Error, Result};
 const WORTH_RELOADING: f32 = 0.4;
 
 /// The chance that a value with no home, if it is kept in a register at a join, is used before it is evicted.
-const REUSE: f32 = 0.3;
+const REUSE: f32 = 0.15;
 
 /// How a value arrives at a join from the predecessors that have been scanned, as sums of their frequencies.
 #[derive(Clone, Copy, Default)]
@@ -48,21 +49,10 @@ impl<const W: usize> Scan<'_, W> {
     pub(super) fn inherit(&mut self, rank: usize) -> Result<()> {
         let predecessor = self.function.predecessors(self.span.block).first();
         let Some(from) = predecessor.map(|&block| self.facts.timeline.rank(block)) else { return Ok(()) };
-        if from + 1 == rank {
-            for unit in self.firsts.iter() {
-                if !self.is_live(self.holder(unit)) {
-                    self.release(unit);
-                }
-            }
-        } else {
-            self.release_all();
-            for index in self.buffers.exits[from].clone() {
-                let held = self.buffers.held[index as usize];
-                if self.is_live(held.vreg) {
-                    self.hold(held.vreg, held.unit, held.dirty);
-                }
-            }
+        if from + 1 != rank {
+            self.restore(from);
         }
+        self.release_dead();
         // Any phi that its input has not replaced has an undefined one.
         self.compute_phis(|_, vreg, to| Step::Remake(to, vreg))
     }
@@ -110,7 +100,7 @@ impl<const W: usize> Scan<'_, W> {
                 let Some(input) = input.filter(|_| self.facts.values[result].is_used()) else { continue };
                 if self.unit_of(input).is_none() {
                     let (source, unit) = (self.source_of(input), self.acquire(input)?);
-                    self.buffers.moves.to_register(self.facts.values[input].class, unit, source);
+                    self.buffers.moves.add(self.facts.values[input].class, unit, source);
                     self.hold(input, unit, false);
                 }
                 self.write_moves(Units::NONE)?;
@@ -130,10 +120,9 @@ impl<const W: usize> Scan<'_, W> {
             return Err(Error::at(branch.place, "a branch along edges that cannot be split may not have outputs"));
         }
         for unit in self.dirty.iter() {
-            let vreg = self.holder(unit);
             // A value that only the branch reads can stay where it is.
-            if self.segment(vreg).end >= self.span.exit {
-                self.save(Held { vreg, unit, dirty: true, live: true })?;
+            if self.held(unit).until >= self.span.exit {
+                self.save(self.held(unit))?;
                 self.dirty &= !Units::one(unit);
             }
         }
@@ -175,7 +164,7 @@ impl<const W: usize> Scan<'_, W> {
                 arrivals.hottest = from;
             }
             arrivals.frequency += frequency;
-            for held in slice(&self.buffers.held, &self.buffers.exits[from]) {
+            for held in slice(&self.buffers.held, &self.buffers.exits[from].held) {
                 let tally = &mut self.buffers.tallies[held.vreg];
                 if tally.join != self.pos {
                     *tally = Tally { join: self.pos, ..Tally::default() };
@@ -222,9 +211,9 @@ impl<const W: usize> Scan<'_, W> {
 
     /// Keeps values in registers where dropping them would cost more than making the predecessors agree.
     fn keep_arrivals(&mut self, arrivals: Arrivals) {
-        for index in self.buffers.exits[arrivals.hottest].clone() {
-            let Held { vreg, unit, live, .. } = self.buffers.held[index as usize];
-            if !live || self.unit_of(vreg).is_some() || !self.is_live(vreg) || self.phi_inputs(vreg).is_some() {
+        for index in self.buffers.exits[arrivals.hottest].held.clone() {
+            let Held { vreg, unit, .. } = self.buffers.held[index as usize];
+            if self.unit_of(vreg).is_some() || !self.is_live(vreg) || self.phi_inputs(vreg).is_some() {
                 continue;
             }
             let tally = self.tally(vreg);
@@ -268,8 +257,8 @@ impl<const W: usize> Scan<'_, W> {
     /// The preferred register if it is free, or else any that is and that costs nothing.
     fn free_register(&self, vreg: VReg, preferred: Option<Unit>) -> Option<Unit> {
         let class = self.class_of(vreg);
-        (preferred.filter(|&unit| class.avoiding(self.busy).has(unit)))
-            .or_else(|| class.favourite(class.avoiding(self.busy | self.unpaid | self.off_limits())))
+        let free = class.avoiding(self.busy | self.off_limits());
+        preferred.filter(|&unit| free.has(unit)).or_else(|| class.favourite(free & class.avoiding(self.unpaid)))
     }
 
     /// Writes the moves that take a block's last state to the first state of the join after it.
@@ -284,19 +273,14 @@ impl<const W: usize> Scan<'_, W> {
         (self.span, self.pos) = (span, span.exit);
         self.place = self.function.insts_of(span.block).last().map_or(self.place, |last| last.place);
         let first_step = self.output.len();
-        self.release_all();
+        self.restore(rank);
         // The first units of the values that have to be stored, unless the join turns out to take them as they are.
-        let mut unsaved = Units::<W>::NONE;
-        for index in self.buffers.exits[rank].clone() {
-            let held = self.buffers.held[index as usize];
-            self.occupy(held.vreg, held.unit, held.dirty);
-            if held.live && held.dirty {
-                unsaved |= Units::one(held.unit);
-            }
-        }
+        let outliving = self.dirty.iter().filter(|&unit| self.held(unit).until > span.exit);
+        let mut unsaved: Units<W> = outliving.collect();
 
-        let entry = self.buffers.entries[timeline.rank(successor)].clone();
+        let entry = self.buffers.entries[timeline.rank(successor)].held.clone();
         self.buffers.displaced.clear();
+        let mut staying = Units::<W>::NONE;
         for &held in slice(&self.buffers.held, &entry) {
             let value = &self.facts.values[held.vreg];
             let mut source = Some(held.vreg);
@@ -310,8 +294,10 @@ impl<const W: usize> Scan<'_, W> {
             } else if let Some(unit) = self.unit_of(held.vreg).filter(|_| held.dirty) {
                 unsaved &= !Units::one(unit);
             }
-            if let Some(source) = source.map(|vreg| self.source_of(vreg)) {
-                self.buffers.moves.to_register(value.class, held.unit, source);
+            match source.map(|vreg| self.source_of(vreg)) {
+                Some(Source::Register(unit)) if unit == held.unit => staying |= Units::one(unit),
+                Some(source) => self.buffers.moves.add(value.class, held.unit, source),
+                None => {}
             }
         }
         for index in self.function.blocks[successor].phis.clone() {
@@ -326,14 +312,20 @@ impl<const W: usize> Scan<'_, W> {
             } else {
                 let (head, source) = (self.output.family(self.facts, result), self.source_of(input));
                 self.output.touch(head, span.exit);
-                self.buffers.moves.to_memory(value.class, Memory::Family(head), source);
+                self.buffers.moves.add_store(value.class, Memory::Family(head), source);
             }
         }
         for unit in unsaved.iter() {
-            self.save(Held { vreg: self.holder(unit), unit, dirty: true, live: true })?;
+            self.save(self.held(unit))?;
         }
-        self.release_all();
-        self.write_moves(Units::NONE)?;
+        if !self.buffers.moves.is_empty() {
+            // A store may have to borrow any register, so the move has to know of them all.
+            for unit in staying.iter() {
+                self.buffers.moves.add(self.facts.values[self.holder(unit)].class, unit, Source::Register(unit));
+            }
+            self.release_all();
+            self.write_moves(Units::NONE)?;
+        }
         while let Some(phi) = self.buffers.displaced.pop() {
             self.output.touch(self.output.family(self.facts, phi.vreg), span.exit);
             self.offer(phi.vreg, phi.unit, Occasion::Arrival, span.frequency);

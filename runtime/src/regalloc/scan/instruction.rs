@@ -182,14 +182,13 @@ impl<const W: usize> Scan<'_, W> {
                 self.assign(demands, index, &mut footprint)?;
             }
         }
-        for index in 0..demands.len() {
-            let demand = &demands[index];
+        for demand in demands.iter_mut() {
             if let Some(vreg) = demand.reads.filter(|_| !demand.fixed)
                 && let Some(unit) = self.unit_of(vreg)
                 && self.open_to(demand, &footprint).has(unit)
                 && (demand.writes.is_none() || !self.is_live(vreg))
             {
-                self.grant(&mut demands[index], unit, &mut footprint);
+                self.grant(demand, unit, &mut footprint);
             }
         }
         for inputs in [true, false] {

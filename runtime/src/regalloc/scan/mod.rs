@@ -6,15 +6,13 @@ mod instruction;
 mod state;
 mod survivors;
 
-use std::ops::Range;
-
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use girih_tables::Role;
 
 use self::edges::Tally;
 use self::instruction::Demand;
-use self::state::{Held, Progress};
+use self::state::{Held, Holder, Progress, Snapshot};
 use super::moves::{Moves, Source, Writer};
 use super::output::{Output, Step};
 use super::plan::Plan;
@@ -30,14 +28,14 @@ use crate::{Error, Place, Result};
 #[derive(Default)]
 pub struct Scanner<const W: usize> {
     /// The value in each unit of `Scan::busy`.
-    holders: Vec<PackedOption<VReg>>,
+    holders: Vec<Holder>,
     progress: SecondaryMap<VReg, Progress>,
     /// What `entries` and `exits` refer to.
     held: Vec<Held>,
     /// The values in registers at the start of each join, by rank.
-    entries: Vec<Range<u32>>,
+    entries: Vec<Snapshot<W>>,
     /// The values in registers at the end of each block, by rank.
-    exits: Vec<Range<u32>>,
+    exits: Vec<Snapshot<W>>,
     tallies: SecondaryMap<VReg, Tally>,
     phis_in_registers: SecondaryMap<VReg, bool>,
     /// The slot in which each phi of a sealed block receives its inputs.
@@ -79,7 +77,7 @@ impl<const W: usize> Scanner<W> {
         function: &mut Function,
         output: &mut Output,
     ) -> Result<()> {
-        self.holders.resize(Units::<W>::CAPACITY, None.into());
+        self.holders.resize(Units::<W>::CAPACITY, Holder { vreg: VReg::from_u32(0), until: 0 });
         self.progress.clear();
         self.progress.resize(facts.values.all.len());
         for (vreg, value) in facts.values.all.iter() {
@@ -87,8 +85,8 @@ impl<const W: usize> Scanner<W> {
             self.progress[vreg] = Progress { unit: None, segment, next_use };
         }
         self.held.clear();
-        refill(&mut self.entries, facts.timeline.spans.len(), 0..0);
-        refill(&mut self.exits, facts.timeline.spans.len(), 0..0);
+        refill(&mut self.entries, facts.timeline.spans.len(), Snapshot::default());
+        refill(&mut self.exits, facts.timeline.spans.len(), Snapshot::default());
         self.tallies.clear();
         self.phis_in_registers.clear();
         self.mailboxes.clear();
@@ -176,7 +174,7 @@ impl<const W: usize> Scan<'_, W> {
                 continue;
             }
             let Some(unit) = self.unit_of(vreg).filter(|&unit| machine[class].starts.has(unit)) else { return false };
-            if !self.is_live(vreg) {
+            if self.held(unit).until <= self.pos {
                 staying &= !self.class_of(vreg).span(unit);
             }
         }
@@ -213,7 +211,7 @@ impl<const W: usize> Scan<'_, W> {
             let mut needing = successors.filter(|&&next| liveness.is_live(vreg, timeline.span(next).header));
             if !class.span(home.unit).meets(self.busy | self.off_limits()) && needing.nth(1).is_some() {
                 let held = self.release(unit);
-                self.buffers.moves.to_register(self.facts.values[vreg].class, home.unit, Source::Register(unit));
+                self.buffers.moves.add(self.facts.values[vreg].class, home.unit, Source::Register(unit));
                 self.hold(vreg, home.unit, held.dirty);
             }
         }

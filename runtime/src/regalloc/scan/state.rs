@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Scan;
 use crate::Result;
-use crate::mir::VReg;
+use crate::mir::{VReg, slice};
 use crate::regalloc::liveness::Segment;
 use crate::regalloc::machine::Class;
 use crate::regalloc::moves::Source;
@@ -12,6 +12,26 @@ use crate::regalloc::output::{Memory, Occasion};
 use crate::regalloc::plan::Home;
 use crate::regalloc::timeline::Pos;
 use crate::regalloc::units::{Unit, Units};
+
+/// What is in a busy unit.
+#[derive(Clone, Copy)]
+pub struct Holder {
+    /// The value.
+    pub vreg: VReg,
+    /// The end of the segment that it is in.
+    pub until: Pos,
+}
+
+/// The values in registers at a block's start or end.
+#[derive(Clone, Default)]
+pub struct Snapshot<const W: usize> {
+    /// A range of `Scanner::held`, in order of unit.
+    pub held: Range<u32>,
+    busy: Units<W>,
+    firsts: Units<W>,
+    dirty: Units<W>,
+    astray: Units<W>,
+}
 
 /// How far the scan has come with a value.
 #[derive(Clone, Copy, Default)]
@@ -33,8 +53,8 @@ pub struct Held {
     pub unit: Unit,
     /// Whether it has to be stored before the register is given up.
     pub dirty: bool,
-    /// Whether it is live, and not just waiting for a phi to read it.
-    pub live: bool,
+    /// The end of the segment that it is in.
+    pub until: Pos,
 }
 
 impl<'a, const W: usize> Scan<'a, W> {
@@ -51,7 +71,14 @@ impl<'a, const W: usize> Scan<'a, W> {
     /// The value in a busy unit.
     #[inline]
     pub(super) fn holder(&self, unit: Unit) -> VReg {
-        self.buffers.holders[usize::from(unit)].unwrap()
+        self.buffers.holders[usize::from(unit)].vreg
+    }
+
+    /// The value that starts at a unit.
+    #[inline]
+    pub(super) fn held(&self, unit: Unit) -> Held {
+        let Holder { vreg, until } = self.buffers.holders[usize::from(unit)];
+        Held { vreg, unit, dirty: self.dirty.has(unit), until }
     }
 
     /// Where the plan has a value now.
@@ -127,7 +154,8 @@ impl<'a, const W: usize> Scan<'a, W> {
     pub(super) fn occupy(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
         let units = self.class_of(vreg).span(unit);
         debug_assert!(!units.meets(self.busy) && self.unit_of(vreg).is_none());
-        units.iter().for_each(|unit| self.buffers.holders[usize::from(unit)] = vreg.into());
+        let holder = Holder { vreg, until: self.segment(vreg).end };
+        units.iter().for_each(|unit| self.buffers.holders[usize::from(unit)] = holder);
         self.buffers.progress[vreg].unit = Some(unit);
         self.busy |= units;
         self.unpaid &= !units;
@@ -142,7 +170,7 @@ impl<'a, const W: usize> Scan<'a, W> {
     pub(super) fn release(&mut self, unit: Unit) -> Held {
         let vreg = self.holder(unit);
         let unit = self.buffers.progress[vreg].unit.take().unwrap_or(unit);
-        let held = Held { vreg, unit, dirty: self.dirty.has(unit), live: true };
+        let held = self.held(unit);
         let others = !self.class_of(vreg).span(unit);
         self.busy &= others;
         self.firsts &= others;
@@ -202,13 +230,41 @@ impl<'a, const W: usize> Scan<'a, W> {
     }
 
     /// Lists the values in registers.
-    pub(super) fn snapshot(&mut self) -> Range<u32> {
+    pub(super) fn snapshot(&mut self) -> Snapshot<W> {
         let start = self.buffers.held.len() as u32;
         for unit in self.firsts.iter() {
-            let vreg = self.holder(unit);
-            let held = Held { vreg, unit, dirty: self.dirty.has(unit), live: self.is_live(vreg) };
+            let held = self.held(unit);
             self.buffers.held.push(held);
         }
-        start..self.buffers.held.len() as u32
+        let Scan { busy, firsts, dirty, astray, .. } = *self;
+        Snapshot { held: start..self.buffers.held.len() as u32, busy, firsts, dirty, astray }
+    }
+
+    /// Puts the registers as the block with this rank left them.
+    pub(super) fn restore(&mut self, rank: usize) {
+        self.release_all();
+        let exit = &self.buffers.exits[rank];
+        [self.busy, self.firsts, self.dirty, self.astray] = [exit.busy, exit.firsts, exit.dirty, exit.astray];
+        for &Held { vreg, unit, until, .. } in slice(&self.buffers.held, &exit.held) {
+            self.buffers.progress[vreg].unit = Some(unit);
+            self.buffers.holders[usize::from(unit)] = Holder { vreg, until };
+        }
+        for unit in (self.busy & !self.firsts).iter().map(usize::from) {
+            self.buffers.holders[unit] = self.buffers.holders[unit - 1];
+        }
+    }
+
+    /// Forgets the values that are not live into the current block.
+    pub(super) fn release_dead(&mut self) {
+        for unit in self.firsts.iter() {
+            let Holder { vreg, until } = self.buffers.holders[usize::from(unit)];
+            if until <= self.pos {
+                let segment = self.segment(vreg);
+                self.buffers.holders[usize::from(unit)].until = segment.end;
+                if !(segment.start..segment.end).contains(&self.pos) {
+                    self.release(unit);
+                }
+            }
+        }
     }
 }

@@ -19,7 +19,7 @@ impl<const W: usize> Scan<'_, W> {
                 in_place |= demand.units;
             } else if !filled.meets(demand.units) {
                 filled |= demand.units;
-                self.buffers.moves.to_register(self.facts.values[vreg].class, demand.unit, source);
+                self.buffers.moves.add(self.facts.values[vreg].class, demand.unit, source);
             }
         }
         self.unpaid &= !filled;
@@ -111,6 +111,9 @@ impl<const W: usize> Scan<'_, W> {
             false => !is_call && !self.facts.values[vreg].is_remade() && (needed_here || self.span.frameless),
         };
         let free = class.avoiding(self.busy | self.unpaid | footprint.inputs | self.lost_to(vreg, footprint));
+        if let Some(unit) = self.destination(vreg).filter(|&unit| free.has(unit)) {
+            return Some(unit);
+        }
         if !worthwhile || free.is_empty() {
             return None;
         }
@@ -120,7 +123,7 @@ impl<const W: usize> Scan<'_, W> {
     }
 
     fn relocate(&mut self, held: Held, to: Unit) {
-        self.buffers.moves.to_register(self.facts.values[held.vreg].class, to, Source::Register(held.unit));
+        self.buffers.moves.add(self.facts.values[held.vreg].class, to, Source::Register(held.unit));
         self.hold(held.vreg, to, held.dirty);
     }
 }

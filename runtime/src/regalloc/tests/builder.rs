@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use girih_tables::{ClassId, Opcode, Register, Role};
 
-use super::target::{CALL, CONSTANT, WORD, WORK, argument};
+use super::target::{CALL, PURE, WORD, WORK, argument};
 use crate::Place;
 use crate::ir::Block;
 use crate::mir::{BlockData, Constraint, Function, Operand, Phi, VReg};
@@ -97,7 +97,7 @@ impl Builder {
 
     pub fn constant(&mut self, class: ClassId, number: i64) -> VReg {
         let result = self.value(class);
-        self.emit(CONSTANT, [self.any(result, Role::Def), Operand::Immediate(number)]);
+        self.emit(PURE, [self.any(result, Role::Def), Operand::Immediate(number)]);
         result
     }
 

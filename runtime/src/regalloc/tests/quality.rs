@@ -12,8 +12,11 @@ use crate::mir::{Function, Operand, VReg};
 /// The copies, spills, reloads and constants in some blocks.
 fn added(function: &Function, blocks: &[usize]) -> Vec<Opcode> {
     let insts = blocks.iter().flat_map(|&index| function.insts_of(Block::new(index)));
-    let kinds = [Opcode::COPY, Opcode::SPILL, Opcode::RELOAD, CONSTANT];
-    insts.map(|inst| inst.opcode).filter(|opcode| kinds.contains(opcode)).collect()
+    let is_constant = |&inst| matches!(function.operands_of(inst), [_, Operand::Immediate(_)]);
+    insts
+        .filter(|inst| [Opcode::COPY, Opcode::SPILL, Opcode::RELOAD].contains(&inst.opcode) || is_constant(*inst))
+        .map(|inst| inst.opcode)
+        .collect()
 }
 
 /// Whether some blocks mention a register that calls preserve.
@@ -77,6 +80,33 @@ fn a_tied_loop_variable_stays_in_place() {
     builder.feed(counter, &[start, last]);
     builder.read(BRANCH, &[last]);
     assert_eq!(added(&allocate(&usual(), builder).unwrap(), &[0, 1, 2]), []);
+}
+
+#[test]
+fn a_step_waits_for_the_last_use_of_the_old_value() {
+    let mut builder = simple_loop();
+    let [start] = builder.parameters();
+    builder.enter(1);
+    let (pointer, next) = (builder.phi(WORD), builder.value(WORD));
+    builder.emit(PURE, [builder.any(next, Role::Def), builder.any(pointer.result, Role::Use)]);
+    let loaded = builder.compute(&[pointer.result]);
+    builder.feed(pointer, &[start, next]);
+    builder.read(BRANCH, &[loaded]);
+    assert_eq!(added(&allocate(&usual(), builder).unwrap(), &[0, 1, 2]), []);
+}
+
+#[test]
+fn keeping_the_previous_value_of_a_variable_costs_one_copy() {
+    let mut builder = simple_loop();
+    let [first, second] = builder.parameters();
+    builder.enter(1);
+    let (previous, current) = (builder.phi(WORD), builder.phi(WORD));
+    builder.read(WORK, &[previous.result]);
+    let next = builder.compute(&[current.result]);
+    builder.feed(previous, &[first, current.result]);
+    builder.feed(current, &[second, next]);
+    builder.read(BRANCH, &[next]);
+    assert_eq!(added(&allocate(&usual(), builder).unwrap(), &[1, 2]), [Opcode::COPY]);
 }
 
 #[test]
@@ -159,8 +189,8 @@ fn constants_are_computed_again_and_never_spilled() {
     });
     let function = allocate(&usual(), builder).unwrap();
     // Of 10 preserved registers, one has the counter.
-    assert_eq!(added(&function, &[1, 2]), [CONSTANT; 5]);
-    assert_eq!(added(&function, &[0]).iter().filter(|&&opcode| opcode == CONSTANT).count(), 9);
+    assert_eq!(added(&function, &[1, 2]), [PURE; 5]);
+    assert_eq!(added(&function, &[0]).iter().filter(|&&opcode| opcode == PURE).count(), 9);
 }
 
 #[test]

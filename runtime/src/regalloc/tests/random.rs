@@ -122,7 +122,7 @@ impl Generator<'_> {
     fn instruction(&mut self) {
         let (class, first_new) = (self.class(), self.builder.function.vregs.len());
         let (opcode, operands) = match self.rng.u8(..20) {
-            0 | 1 => (CONSTANT, vec![self.output(class, Role::Def), Operand::Immediate(self.rng.i64(..))]),
+            0 | 1 => (PURE, vec![self.output(class, Role::Def), Operand::Immediate(self.rng.i64(..))]),
             2 => (Opcode::UNDEFINED, vec![self.output(class, Role::Def)]),
             3 => {
                 let source = Operand::Register(if self.rng.bool() { ZERO } else { STACK }, Role::Use);
@@ -152,6 +152,7 @@ impl Generator<'_> {
             12 => (WORK, [self.fixed_operands(Role::Def), self.inputs(1)].concat()),
             13 => (Opcode::INLINE_ASM, vec![fixed(self.builder.value(WORD), Role::Def, STACK)]),
             14 => (WORK, self.inputs(3)),
+            15 | 16 => (PURE, [vec![self.output(class, Role::Def)], self.inputs(2)].concat()),
             _ => (WORK, [vec![self.output(class, Role::Def)], self.inputs(2)].concat()),
         };
         self.builder.emit(opcode, operands);

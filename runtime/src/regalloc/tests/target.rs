@@ -28,8 +28,8 @@ pub const STACK: Register = Register(2);
 
 /// Has effects, and any operands.
 pub const WORK: Opcode = Opcode(Opcode::PSEUDO.len() as u16);
-/// Is pure.
-pub const CONSTANT: Opcode = Opcode(WORK.0 + 1);
+/// Has no effects, and is a constant if it has no inputs.
+pub const PURE: Opcode = Opcode(WORK.0 + 1);
 /// Overwrites the first argument register without saying so.
 pub const SMASH: Opcode = Opcode(WORK.0 + 2);
 pub const CALL: Opcode = Opcode(WORK.0 + 3);
@@ -138,7 +138,7 @@ fn instructions() -> Vec<Instruction> {
     let pseudos = Opcode::PSEUDO.iter().map(|&name| instruction(name, Effect::Writes, Control::Continues));
     let own = [
         instruction("WORK", Effect::Writes, Control::Continues),
-        instruction("CONSTANT", Effect::Pure, Control::Continues),
+        instruction("PURE", Effect::Pure, Control::Continues),
         Instruction { implicit_defs: &[Register(3)], ..instruction("SMASH", Effect::Writes, Control::Continues) },
         instruction("CALL", Effect::Writes, Control::Calls),
         instruction("BRANCH", Effect::Terminates, Control::Branches),
