@@ -56,12 +56,19 @@ struct Checker<'a> {
     /// The definitions that were dropped, to be repeated where they are needed.
     recipes: SecondaryMap<VReg, Option<Inst>>,
     phis: SecondaryMap<VReg, Option<(Block, Phi)>>,
+    /// The registers that operands ask for, which are the only reserved ones that a move may write.
+    fixed: FxHashSet<Register>,
 }
 
 /// Checks `after`, which is what allocation made of `before`.
 pub fn check(subtarget: &Subtarget, also_reserved: &[Register], before: &Function, after: &Function) -> Result<()> {
     let (sources, recipes, phis) = Default::default();
-    let mut checker = Checker { subtarget, also_reserved, before, after, sources, recipes, phis };
+    let fixed = before.operands.iter().filter_map(|operand| match *operand {
+        Operand::Virtual { constraint: Constraint::Fixed(register), .. } => Some(register),
+        _ => None,
+    });
+    let mut checker =
+        Checker { subtarget, also_reserved, before, after, sources, recipes, phis, fixed: fixed.collect() };
     before.blocks.keys().try_for_each(|block| checker.match_instructions(block))?;
     checker.follow_needs()
 }
@@ -300,6 +307,9 @@ impl Checker<'_> {
     fn pass_added(&self, inst: Inst, needs: &mut Needs) -> Result<()> {
         let operands = self.after.operands_of(inst);
         let (passed, source) = match (inst.opcode, operands) {
+            (_, &[Operand::Register(to, Role::Def), ..]) if self.is_reserved(to) && !self.fixed.contains(&to) => {
+                return fault(inst, format_args!("{} is reserved", self.name(to)));
+            }
             (Opcode::SPILL, &[Operand::Register(from, _), Operand::Slot(slot)]) => {
                 (needs.slots.remove(&slot).unwrap_or_default(), Some(Location::Register(from)))
             }

@@ -18,6 +18,7 @@
 //!    constraints with parallel moves, and evicts the value that is needed last. It is lazy: a value is moved home,
 //!    reloaded or computed again only when something needs it, which keeps that work off the paths that do not. Blocks
 //!    with several predecessors start as the plan says, and their edges are made to agree.
+//!    Where an edge cannot be split, values cross it in memory.
 //! 7. `output` decides, for each value that went to memory, whether to store it where it is defined or where it is
 //!    evicted. It shares out the spill slots and writes the instructions.
 //!

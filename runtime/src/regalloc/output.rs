@@ -86,6 +86,10 @@ pub struct Output {
     /// The steps of each block by rank, and those of the edge that leaves it.
     pub blocks: Vec<[Range<u32>; 2]>,
     steps: Vec<Step>,
+    /// Ranks of blocks, each with that of a successor whose steps may go before its branch.
+    hoists: Vec<(usize, usize)>,
+    /// The steps that go before each block's branch, by rank.
+    hoisted: Vec<[Range<u32>; 2]>,
     stores: SecondaryMap<VReg, Stores>,
     families: SecondaryMap<VReg, Family>,
     evicted: Vec<VReg>,
@@ -102,6 +106,7 @@ impl Output {
     pub fn begin<const W: usize>(&mut self, facts: &Facts<W>, function: &Function) {
         refill(&mut self.blocks, facts.timeline.spans.len(), [0..0, 0..0]);
         self.steps.clear();
+        self.hoists.clear();
         self.stores.clear();
         self.families.clear();
         self.evicted.clear();
@@ -164,6 +169,17 @@ impl Output {
         family.last_edge = family.last_edge.max(pos);
     }
 
+    /// The steps of the block with this rank.
+    #[inline]
+    pub fn steps_of(&self, rank: usize) -> impl Iterator<Item = Step> {
+        self.blocks[rank].iter().flat_map(|range| slice(&self.steps, range)).copied()
+    }
+
+    /// Lets the steps of an edge go before the branch that leads to it, unless one turns out to be a store.
+    pub fn propose_hoist(&mut self, branch: usize, edge: usize) {
+        self.hoists.push((branch, edge));
+    }
+
     fn need_slot(&mut self, head: VReg) {
         if !std::mem::replace(&mut self.families[head].spilled, true) {
             self.spilled.push((0, 0, head));
@@ -177,6 +193,15 @@ impl Output {
             self.families[head].separately += stores.at_definition.min(stores.at_evictions);
         }
         self.assign_slots(facts, function);
+        refill(&mut self.hoisted, self.blocks.len(), [0..0, 0..0]);
+        for &(branch, edge) in &self.hoists {
+            if !self
+                .steps_of(edge)
+                .any(|step| matches!(step, Step::Offer(_, vreg, occasion) if self.accepts(facts, vreg, occasion)))
+            {
+                self.hoisted[branch] = std::mem::take(&mut self.blocks[edge]);
+            }
+        }
 
         let mut insts = std::mem::take(&mut self.insts);
         insts.clear();
@@ -184,7 +209,8 @@ impl Output {
         for block in function.blocks.keys() {
             let start = insts.len() as u32;
             let mut place = function.insts_of(block).first().map_or(Place::default(), |first| first.place);
-            for range in &self.blocks[facts.timeline.rank(block)] {
+            let rank = facts.timeline.rank(block);
+            for range in &self.blocks[rank] {
                 for &step in slice(&self.steps, range) {
                     if let Step::Keep(inst) = step {
                         place = inst.place;
@@ -192,6 +218,11 @@ impl Output {
                     } else {
                         insts.extend(self.realize(facts, function, step, place));
                     }
+                }
+            }
+            for &step in self.hoisted[rank].iter().flat_map(|range| slice(&self.steps, range)) {
+                if let Some(inst) = self.realize(facts, function, step, place) {
+                    insts.insert(insts.len() - 1, inst);
                 }
             }
             function.blocks[block].insts = start..insts.len() as u32;

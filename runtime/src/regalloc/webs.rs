@@ -53,7 +53,8 @@ impl Webs {
             }
         }
         self.find_affinities(function, timeline, values);
-        self.affinities.sort_unstable_by_key(|each| (!each.frequency.to_bits(), each.values));
+        self.affinities
+            .sort_unstable_by_key(|each| (!each.frequency.to_bits(), values[each.values[1]].def, each.values));
         for index in 0..self.affinities.len() {
             let [a, b] = self.affinities[index].values.map(|vreg| self.leader(vreg).unwrap_or(vreg));
             if a != b {
@@ -116,7 +117,7 @@ impl Webs {
             unmoved = at;
             self.leaders[segment.vreg] = kept.into();
         }
-        self.fuel = self.fuel.saturating_sub((list.len() - unmoved) / 16);
+        self.fuel = self.fuel.saturating_sub((list.len() - unmoved) / 4);
         self.lists[index] = list;
     }
 

@@ -53,6 +53,7 @@ impl<const W: usize> Scan<'_, W> {
             self.restore(from);
         }
         self.release_dead();
+        self.buffers.inherited[rank] = self.busy;
         // Any phi that its input has not replaced has an undefined one.
         self.compute_phis(|_, vreg, to| Step::Remake(to, vreg))
     }

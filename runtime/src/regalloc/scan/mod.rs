@@ -2,6 +2,7 @@
 
 mod choose;
 mod edges;
+mod hoist;
 mod instruction;
 mod state;
 mod survivors;
@@ -36,6 +37,8 @@ pub struct Scanner<const W: usize> {
     entries: Vec<Snapshot<W>>,
     /// The values in registers at the end of each block, by rank.
     exits: Vec<Snapshot<W>>,
+    /// The units in use at the start of each block that is no join, by rank.
+    inherited: Vec<Units<W>>,
     tallies: SecondaryMap<VReg, Tally>,
     phis_in_registers: SecondaryMap<VReg, bool>,
     /// The slot in which each phi of a sealed block receives its inputs.
@@ -87,6 +90,7 @@ impl<const W: usize> Scanner<W> {
         self.held.clear();
         refill(&mut self.entries, facts.timeline.spans.len(), Snapshot::default());
         refill(&mut self.exits, facts.timeline.spans.len(), Snapshot::default());
+        refill(&mut self.inherited, facts.timeline.spans.len(), Units::NONE);
         self.tallies.clear();
         self.phis_in_registers.clear();
         self.mailboxes.clear();
@@ -106,15 +110,21 @@ impl<const W: usize> Scanner<W> {
             astray: Units::NONE,
             unpaid: plan.unpaid,
         };
-        let ranks = 0..facts.timeline.spans.len();
-        let result = (ranks.clone().try_for_each(|rank| scan.block(rank)))
-            .and_then(|()| ranks.into_iter().try_for_each(|rank| scan.resolve_edge(rank)));
+        let result = scan.function();
         *self = scan.buffers;
         result
     }
 }
 
 impl<const W: usize> Scan<'_, W> {
+    fn function(&mut self) -> Result<()> {
+        let ranks = 0..self.facts.timeline.spans.len();
+        ranks.clone().try_for_each(|rank| self.block(rank))?;
+        ranks.clone().try_for_each(|rank| self.resolve_edge(rank))?;
+        ranks.for_each(|rank| self.propose_hoist(rank));
+        Ok(())
+    }
+
     fn block(&mut self, rank: usize) -> Result<()> {
         let span = &self.facts.timeline.spans[rank];
         (self.span, self.pos) = (span, span.header);

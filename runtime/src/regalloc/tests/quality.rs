@@ -110,6 +110,20 @@ fn keeping_the_previous_value_of_a_variable_costs_one_copy() {
 }
 
 #[test]
+fn the_moves_of_a_hot_edge_go_before_its_branch() {
+    let mut builder = simple_loop();
+    let [start] = builder.parameters();
+    let zero = builder.constant(WORD, 0);
+    builder.enter(1);
+    let variable = builder.phi(WORD);
+    builder.feed(variable, &[start, zero]);
+    builder.read(WORK, &[variable.result]);
+    builder.read(BRANCH, &[]);
+    let function = allocate(&usual(), builder).unwrap();
+    assert_eq!((added(&function, &[1]), added(&function, &[2])), (vec![PURE], vec![]));
+}
+
+#[test]
 fn values_cross_hot_calls_in_preserved_registers() {
     let mut builder = simple_loop();
     let [start, step] = builder.parameters();
