@@ -2,7 +2,7 @@
 
 use girih_tables::{Op, TypeAction};
 
-use super::graph::{CaseId, Edge};
+use super::graph::{Application, CaseId, Edge};
 use super::reach::{Hole, Reach, Source};
 use super::report::{list, under};
 use crate::bdd::Bdd;
@@ -63,11 +63,16 @@ fn trace<'a>(reach: &Reach<'a>, hole: Hole) -> Cause<'a> {
         let has_rules = |to: CaseId| {
             graph.universe.rules_for(graph.cases[to].key.op).any(|(_, rule)| rule.kind == RuleKind::Legalize)
         };
-        let onward = failures.iter().filter_map(|(_, edge)| Some((edge.to?, missing(edge))));
+        // An arm that makes what cannot exist was never meant for this case.
+        let is_meant =
+            |option: &&Application| option.edges.iter().all(|edge| edge.to.is_some() || !missing(edge).is_possible());
+        let meant = graph.options(case, RuleKind::Legalize).map(|(_, option)| option).filter(is_meant);
+        let edges = meant.flat_map(|option| &option.edges).filter(|edge| missing(edge).is_possible());
+        let onward = edges.filter_map(|edge| Some((edge.to?, missing(edge))));
         // The last arm is the most general, so it is the one that was meant to work.
         match onward
             .filter(|&(to, _)| !visited.contains(&to) && (is_input(to) || has_rules(to)))
-            .max_by_key(|&(to, _)| is_input(to))
+            .max_by_key(|&(to, _)| (is_input(to), graph.options(to, RuleKind::Legalize).next().is_some()))
         {
             Some(next) => (case, when) = next,
             None => {

@@ -43,8 +43,12 @@ pub fn plan(cx: &Context, book: &Rulebook) -> Result<(&'static [OpInfo], Plan), 
     lints::undecided(&reach, &mut errors);
     typecheck::check(&reach, &mut errors);
     lints::ties(&reach, &candidates, &mut errors);
-    termination::check(&reach, &mut errors);
-    holes::report(&reach, &mut errors);
+    // A hole drives the plan to last resorts, which may well go round in circles.
+    if reach.holes.is_empty() {
+        termination::check(&reach, &mut errors)
+    } else {
+        holes::report(&reach, &mut errors)
+    }
     // Any other error may be why a rule does not apply.
     errors.checkpoint()?;
     lints::dead(&reach, &candidates, &mut errors);

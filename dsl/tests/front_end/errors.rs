@@ -17,7 +17,8 @@ fn each_mistake_has_one_error_at_its_place() {
 #[test]
 fn deep_and_long_expressions_meet_a_limit() {
     let doubling: String = (0..40).map(|_| "let a = a + a;").collect();
-    let openings = ["(", "{", "[", "a<", "-", "1 + ", "1 + if ", "(a - ", "(a(", "(a[", "(a: const a(", "if a { ", "{ let a = "];
+    let openings =
+        ["(", "{", "[", "a<", "-", "1 + ", "1 + if ", "(a - ", "(a(", "(a[", "(a: const a(", "if a { ", "{ let a = "];
     let deep = openings.map(|opening| format!("0 + {}1", opening.repeat(5000)));
     for expr in deep.into_iter().chain([format!("0 + {{ let a = 1; {doubling} a }}")]) {
         let error = read_layers(&[BASE, &format!(r#"require {expr}: "";"#)], |_| Ok(())).unwrap_err();
