@@ -39,8 +39,8 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
     let frame = frame::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
-    let Machine { big_endian, registers, immediates, defs, .. } = machine;
-    let spaces = leak_all(cx.spaces.iter().copied());
+    let Machine { registers, immediates, defs, .. } = machine;
+    let (big_endian, spaces) = (cx.big_endian, leak_all(cx.spaces.iter().copied()));
     let (mut features, aliases) = cx.finish();
     features.reservations = leak_all(registers.reservations);
     Ok(Tables {

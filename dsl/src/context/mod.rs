@@ -18,7 +18,7 @@ pub use numbers::{binary, choose, unary};
 pub use types::type_name;
 
 /// The top-level keywords that the context reads.
-pub const KEYWORDS: &[&str] = &["feature", "require", "architecture", "processor", "abi", "ignore", "space"];
+pub const KEYWORDS: &[&str] = &["feature", "require", "architecture", "processor", "abi", "ignore", "endian", "space"];
 
 /// A value that depends on the features: choices whose conditions exclude each other and cover all valid features.
 pub type Variants<T> = Vec<(Bdd, T)>;
@@ -53,6 +53,10 @@ pub struct Context<'a> {
     pub valid: Bdd,
     /// The address spaces, the default first.
     pub spaces: Vec<AddressSpace>,
+    /// Whether the most significant byte of a value comes first in memory.
+    pub big_endian: bool,
+    /// Whether that of an instruction does.
+    pub big_endian_code: bool,
     /// The features' table, without its decisions.
     pub features: tables::Features,
     exported: RefCell<FxHashMap<Condition, Bdd>>,
@@ -70,14 +74,28 @@ impl<'a> Context<'a> {
             bdds: Bdds::default(),
             valid: Bdd::TRUE,
             spaces: Vec::new(),
+            big_endian: false,
+            big_endian_code: false,
             features: features::NONE,
             exported: RefCell::default(),
             aliases: RefCell::default(),
             inlining: Cell::default(),
         };
+        context.read_byte_order()?;
         context.read_features()?;
         context.read_spaces()?;
         Ok(context)
+    }
+
+    fn read_byte_order(&mut self) -> Result<()> {
+        let Some(decl) = self.description.latest("endian")? else { return Ok(()) };
+        let is_big = |order: &Expr| match order.kind {
+            ExprKind::Name(word @ ("big" | "little")) => Ok(word == "big"),
+            _ => Err(order.expected("`little` or `big`")),
+        };
+        self.big_endian = is_big(decl.takes(&[Part::Clauses])?.only(&["instructions"])?.single()?)?;
+        self.big_endian_code = decl.setting("instructions")?.map_or(Ok(self.big_endian), is_big)?;
+        Ok(())
     }
 
     fn read_spaces(&mut self) -> Result<()> {

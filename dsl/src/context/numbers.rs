@@ -87,6 +87,7 @@ impl Context<'_> {
             ExprKind::Number { value, .. } => Ok(Number::Literal(*value)),
             ExprKind::Name("true") => Ok(Number::Literal(1)),
             ExprKind::Name("false") => Ok(Number::Literal(0)),
+            ExprKind::Name("big_endian") => Ok(Number::Literal(self.big_endian.into())),
             ExprKind::Unary(op, x) => {
                 let function = match op {
                     UnaryOp::Negate => Unary::Negate,

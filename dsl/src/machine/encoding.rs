@@ -73,7 +73,7 @@ impl Domain {
 
 impl Encoding {
     /// Reads the `encoding` clauses of an instruction, each a unit that has its most significant bit first.
-    pub fn read(cx: &Context, machine: &Machine, def: &Def, decl: &Decl, big_endian: bool) -> Result<Option<Self>> {
+    pub fn read(cx: &Context, machine: &Machine, def: &Def, decl: &Decl) -> Result<Option<Self>> {
         let domains = def.info.operands.iter().map(|operand| Domain::new(machine, operand)).collect();
         let mut encoding = Encoding { name: def.name, when: def.when, bits: Vec::new(), domains };
         let Some(first) = decl.all("encoding").next() else { return Ok(None) };
@@ -88,7 +88,7 @@ impl Encoding {
                 return Err(error(clause, format!("has {}, which are not whole bytes", count(unit.len(), "bit"))));
             }
             unit.reverse();
-            encoding.bits.extend(if big_endian { unit.rchunks(8).flatten().copied().collect() } else { unit });
+            encoding.bits.extend(if cx.big_endian_code { unit.rchunks(8).flatten().copied().collect() } else { unit });
         }
         let bytes = encoding.bits.len() / 8;
         let size: u8 = decl.setting("size")?.map_or(Ok(bytes.min(u8::MAX.into()) as u8), |size| cx.integer(size))?;

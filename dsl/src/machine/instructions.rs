@@ -28,14 +28,14 @@ const BLANK: Instruction = Instruction {
 };
 
 impl Machine {
-    pub(super) fn read_defs(&mut self, cx: &Context, big_endian: bool) -> Result<(), Diagnostics> {
+    pub(super) fn read_defs(&mut self, cx: &Context) -> Result<(), Diagnostics> {
         let mut errors = Diagnostics::default();
         let (mut defs, mut decls, mut encodings) = (Vec::new(), Vec::new(), Vec::new());
         let classes = Classes::new(cx, self)?;
         for decl in cx.description.all("def") {
             let read = classes.resolve(decl, &mut Vec::new()).and_then(|mut resolved| {
                 let mut def = self.read_def(cx, decl.subject()?.0.name()?, &mut resolved)?;
-                let encoding = Encoding::read(cx, self, &def, &resolved, big_endian)?;
+                let encoding = Encoding::read(cx, self, &def, &resolved)?;
                 encoding.iter().for_each(|encoding| encoding.store(&mut def.info));
                 encodings.extend(encoding);
                 defs.push(def);

@@ -15,7 +15,7 @@ use girih_tables::{Instruction, Opcode, RelocationId};
 
 use crate::bdd::Bdd;
 use crate::context::Context;
-use crate::syntax::{Decl, Layer, Name, Part};
+use crate::syntax::{Decl, Layer, Name};
 use crate::{Diagnostics, Result};
 
 pub use conventions::conventions;
@@ -25,12 +25,10 @@ pub use registers::Registers;
 pub use sequence::{Assembled, Host, Kind, Sequence, Slots};
 
 /// The top-level keywords that this half reads.
-pub const KEYWORDS: &[&str] = &["endian", "registers", "subclass", "immediate", "class", "def", "convention"];
+pub const KEYWORDS: &[&str] = &["registers", "subclass", "immediate", "class", "def", "convention"];
 
 /// What a target's instructions are, apart from what they mean.
 pub struct Machine {
-    /// Whether the most significant byte of a value comes first in memory.
-    pub big_endian: bool,
     /// Registers and their classes.
     pub registers: Registers,
     /// Kinds of immediate operand.
@@ -61,20 +59,18 @@ pub struct Def {
 impl Machine {
     /// Reads and checks everything but the conventions.
     pub fn new(cx: &Context) -> Result<Machine, Diagnostics> {
-        let (big_endian, big_instructions) = byte_order(cx)?;
         let mut relocations = Names::new("relocation");
         for decl in cx.description.all("relocation") {
             relocations.add(decl.some()?[0].name()?)?;
         }
         let mut machine = Machine {
-            big_endian,
             registers: Registers::new(cx)?,
             immediates: Immediates::new(cx, &relocations)?,
             defs: Vec::new(),
             opcodes: Names::new("instruction"),
             relocations,
         };
-        machine.read_defs(cx, big_instructions)?;
+        machine.read_defs(cx)?;
         Ok(machine)
     }
 
@@ -97,15 +93,4 @@ impl Machine {
     pub fn find_relocation(&self, name: &str) -> Option<RelocationId> {
         self.relocations.find(name).map(RelocationId)
     }
-}
-
-/// Whether data, and whether instructions, are big-endian.
-fn byte_order(cx: &Context) -> Result<(bool, bool)> {
-    let Some(decl) = cx.description.latest("endian")? else { return Ok((false, false)) };
-    let is_big = |order: &crate::syntax::Expr| match order {
-        _ if order.is("big") || order.is("little") => Ok(order.is("big")),
-        _ => Err(order.expected("`little` or `big`")),
-    };
-    let data = is_big(decl.takes(&[Part::Clauses])?.only(&["instructions"])?.single()?)?;
-    Ok((data, decl.setting("instructions")?.map_or(Ok(data), is_big)?))
 }
