@@ -13,6 +13,8 @@ pub struct Description {
     pub declarations: Vec<Decl>,
     /// Each `let`, `fn` and `type … =`, from the latest layer that has it.
     pub definitions: FxHashMap<&'static str, Definition>,
+    /// The start of the last layer's first file.
+    pub start: Span,
 }
 
 /// The position of a layer: the prelude, then the target, then its extensions.

@@ -7,7 +7,7 @@ use super::ast::{Decl, Description, Layer};
 use super::expand::expand;
 use super::parse::{Item, Parser};
 use super::read::Part;
-use crate::source::{Sources, Span};
+use crate::source::{FileId, Sources, Span};
 use crate::{Code, Diagnostic, Diagnostics, Result};
 
 /// The name and text of each file of the prelude.
@@ -43,6 +43,7 @@ impl Inputs {
 /// Reads, parses and expands a description, adding its files to `sources`.
 pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagnostics> {
     let (mut items, mut errors) = (Vec::new(), Diagnostics::default());
+    let mut start = Span::default();
     for (layer, input) in (0..=u8::MAX).map(Layer).zip(&inputs.0) {
         let (path, text) = match input {
             Input::Prelude => (Path::new("prelude/prelude.gtd"), None),
@@ -51,11 +52,12 @@ pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagn
         };
         let built_in = matches!(input, Input::Prelude);
         let root = if built_in { Path::new("") } else { path.parent().unwrap_or(path) };
+        start.file = FileId(sources.files().len() as u32);
         let mut loader = Loader { sources, errors: &mut errors, layer, built_in, root, seen: Vec::new() };
         let loaded = loader.file(path, text, None);
         items.extend(errors.report(loaded).into_iter().flatten());
     }
-    expand(errors.finish(items)?)
+    Ok(Description { start, ..expand(errors.finish(items)?)? })
 }
 
 struct Loader<'a> {

@@ -39,7 +39,7 @@ impl Description {
 
     /// Where to report that something is absent from the whole description: at its `target` item.
     pub fn span(&self) -> Span {
-        self.all("target").last().or(self.declarations.last()).map_or_else(Span::default, |decl| decl.span)
+        self.all("target").last().map_or(self.start, |decl| decl.span)
     }
 
     /// The elements of `[a, b]`, `x0..x7`, `a + b`, or the name of such a list.

@@ -14,7 +14,7 @@ fn values(definitions: &str, expr: &str) -> [i128; 2] {
 fn operators_have_rusts_precedence() {
     macro_rules! agree {
         ($($expr:expr),*) => {$(
-            #[allow(clippy::precedence)]
+            #[allow(clippy::precedence, clippy::nonminimal_bool)]
             let expected: i128 = $expr.into();
             assert_eq!(values("", stringify!($expr)), [expected; 2], "{}", stringify!($expr));
         )*};
@@ -93,5 +93,5 @@ fn only_what_presets_can_reach_is_valid() {
 
 #[test]
 fn line_ends_marks_and_scripts_do_not_matter() {
-    assert_eq!(values("\u{feff}// 説明\r\nlet\tдлина = 4; /* é */\r\n", "длина"), [4; 2]);
+    assert_eq!(values("\u{feff}// 説明\rlet\tдлина = 4; /* é */\r\n", "длина"), [4; 2]);
 }
