@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a target by name.
 
+mod cfg;
 mod dag;
 pub mod emit;
 mod error;
@@ -12,6 +13,7 @@ pub mod mir;
 mod peephole;
 mod pipeline;
 pub mod regalloc;
+mod select;
 mod subtarget;
 mod target;
 

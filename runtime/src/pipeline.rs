@@ -1,18 +1,46 @@
 //! The passes that one function goes through.
 
-use crate::ir::{Body, SymbolId};
+use crate::dag::{self, Dag};
+use crate::frame::{self, Finisher};
+use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
+use crate::regalloc::Allocator;
+use crate::select::Selector;
 use crate::{Context, Error, Result, mir};
 
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Pipeline {
+    dag: Dag,
+    scratch: dag::Scratch,
+    selector: Selector,
+    allocator: Allocator,
+    finisher: Finisher,
     function: mir::Function,
 }
 
 impl Pipeline {
     /// Turns a function's body into machine code that is ready to emit.
-    pub fn compile(&mut self, _: &Context, _: SymbolId, _: &Body) -> Result<&mir::Function> {
-        self.function.clear();
-        Err(Error::new("instruction selection is not connected yet"))
+    pub fn compile(&mut self, context: &Context, symbol: SymbolId, body: &Body) -> Result<&mir::Function> {
+        let Context { subtarget, options, .. } = *context;
+        let (function, attributes) = (&mut self.function, attributes_of(context, symbol)?);
+        function.clear();
+
+        self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
+        self.selector.select(context, &mut self.dag, function);
+        let reserved = frame::reserved(subtarget, function, &attributes);
+        self.allocator.allocate(subtarget, function, &reserved, options.verify)?;
+        self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
+        Ok(function)
     }
+}
+
+/// A function's attributes, with what the options add to them. Its features are already in the context.
+fn attributes_of(context: &Context, symbol: SymbolId) -> Result<FunctionAttributes> {
+    let symbol = &context.module.symbols[symbol];
+    let SymbolKind::Function { attributes, .. } = symbol.kind else {
+        return Err(Error::at(symbol.place, "only a function can be compiled"));
+    };
+    let own = &context.module.attributes[attributes as usize];
+    let frame_pointer = own.frame_pointer.max(context.options.frame_pointer.unwrap_or_default());
+    Ok(FunctionAttributes { cpu: None, features: None, frame_pointer, ..*own })
 }

@@ -45,7 +45,8 @@ core_ops! {
     // Vectors.
     SPLAT "splat", EXTRACT_LANE "extract_lane", INSERT_LANE "insert_lane", SHUFFLE "shuffle", VECTOR "vector",
     // Memory.
-    ADDRESS "address", LOAD "load", ZLOAD "zload", SLOAD "sload", STORE "store", MEMCPY "memcpy",
+    ADDRESS "address", LOAD "load", ZLOAD "zload", SLOAD "sload", STORE "store", TRUNCSTORE "truncstore",
+    MEMCPY "memcpy",
     DYNAMIC_ALLOCA "dynamic_alloca", VA_ARG "va_arg",
     STACK_POINTER "stack_pointer", SET_STACK_POINTER "set_stack_pointer", FRAME_POINTER "frame_pointer",
     RETURN_ADDRESS "return_address", OUTGOING_BYTES "outgoing_bytes",

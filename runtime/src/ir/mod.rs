@@ -19,6 +19,13 @@ macro_rules! entities {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
         cranelift_entity::entity_impl!($name, $prefix);
+
+        impl $name {
+            /// The id with these bits, in a constant.
+            pub const fn from_bits_const(bits: u32) -> $name {
+                $name(bits)
+            }
+        }
     )*};
 }
 pub(crate) use entities;

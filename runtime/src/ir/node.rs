@@ -59,6 +59,13 @@ pub struct Access {
     pub space: u8,
 }
 
+impl Access {
+    /// An access to the default space that is aligned to the size of a type.
+    pub fn natural(ty: Type) -> Access {
+        Access { align_log2: ty.bytes().next_power_of_two().trailing_zeros() as u8, space: 0 }
+    }
+}
+
 /// A set of [`Flag`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags(pub u16);

@@ -1,0 +1,264 @@
+//! Calls, to functions and to library routines.
+
+use cranelift_entity::EntityRef;
+use girih_tables::{Op, Role, Type};
+use smallvec::SmallVec;
+
+use super::route::Router;
+use super::transfer::Outgoing;
+use super::{InRegisters, fixed};
+use crate::dag::Builder;
+use crate::dag::builder::Values;
+use crate::ir::{
+    Access, Block, CallId, Extension, Linkage, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value,
+};
+use crate::mir::{Operand, Slot};
+
+/// One part of one argument.
+struct Argument {
+    value: Value,
+    param: Param,
+    is_variadic: bool,
+}
+
+/// A call whose operands are translated.
+struct Request<'a> {
+    convention: u8,
+    /// A `symbol` node, or an address.
+    callee: Value,
+    arguments: &'a [Argument],
+    result: &'a [Part],
+    result_extension: Extension,
+    tail: Tail,
+}
+
+impl Builder<'_> {
+    /// Translates a call of the input. Says whether it became a tail call, which ends the block.
+    pub(in crate::dag) fn call(&mut self, block: Block, value: Value) -> bool {
+        let body = self.body;
+        let (node, operands) = (&body.graph[value], body.graph.operands(&body.graph[value]));
+        let call = &body.calls[CallId::from_u32(node.payload())];
+        let signature = &call.signature;
+        let target = &body.graph[operands[0]];
+        let is_direct = target.op == Op::SYMBOL && target.number() == 0;
+        let callee = if is_direct { self.symbol(target.reference(), 0) } else { self.operand(operands[0]) };
+
+        let mut values = operands[1..].iter();
+        let mut arguments = SmallVec::<[Argument; 8]>::new();
+        for (index, param) in (0..).zip(body.params_of(signature)) {
+            let is_variadic = signature.fixed.is_some_and(|fixed| index >= fixed);
+            for &part in values.by_ref().take(param.parts.len()) {
+                arguments.push(Argument { value: self.operand(part), param: param.clone(), is_variadic });
+            }
+        }
+        let (convention, result) = (self.convention_named(signature.convention), body.parts_of(&signature.result));
+        let may_be_absent = is_direct
+            && matches!(target.reference(), Reference::Global(symbol) if {
+                let symbol = &self.context.module.symbols[symbol];
+                symbol.linkage == Linkage::Weak && !symbol.is_defined()
+            });
+        let is_eligible = call.tail == Tail::May
+            && self.context.options.optimize
+            && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent)
+            && convention == self.function.needs.convention
+            && self.only_return_follows(block, value, &signature.result);
+        let tail = if is_eligible || call.tail == Tail::Must { call.tail } else { Tail::No };
+        if tail == Tail::Must && signature.fixed.is_some() {
+            self.refuse("a `musttail` call that forwards variadic arguments is not supported");
+        }
+        self.function.needs.returns_twice |= call.returns_twice;
+
+        let result_extension = signature.result.extension;
+        let Some(results) =
+            self.lower_call(&Request { convention, callee, arguments: &arguments, result, result_extension, tail })
+        else {
+            self.close([]);
+            self.abandon_rest(block, value);
+            return true;
+        };
+        for (index, result) in results.into_iter().enumerate() {
+            self.define(Value::new(value.index() + index), result);
+        }
+        false
+    }
+
+    /// Whether nothing is left to do after a call but to return what it gives, here or in the next block.
+    fn only_return_follows(&self, block: Block, call: Value, result: &Param) -> bool {
+        let graph = &self.body.graph;
+        let placed =
+            |block| graph.values(block).filter(|&value| !graph[value].floats() && graph[value].op != Op::RESULT);
+        let Some(mut next) = placed(block).next_back().filter(|_| placed(block).nth_back(1) == Some(call)) else {
+            return false;
+        };
+        let mut last_block = block;
+        if graph[next].op == Op::BR {
+            last_block = graph.edges(block)[0].to;
+            next = placed(last_block).take(4).find(|&value| graph[value].op != Op::PHI).unwrap_or(next);
+        }
+        let is_from_call = |(index, &returned): (usize, &Value)| {
+            let given = Value::new(call.index() + index);
+            let is_joined = last_block != block
+                && graph[returned].op == Op::PHI
+                && self.scratch.survey.of(returned).block == last_block;
+            if is_joined { self.scratch.phis.sends(block, given, returned) } else { returned == given }
+        };
+        let (returned, own) = (graph.operands(&graph[next]), &self.body.signature.result);
+        let is_as_promised = own.extension == Extension::Any || own.extension == result.extension;
+        graph[next].op == Op::RET
+            && (returned.is_empty() || (returned.len() == result.parts.len() && is_as_promised))
+            && returned.iter().enumerate().all(is_from_call)
+    }
+
+    /// Gives the results of a tail call values, for the blocks that it has left unreachable.
+    fn abandon_rest(&mut self, block: Block, call: Value) {
+        for value in self.body.graph.values(block).filter(|&value| value >= call) {
+            let node = &self.body.graph[value];
+            if !node.floats() && node.ty != Type::NONE {
+                let nothing = self.constant(node.ty, 0);
+                self.define(value, nothing);
+            }
+        }
+    }
+
+    /// Lowers a node whose op is a library routine.
+    pub(in crate::dag) fn call_routine(&mut self, root: Value) -> Value {
+        let Node { op, ty, .. } = self.dag.graph[root];
+        let convention = self.convention_named("ccc");
+        let extended = self.tables.conventions[usize::from(convention)].routines_extend;
+        let extension = |ty: Type| match ty {
+            _ if Some(ty) == extended => Extension::Sign,
+            _ if ty.is_int() && ty.width() < 32 => Extension::Zero,
+            _ => Extension::Any,
+        };
+        let argument = |&value: &Value| Argument {
+            value,
+            param: Param { extension: extension(self.dag.ty(value)), ..Param::default() },
+            is_variadic: false,
+        };
+        let arguments: SmallVec<[Argument; 4]> = self.dag.operands(root).iter().map(argument).collect();
+        let result = [Part { ty, offset: 0 }];
+        let request = Request {
+            convention,
+            callee: self.symbol(Reference::Routine(op), 0),
+            arguments: &arguments,
+            result: if ty == Type::NONE { &[] } else { &result },
+            result_extension: if Some(ty) == extended { Extension::Sign } else { Extension::Any },
+            tail: Tail::No,
+        };
+        self.lower_call(&request).and_then(|results| results.first().copied()).unwrap_or(root)
+    }
+
+    /// Makes a call and gives its results, or nothing if it is a tail call.
+    fn lower_call(&mut self, request: &Request) -> Option<Values> {
+        let mut router = Router::for_arguments(self.subtarget, request.convention);
+        let mut out = Outgoing::new(router.word);
+        let is_forced = request.tail == Tail::Must;
+        let result_routes = router.route_result(request.result);
+        let result_address = result_routes.is_none().then(|| {
+            let size = request.result.iter().map(|part| part.offset + part.ty.bytes()).max().unwrap_or(0);
+            let address =
+                self.incoming.result_address.filter(|_| is_forced).unwrap_or_else(|| self.temporary(size.into()));
+            self.send(&mut out, address, &router.route(self.dag.ty(address), false), Extension::Any, None);
+            address
+        });
+        let borrows_frame = self.send_arguments(request, &mut router, &mut out) || result_address.is_some();
+
+        let is_direct = self.dag.graph[request.callee].op == Op::SYMBOL;
+        let tail_op = if is_direct { Op::TAIL_CALL } else { Op::TAIL_CALL_INDIRECT };
+        let is_tail = match request.tail {
+            Tail::No => false,
+            Tail::May if borrows_frame || router.stack_bytes > 0 => false,
+            Tail::May | Tail::Must => self.matcher().is_native(tail_op, |_| Type::NONE, |_| 0),
+        };
+        if is_forced && !is_tail {
+            self.refuse(format!("`musttail` calls are not supported on {}", self.tables.name));
+        }
+        for &(word, offset) in &out.stack {
+            let address = self.new_slot(if is_tail { Slot::Incoming(offset as i32) } else { Slot::Outgoing(offset) });
+            self.store_to(word, address, 0);
+        }
+
+        let mut arrivals = InRegisters::new();
+        if !is_tail {
+            result_routes.iter().flatten().for_each(|route| self.expect(route, router.word, &mut arrivals));
+            let needs = &mut self.function.needs;
+            needs.calls = true;
+            needs.outgoing_bytes =
+                needs.outgoing_bytes.max(router.stack_bytes.next_multiple_of(router.convention.stack_alignment.into()));
+        }
+        let clobbers = (!is_tail).then_some(Operand::Clobbers(request.convention));
+        let site = self.new_site(fixed(&out.registers, Role::Use).chain(fixed(&arrivals, Role::Def)).chain(clobbers));
+        let op = if is_tail {
+            tail_op
+        } else if is_direct {
+            Op::CALL
+        } else {
+            Op::CALL_INDIRECT
+        };
+        let operands = [request.callee].into_iter().chain(out.registers.iter().map(|&(value, _)| value));
+        let node = self.dag.graph.with_list(Node::new(op, Type::NONE).with_payload(site), operands);
+        self.place_new(node);
+        if is_tail {
+            return None;
+        }
+
+        arrivals.iter().for_each(|&(value, _)| self.append(value));
+        let mut arrived = arrivals.iter().map(|&(value, _)| value);
+        let results = request.result.iter().enumerate().map(|(index, part)| match (&result_routes, result_address) {
+            (Some(routes), _) => {
+                self.receive(&mut arrived, &routes[index], (part.ty, request.result_extension), router.word).0
+            }
+            (None, address) => {
+                self.load_from(part.ty, address.expect("a result in memory has an address"), part.offset)
+            }
+        });
+        Some(results.collect())
+    }
+
+    /// Sends every argument, and says whether any points into this frame. A forced tail call gives up the frame,
+    /// so it uses the memory that its own caller lent for the parameter in the same position.
+    fn send_arguments(&mut self, request: &Request, router: &mut Router, out: &mut Outgoing) -> bool {
+        let mut borrows_frame = false;
+        // Every `byval` argument is read before any lent memory is written.
+        let copies: Values = (request.arguments.iter())
+            .map(|argument| match argument.param.role {
+                ParamRole::ByValue(data) => {
+                    let copy = self.new_slot(Slot::Local(data));
+                    self.copy_memory(copy, argument.value, data);
+                    borrows_frame = true;
+                    copy
+                }
+                _ => argument.value,
+            })
+            .collect();
+        for (index, (argument, mut value)) in request.arguments.iter().zip(copies).enumerate() {
+            let lent = self.incoming.lent.get(index).copied().flatten().filter(|_| request.tail == Tail::Must);
+            if let (ParamRole::ByValue(data), Some(lent)) = (argument.param.role, lent) {
+                self.copy_memory(lent, value, data);
+                value = lent;
+            }
+            match (
+                router.route_argument(&argument.param, self.dag.ty(value), argument.is_variadic),
+                argument.param.role,
+            ) {
+                (Ok(route), _) => {
+                    borrows_frame |= !route.is_in_registers();
+                    self.send(out, value, &route, argument.param.extension, lent);
+                }
+                (Err(offset), ParamRole::ByValue(data)) if lent.is_none() => {
+                    for at in (0..data.size as u32).step_by(router.word.bytes() as usize) {
+                        out.stack.push((self.load_from(router.word, value, at), offset + at));
+                    }
+                }
+                (Err(_), _) => {}
+            }
+        }
+        borrows_frame
+    }
+
+    fn copy_memory(&mut self, to: Value, from: Value, data: SlotData) {
+        let accesses = [Access { align_log2: data.align_log2, space: 0 }; 2];
+        let (size, is_volatile) = (self.constant(self.dag.ty(to), data.size.into()), self.constant(Type::I1, 0));
+        self.make(Node { accesses, ..Node::new(Op::MEMCPY, Type::NONE) }, &[to, from, size, is_volatile]);
+    }
+}

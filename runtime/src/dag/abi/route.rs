@@ -1,0 +1,127 @@
+//! Where each argument and result travels.
+
+use girih_tables::{Convention, Passing, Register, Type};
+use smallvec::SmallVec;
+
+use crate::Subtarget;
+use crate::ir::SlotData;
+
+/// Where one register's worth travels.
+#[derive(Clone, Copy)]
+pub(super) enum Location {
+    Register(Register),
+    /// At this offset from the stack pointer at the call.
+    Stack(u32),
+}
+
+/// How a scalar or a vector travels.
+pub(super) enum Route {
+    /// In a register of a bank, as a value of this type.
+    Bank(Register, Type),
+    /// As words, in the order that they have in memory.
+    Words(SmallVec<[Location; 2]>),
+    /// As words in memory, whose address travels here.
+    Indirect(Location),
+    /// Each lane by itself.
+    Lanes(Vec<Route>),
+}
+
+impl Route {
+    pub(super) fn is_in_registers(&self) -> bool {
+        match self {
+            Route::Bank(..) => true,
+            Route::Words(words) => words.iter().all(|word| matches!(word, Location::Register(_))),
+            Route::Indirect(_) => false,
+            Route::Lanes(lanes) => lanes.iter().all(Route::is_in_registers),
+        }
+    }
+}
+
+/// Hands out the registers and the stack of one direction of one call.
+#[derive(Clone)]
+pub(super) struct Router<'a> {
+    subtarget: &'a Subtarget,
+    pub(super) convention: &'static Convention,
+    passing: &'static Passing,
+    pub(super) word: Type,
+    words_taken: usize,
+    taken_of_bank: SmallVec<[usize; 4]>,
+    pub(super) stack_bytes: u32,
+}
+
+impl<'a> Router<'a> {
+    pub(super) fn for_arguments(subtarget: &'a Subtarget, convention: u8) -> Router<'a> {
+        let convention = &subtarget.tables.conventions[usize::from(convention)];
+        Router::new(subtarget, convention, &convention.arguments)
+    }
+
+    /// A router for the results of the same call.
+    pub(super) fn for_results(&self) -> Router<'a> {
+        Router::new(self.subtarget, self.convention, &self.convention.results)
+    }
+
+    fn new(subtarget: &'a Subtarget, convention: &'static Convention, passing: &'static Passing) -> Router<'a> {
+        let (word, taken_of_bank) =
+            (subtarget.fixed_type(&convention.word), SmallVec::from_elem(0, passing.banks.len()));
+        Router { subtarget, convention, passing, word, words_taken: 0, taken_of_bank, stack_bytes: 0 }
+    }
+
+    /// The registers for words that nothing has taken.
+    pub(super) fn spare_words(&self) -> &'static [Register] {
+        self.passing.words.get(self.words_taken..).unwrap_or_default()
+    }
+
+    /// How many words a value is, with each lane taking whole words.
+    pub(super) fn words_in(&self, ty: Type) -> u32 {
+        ty.width().div_ceil(self.word.width()) * ty.lanes().max(1)
+    }
+
+    /// The first bank that takes a type, and the type that carries it there.
+    fn bank_for(&self, ty: Type) -> Option<(usize, Type)> {
+        self.passing.banks.iter().enumerate().find_map(|(index, bank)| {
+            let taken = bank.types.iter().find(|&&(when, taken, _)| taken == ty && self.subtarget.holds(when));
+            taken.map(|&(.., carrier)| (index, carrier))
+        })
+    }
+
+    pub(super) fn route(&mut self, ty: Type, is_variadic: bool) -> Route {
+        if let Some((bank, carrier)) = self.bank_for(ty).filter(|_| !is_variadic)
+            && let Some(&register) = self.passing.banks[bank].registers.get(self.taken_of_bank[bank])
+        {
+            self.taken_of_bank[bank] += 1;
+            return Route::Bank(register, carrier);
+        }
+        let count = self.words_in(ty);
+        let is_large = count > self.convention.direct_words.into();
+        if ty.is_vector() && (!is_large || self.bank_for(ty.scalar()).is_some()) {
+            return Route::Lanes((0..ty.lanes()).map(|_| self.route(ty.scalar(), is_variadic)).collect());
+        }
+        if is_large {
+            return Route::Indirect(self.next_word());
+        }
+        let alignment = (count.next_power_of_two() * self.word.bytes()).min(self.convention.stack_alignment.into());
+        if is_variadic && self.convention.aligns_variadic {
+            self.words_taken = self.words_taken.next_multiple_of(alignment.div_ceil(self.word.bytes()) as usize);
+        }
+        if self.spare_words().is_empty() {
+            self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
+        }
+        Route::Words((0..count).map(|_| self.next_word()).collect())
+    }
+
+    pub(super) fn next_word(&mut self) -> Location {
+        if let Some(&register) = self.spare_words().first() {
+            self.words_taken += 1;
+            return Location::Register(register);
+        }
+        Location::Stack(self.reserve_stack(SlotData { size: self.word.bytes().into(), align_log2: 0 }))
+    }
+
+    /// Takes whole words of the stack, and gives their offset.
+    pub(super) fn reserve_stack(&mut self, data: SlotData) -> u32 {
+        let offset =
+            self.stack_bytes.next_multiple_of(self.convention.stack_alignment.min(1 << data.align_log2.min(15)).into());
+        self.stack_bytes = offset.saturating_add((data.size as u32).next_multiple_of(self.word.bytes()));
+        offset
+    }
+}

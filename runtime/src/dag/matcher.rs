@@ -1,0 +1,205 @@
+//! Finding a node's case, and running the checks and expressions of rules. Rewriting and selection share it.
+
+use std::cell::Cell;
+
+use girih_tables::{Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, OpInfo, Query, Slot, Type, TypeExpr};
+use smallvec::SmallVec;
+
+use super::Dag;
+use crate::ir::{Node, Value};
+use crate::{Context, Hook};
+
+/// Evaluates rules against a DAG.
+pub struct Matcher<'a> {
+    dag: &'a Dag,
+    context: &'a Context<'a>,
+    /// How many low bits of the root its users read, if selection knows.
+    pub demanded: u8,
+    /// Whether a rule has asked what is known about some node's bits.
+    pub read_facts: Cell<bool>,
+}
+
+impl<'a> Matcher<'a> {
+    /// Stands for all of a value's bits in [`demanded`](Self::demanded).
+    pub const ALL_BITS: u8 = u8::MAX;
+
+    /// A matcher that takes every bit to be demanded.
+    #[inline]
+    pub fn new(dag: &'a Dag, context: &'a Context<'a>) -> Matcher<'a> {
+        Matcher { dag, context, demanded: Matcher::ALL_BITS, read_facts: Cell::new(false) }
+    }
+
+    /// The index of a node's case.
+    #[inline]
+    pub fn case_of(&self, node: &Node, operands: &[Value]) -> u16 {
+        let tables = self.context.subtarget.tables;
+        let info = tables.op(node.op);
+        self.walk(info, |dimension| match dimension {
+            Dimension::Type(variable) => tables.plan.classes.of(match info.variables[usize::from(variable)].0 {
+                TypeExpr::Of(0) => node.ty,
+                TypeExpr::Of(slot) => self.dag.ty(operands[usize::from(slot) - 1]),
+                _ => node.memory,
+            }),
+            Dimension::Attribute(index) => node.attributes[usize::from(index)].into(),
+            Dimension::Aligned => usize::from(1u64 << node.accesses[0].align_log2 >= node.memory.bytes().into()),
+            Dimension::Space(index) => node.accesses[usize::from(index)].space.into(),
+        })
+    }
+
+    #[inline]
+    fn walk(&self, info: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
+        let trie = self.context.subtarget.tables.plan.trie;
+        info.dimensions.iter().fold(info.root, |at, &dimension| trie[at as usize + position(dimension)]) as u16
+    }
+
+    /// The case with this index.
+    #[inline]
+    pub fn case(&self, index: u16) -> &'static Case {
+        &self.context.subtarget.tables.plan.cases[usize::from(index)]
+    }
+
+    /// Whether a pattern covers an op with these type variables and attributes, on aligned memory.
+    pub fn is_native(&self, op: Op, variable: impl Fn(usize) -> Type, attribute: impl Fn(usize) -> usize) -> bool {
+        let subtarget = self.context.subtarget;
+        let case = self.walk(subtarget.tables.op(op), |dimension| match dimension {
+            Dimension::Type(index) => subtarget.tables.plan.classes.of(variable(index.into())),
+            Dimension::Attribute(index) => attribute(index.into()),
+            Dimension::Aligned => 1,
+            Dimension::Space(_) => 0,
+        });
+        subtarget.choose(self.case(case).lowering) == Some(Lowering::Native)
+    }
+
+    /// Puts a root and its declared operands in the first slots.
+    #[inline]
+    pub fn bind_root(&self, root: Value, slots: &mut [Value]) {
+        slots[0] = root;
+        self.bind_operands(root, 1, slots);
+    }
+
+    #[inline]
+    fn bind_operands(&self, value: Value, first: Slot, slots: &mut [Value]) {
+        let node = &self.dag.graph[value];
+        let first = usize::from(first);
+        if node.inline == Node::LISTED {
+            let declared = self.context.subtarget.tables.op(node.op).operands.len();
+            slots[first..first + declared].copy_from_slice(&self.dag.graph.operands(node)[..declared]);
+        } else {
+            for (slot, &operand) in slots[first..].iter_mut().zip(&node.words[..node.inline.into()]) {
+                *slot = operand;
+            }
+        }
+    }
+
+    /// The first candidate that matches the root in `slots`, whose other slots it fills.
+    #[inline]
+    pub fn first_match(
+        &self,
+        candidates: &[Candidate],
+        checks_of: impl Fn(u16) -> &'static [Check],
+        slots: &mut [Value],
+    ) -> Option<u16> {
+        let operands = self.dag.operands(slots[0]);
+        let op_at = |index: usize| operands.get(index).map_or(Candidate::ANY, |&operand| self.dag.graph[operand].op);
+        let ops = [op_at(0), op_at(1)];
+        let plausible = |candidate: &Candidate| {
+            (0..2).all(|index| candidate.operands[index] == ops[index] || candidate.operands[index] == Candidate::ANY)
+                && self.context.subtarget.holds(candidate.when)
+        };
+        let found =
+            candidates.iter().find(|candidate| plausible(candidate) && self.passes(checks_of(candidate.rule), slots));
+        found.map(|candidate| candidate.rule)
+    }
+
+    /// Whether every check holds.
+    #[inline]
+    pub fn passes(&self, checks: &[Check], slots: &mut [Value]) -> bool {
+        checks.iter().all(|check| match *check {
+            Check::Node { at, op, first } => {
+                let value = slots[usize::from(at)];
+                let node = &self.dag.graph[value];
+                let matches = node.op == op && !node.flags.has(Flag::Strict);
+                if matches {
+                    self.bind_operands(value, first, slots);
+                }
+                matches
+            }
+            Check::Constant { at, min, max, step } => self
+                .dag
+                .constant(slots[usize::from(at)])
+                .is_some_and(|value| (min..=max).contains(&value) && value & (i64::from(step) - 1) == 0),
+            Check::Same(a, b) => slots[usize::from(a)] == slots[usize::from(b)],
+            Check::Guard(ref guard) => self.number(guard, slots) != 0,
+        })
+    }
+
+    /// The value of a type expression.
+    #[inline]
+    pub fn ty(&self, expr: &TypeExpr, slots: &[Value]) -> Type {
+        let of_node = |leaf: &TypeExpr| match *leaf {
+            TypeExpr::Of(slot) => self.dag.ty(slots[usize::from(slot)]),
+            TypeExpr::MemoryOf(slot) => self.dag.graph[slots[usize::from(slot)]].memory,
+            _ => unreachable!("only these mention a node"),
+        };
+        match *expr {
+            TypeExpr::Fixed(ty) => ty,
+            TypeExpr::Of(_) => of_node(expr),
+            _ => self.context.subtarget.evaluate_type(expr, &of_node),
+        }
+    }
+
+    /// The value of an expression.
+    #[inline]
+    pub fn number(&self, expr: &Expr, slots: &[Value]) -> i128 {
+        match *expr {
+            Expr::Literal(number) => number,
+            Expr::Value(slot) => self.dag.graph[slots[usize::from(slot)]].number().into(),
+            _ => expr.evaluate(&|leaf| self.leaf(leaf, slots)),
+        }
+    }
+
+    fn leaf(&self, expr: &Expr, slots: &[Value]) -> i128 {
+        let subtarget = self.context.subtarget;
+        match *expr {
+            Expr::Value(_) => self.number(expr, slots),
+            Expr::Query(query, slot) => self.answer(query, slot, slots[usize::from(slot)]),
+            Expr::Measure(measure, ref ty) => measure.of(self.ty(ty, slots)).into(),
+            Expr::Holds(condition) => subtarget.holds(condition).into(),
+            Expr::HasAction(ref ty, action) => (subtarget.holding(self.ty(ty, slots)).action == action).into(),
+            Expr::SameType(ref a, ref b) => (self.ty(a, slots) == self.ty(b, slots)).into(),
+            Expr::Native(op, types, attributes) => {
+                let attribute =
+                    |index: usize| attributes.get(index).map_or(0, |value| self.number(value, slots) as usize);
+                self.is_native(op, |index| self.ty(&types[index], slots), attribute).into()
+            }
+            Expr::Hook(hook, arguments) => {
+                let Hook::Number(function) = self.context.hooks[hook.index()] else {
+                    unreachable!("generated code gives each hook its declared kind");
+                };
+                function(&arguments.iter().map(|argument| self.number(argument, slots)).collect::<SmallVec<[_; 4]>>())
+            }
+            Expr::Literal(_) | Expr::Unary(..) | Expr::Binary(..) | Expr::Choose(..) => unreachable!("not a leaf"),
+        }
+    }
+
+    fn answer(&self, query: Query, slot: Slot, value: Value) -> i128 {
+        let (node, note) = (&self.dag.graph[value], &self.dag.notes[value]);
+        if matches!(query, Query::KnownZeros | Query::SignBits) {
+            self.read_facts.set(true);
+        }
+        match query {
+            Query::Attribute(index) => node.attributes[usize::from(index)].into(),
+            Query::Alignment(index) => 1 << node.accesses[usize::from(index)].align_log2,
+            Query::Space(index) => node.accesses[usize::from(index)].space.into(),
+            Query::Flag(flag) => node.flags.has(flag).into(),
+            Query::KnownZeros => note.facts.zeros.into(),
+            Query::SignBits => note.facts.sign_bits.into(),
+            Query::Demanded if slot == 0 && self.demanded != Matcher::ALL_BITS => {
+                node.ty.bits().min(self.demanded.into()).into()
+            }
+            Query::Demanded => node.ty.bits().into(),
+            Query::OneUse => (note.uses <= 1).into(),
+            Query::PrefersSigned => note.leaning.into(),
+        }
+    }
+}

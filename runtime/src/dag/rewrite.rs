@@ -1,0 +1,144 @@
+//! The interpreter of legalizations and combines.
+
+use girih_tables::{AccessExpr, Effect, Flag, MAX_SLOTS, Make, Op, Slot, Step, Steps, Type};
+
+use super::builder::Values;
+use super::{Builder, HookContext, Matcher, NO_VALUE};
+use crate::ir::{Access, Flags, Node, Value};
+
+impl Builder<'_> {
+    /// Runs a rewrite whose slots begin at `base` and already hold what it matched.
+    #[inline]
+    pub(super) fn rewrite(&mut self, rule: u16, base: usize) -> Value {
+        let body = &self.tables.plan.rewrites[usize::from(rule)].body;
+        self.free_slot = base + MAX_SLOTS;
+        self.run(body.steps, base);
+        self.free_slot = base;
+        if body.results.len() > 1 {
+            self.further_results = self.gather(&body.results[1..], base);
+        }
+        body.results.first().map_or(NO_VALUE, |&slot| self.slot(slot, base))
+    }
+
+    #[inline]
+    fn slot(&self, slot: Slot, base: usize) -> Value {
+        self.scratch.slots[base + usize::from(slot)]
+    }
+
+    fn gather(&self, slots: &[Slot], base: usize) -> Values {
+        slots.iter().map(|&slot| self.slot(slot, base)).collect()
+    }
+
+    fn fill(&mut self, into: Slot, base: usize, values: &[Value]) {
+        self.scratch.slots[base + usize::from(into)..][..values.len()].copy_from_slice(values);
+    }
+
+    fn results(&mut self, steps: &Steps, base: usize) -> Values {
+        self.run(steps.steps, base);
+        self.gather(steps.results, base)
+    }
+
+    fn run(&mut self, steps: &[Step], base: usize) {
+        for step in steps {
+            let (matcher, slots) = (self.matcher(), &self.scratch.slots[base..]);
+            let (into, value) = match *step {
+                Step::Make { node, into } => {
+                    let value = self.run_make(node, base);
+                    match self.tables.op(node.op).results.len() {
+                        0 => continue,
+                        1 => {}
+                        _ => {
+                            let further = std::mem::take(&mut self.further_results);
+                            self.fill(into + 1, base, &further);
+                        }
+                    }
+                    (into, value)
+                }
+                Step::Constant { ref ty, ref value, into } => {
+                    let (ty, bits) = (matcher.ty(ty, slots), matcher.number(value, slots));
+                    (into, self.constant(ty, bits))
+                }
+                Step::Stack { ref ty, into } => {
+                    let size = matcher.ty(ty, slots).bytes();
+                    (into, self.temporary(size.into()))
+                }
+                Step::Offset { symbol, ref offset, into } => {
+                    let (reference, offset) =
+                        (self.dag.graph[self.slot(symbol, base)].reference(), matcher.number(offset, slots));
+                    (into, self.symbol(reference, offset as i64))
+                }
+                Step::Hook { hook, operands, ref ty, emits, into } => {
+                    let (ty, operands) = (matcher.ty(ty, slots), self.gather(operands, base));
+                    (into, HookContext::run(self, hook, emits, ty, &operands))
+                }
+                Step::If { test, ref then, ref otherwise, into } => {
+                    let joined = self.choose(self.slot(test, base), |builder, holds| {
+                        builder.results(if holds { then } else { otherwise }, base)
+                    });
+                    self.fill(into, base, &joined);
+                    continue;
+                }
+                Step::Loop { initial, ref body, into } => {
+                    self.repeat(&self.gather(initial, base), |builder, current| {
+                        builder.fill(into, base, current);
+                        builder.results(body, base)
+                    });
+                    continue;
+                }
+            };
+            self.scratch.slots[base + usize::from(into)] = value;
+        }
+    }
+
+    #[inline]
+    fn run_make(&mut self, make: &Make, base: usize) -> Value {
+        let (matcher, slots) = (self.matcher(), &self.scratch.slots[base..]);
+        if make.op == Op::INNER {
+            return self.dag.notes[slots[usize::from(make.operands[0])]].parts[0];
+        }
+        let root = &self.dag.graph[slots[0]];
+        let mut node = Node::new(make.op, matcher.ty(&make.ty, slots));
+        node.memory = matcher.ty(&make.memory, slots);
+        for (attribute, expr) in node.attributes.iter_mut().zip(make.attributes) {
+            *attribute = matcher.number(expr, slots) as u8;
+        }
+        for (access, expr) in node.accesses.iter_mut().zip(make.accesses) {
+            *access = access_of(expr, node.memory, root, &matcher, slots);
+            if root.flags.has(Flag::Volatile) && matches!(expr, AccessExpr::Moved(..)) {
+                node.flags = node.flags.with(Flag::Volatile);
+            }
+        }
+        let (mut few, many);
+        let operands: &[Value] = if make.operands.len() <= 3 {
+            few = [NO_VALUE; 3];
+            for (operand, &slot) in few.iter_mut().zip(make.operands) {
+                *operand = slots[usize::from(slot)];
+            }
+            &few[..make.operands.len()]
+        } else {
+            many = self.gather(make.operands, base);
+            &many
+        };
+        if root.flags.has(Flag::Strict) && self.computes_floats(&node, operands) {
+            node.flags = Flags::default().with(Flag::Strict);
+        }
+        self.make(node, operands)
+    }
+
+    fn computes_floats(&self, node: &Node, operands: &[Value]) -> bool {
+        let moves = matches!(node.op, Op::SELECT | Op::FORK | Op::FREEZE | Op::BITCAST | Op::POISON);
+        let on_floats = node.ty.is_float() || operands.iter().any(|&operand| self.dag.ty(operand).is_float());
+        on_floats && !moves && self.tables.op(node.op).effect <= Effect::Traps
+    }
+}
+
+fn access_of(expr: &AccessExpr, memory: Type, root: &Node, matcher: &Matcher, slots: &[Value]) -> Access {
+    match *expr {
+        AccessExpr::Own => Access::natural(memory),
+        AccessExpr::Moved(index, ref offset) => {
+            let access = root.accesses[usize::from(index)];
+            let kept = matcher.number(offset, slots).trailing_zeros().min(access.align_log2.into());
+            Access { align_log2: kept as u8, ..access }
+        }
+    }
+}

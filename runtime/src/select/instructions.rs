@@ -1,0 +1,254 @@
+//! Writing the instructions of one node.
+
+use cranelift_entity::EntityRef;
+use girih_tables::{ClassId, Emit, Instruction, MAX_SLOTS, Op, Opcode, Pattern, Register, Role, Source, Type};
+use smallvec::SmallVec;
+
+use super::{Location, Selection};
+use crate::dag::{Matcher, NO_VALUE};
+use crate::ir::{Block, Node, Reference, StackSlot, Value};
+use crate::mir::{Constraint, Operand, VReg};
+
+/// How deeply patterns may make one constant from another.
+const DEEPEST_CONSTANT: u32 = 6;
+
+/// A pattern's match, while its instructions are written.
+struct Instance<'a> {
+    slots: &'a [Value],
+    successors: &'a [Block],
+    temporaries: SmallVec<[Option<VReg>; 8]>,
+    /// How many patterns for constants it lies within.
+    depth: u32,
+}
+
+impl Selection<'_> {
+    pub(super) fn class_of(&self, ty: Type) -> ClassId {
+        self.subtarget.class_of(ty).expect("a selected value has a legal type")
+    }
+
+    pub(super) fn new_register(&mut self, ty: Type) -> VReg {
+        let class = self.class_of(ty);
+        self.function.vregs.push(class)
+    }
+
+    fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
+        let inst = self.function.make(opcode, operands, self.place);
+        self.function.insts.push(inst);
+    }
+
+    fn anywhere(&self, vreg: VReg, role: Role) -> Operand {
+        Operand::Virtual { vreg, role, constraint: Constraint::Class(self.function.vregs[vreg]) }
+    }
+
+    /// Copies a reserved register to a new virtual one.
+    pub(super) fn copy_from(&mut self, register: Register, class: ClassId) -> VReg {
+        let copy = self.function.vregs.push(class);
+        self.push(Opcode::COPY, [self.anywhere(copy, Role::Def), Operand::Register(register, Role::Use)]);
+        copy
+    }
+
+    pub(super) fn undefined(&mut self, ty: Type) -> VReg {
+        let vreg = self.new_register(ty);
+        self.push(Opcode::UNDEFINED, [self.anywhere(vreg, Role::Def)]);
+        vreg
+    }
+
+    #[inline]
+    pub(super) fn write_node(&mut self, value: Value, successors: &[Block]) {
+        let node = self.dag.graph[value];
+        let frame = &self.tables.frame;
+        self.place = self.dag.graph.places[value];
+        match node.op {
+            Op::BR | Op::UNREACHABLE | Op::RESULT => {}
+            Op::FREEZE => self.choice(value).location = Some(self.location(self.dag.operands(value)[0])),
+            Op::STACK_POINTER | Op::FRAME_POINTER => {
+                let register = if node.op == Op::STACK_POINTER { frame.stack_pointer } else { frame.frame_pointer };
+                self.choice(value).location = Some(Location::Virtual(self.copy_from(register, self.class_of(node.ty))));
+            }
+            Op::SET_STACK_POINTER => {
+                let source = self.own_register(self.dag.operands(value)[0]);
+                self.push(
+                    Opcode::COPY,
+                    [Operand::Register(frame.stack_pointer, Role::Def), self.anywhere(source, Role::Use)],
+                );
+            }
+            Op::PARAM | Op::INLINE_ASM => {
+                let operands = self.bindings(&node);
+                self.push(if node.op == Op::PARAM { Opcode::ENTRY } else { Opcode::INLINE_ASM }, operands);
+            }
+            Op::RET | Op::CALL | Op::CALL_INDIRECT | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => {
+                let operands = self.bindings(&node);
+                self.write_pattern(value, successors);
+                self.function.insts.last_mut().expect("a call or a return is an instruction").count +=
+                    operands.len() as u16;
+                self.function.operands.extend(operands);
+                self.begin_stretch();
+            }
+            _ => {
+                for (index, result) in self.write_pattern(value, successors).into_iter().enumerate() {
+                    self.choice(Value::new(value.index() + index)).location = Some(result);
+                }
+            }
+        }
+    }
+
+    /// The operands that a convention or constraints add to a node's instruction.
+    fn bindings(&mut self, node: &Node) -> SmallVec<[Operand; 8]> {
+        let site = self.dag.sites[node.payload() as usize].clone();
+        site.map(|index| match self.dag.bindings[index as usize] {
+            Operand::Virtual { vreg, role, constraint } => {
+                let value = Value::new(vreg.index());
+                let vreg =
+                    if role == Role::Use { self.own_register(value) } else { self.new_register(self.dag.ty(value)) };
+                if role != Role::Use {
+                    self.choice(value).location = Some(Location::Virtual(vreg));
+                }
+                Operand::Virtual { vreg, role, constraint }
+            }
+            other => other,
+        })
+        .collect()
+    }
+
+    /// Writes the pattern that was chosen for a value.
+    #[inline]
+    pub(super) fn write_pattern(&mut self, value: Value, successors: &[Block]) -> SmallVec<[Location; 2]> {
+        let (choice, all) = (*self.choice(value), std::mem::take(&mut self.buffers.slots));
+        let pattern = &self.tables.plan.patterns[usize::from(choice.pattern)];
+        let results = self.instantiate(pattern, &all[choice.slots as usize..], successors, 0);
+        self.buffers.slots = all;
+        results
+    }
+
+    /// Selects and writes a floating node.
+    pub(super) fn write_floating(&mut self, value: Value, depth: u32) -> Location {
+        let mut slots = [NO_VALUE; MAX_SLOTS];
+        let (matcher, patterns) = (Matcher::new(self.dag, self.context), self.tables.plan.patterns);
+        let mut pattern = &patterns[usize::from(self.best_pattern(&matcher, value, &mut slots))];
+        if depth >= DEEPEST_CONSTANT {
+            // The pattern that covers a constant has no checks, and needs no other constant of its type.
+            let candidates = matcher.case(self.dag.notes[value].case).patterns.iter().rev();
+            let existing = candidates.filter(|candidate| self.subtarget.holds(candidate.when));
+            let mut existing = existing.map(|candidate| &patterns[usize::from(candidate.rule)]);
+            pattern = existing.find(|pattern| pattern.checks.is_empty()).unwrap_or(pattern);
+        }
+        self.instantiate(pattern, &slots, &[], depth)[0]
+    }
+
+    #[inline]
+    fn instantiate(
+        &mut self,
+        pattern: &Pattern,
+        slots: &[Value],
+        successors: &[Block],
+        depth: u32,
+    ) -> SmallVec<[Location; 2]> {
+        let mut instance = Instance { slots, successors, temporaries: SmallVec::new(), depth };
+        for emit in pattern.emits {
+            self.write_instruction(emit, &mut instance);
+        }
+        let mut results = SmallVec::new();
+        for source in pattern.results {
+            results.push(self.source_location(source, &instance));
+        }
+        results
+    }
+
+    #[inline]
+    fn write_instruction(&mut self, emit: &Emit, instance: &mut Instance) {
+        let instruction = self.tables.instruction(emit.opcode);
+        let mut operands = SmallVec::<[Operand; 6]>::new();
+        for (index, source) in emit.operands.iter().enumerate() {
+            operands.push(self.operand(instruction, index, source, instance));
+        }
+        self.push(emit.opcode, operands.iter().copied());
+    }
+
+    #[inline]
+    fn operand(
+        &mut self,
+        instruction: &Instruction,
+        index: usize,
+        source: &Source,
+        instance: &mut Instance,
+    ) -> Operand {
+        let (info, slots) = (&instruction.operands[index], instance.slots);
+        let node_in = |slot: u8| &self.dag.graph[slots[usize::from(slot)]];
+        let is_base = || instruction.address.is_some_and(|(base, _)| usize::from(base) == index);
+        match *source {
+            Source::Immediate(ref expr) => {
+                return Operand::Immediate(Matcher::new(self.dag, self.context).number(expr, slots) as i64);
+            }
+            Source::Symbol(slot, relocation) => {
+                let symbol = node_in(slot);
+                return Operand::Symbol { reference: symbol.reference(), offset: symbol.number() as i32, relocation };
+            }
+            Source::Pool(slot, relocation) => {
+                return Operand::Symbol { reference: self.pool(*node_in(slot)), offset: 0, relocation };
+            }
+            Source::Successor(way) => return Operand::Block(instance.successors[usize::from(way)]),
+            Source::Register(register) => return Operand::Register(register, info.role),
+            Source::Slot(slot) if node_in(slot).op == Op::SLOT && is_base() => {
+                return Operand::Slot(StackSlot::from_u32(node_in(slot).payload()));
+            }
+            _ => {}
+        }
+        let class = info.class.expect("the checker lets a value stand only where a register may");
+        let root = self.tables.class(class).root;
+        let vreg = match *source {
+            Source::Temporary(temporary) if info.role != Role::Use => {
+                let temporary = usize::from(temporary);
+                instance.temporaries.resize(instance.temporaries.len().max(temporary + 1), None);
+                *instance.temporaries[temporary].insert(self.function.vregs.push(root))
+            }
+            _ => match self.source_location(source, instance) {
+                Location::Virtual(vreg) => vreg,
+                Location::Fixed(register) => {
+                    let is_tied = instruction.operands.iter().any(|other| other.role == Role::TiedDef(index as u8));
+                    if !is_tied && (class == root || self.tables.class(class).members.contains(&register)) {
+                        return Operand::Register(register, Role::Use);
+                    }
+                    self.copy_from(register, root)
+                }
+            },
+        };
+        Operand::Virtual { vreg, role: info.role, constraint: Constraint::Class(class) }
+    }
+
+    #[inline]
+    fn source_location(&mut self, source: &Source, instance: &Instance) -> Location {
+        match *source {
+            Source::Slot(slot) => self.location(instance.slots[usize::from(slot)]),
+            Source::Register(register) => Location::Fixed(register),
+            Source::Temporary(temporary) => Location::Virtual(
+                instance.temporaries[usize::from(temporary)].expect("a temporary is defined before its use"),
+            ),
+            Source::Materialized(ref ty, ref number) => {
+                let matcher = Matcher::new(self.dag, self.context);
+                let constant =
+                    Node::constant(matcher.ty(ty, instance.slots), matcher.number(number, instance.slots) as i64);
+                let constant = self.add_node(constant, &[]);
+                let is_within_constant = self.dag.graph[instance.slots[0]].op == Op::CONST;
+                if is_within_constant {
+                    self.write_floating(constant, instance.depth + 1)
+                } else {
+                    self.location(constant)
+                }
+            }
+            _ => unreachable!("the checker lets only values and registers stand for a register"),
+        }
+    }
+
+    fn pool(&mut self, constant: Node) -> Reference {
+        let mut bytes = i128::from(constant.number()).to_le_bytes()[..constant.ty.bytes() as usize].to_vec();
+        if self.tables.big_endian {
+            bytes.reverse();
+        }
+        let pool = &mut self.function.pool;
+        let index = self.buffers.pooled.entry(bytes).or_insert_with_key(|bytes| {
+            pool.push(bytes.clone());
+            pool.len() as u32 - 1
+        });
+        Reference::Pool(*index)
+    }
+}
