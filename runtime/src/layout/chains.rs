@@ -13,6 +13,9 @@ use crate::mir::Function;
 const TAKEN: f32 = 0.125;
 /// A chain goes last if none of its blocks runs this often for each entry to the function.
 const COLD: f32 = 1.0 / 512.0;
+/// The most instructions in a chain. Long ones break at their least valuable edges, which lie between loops, so that
+/// the side paths of a loop come right after it and within the reach of plain branches.
+const LONGEST: u32 = 600;
 
 #[derive(Clone, Copy)]
 struct Link {
@@ -20,6 +23,8 @@ struct Link {
     is_first: bool,
     /// At either end of a chain, the other end.
     far_end: Block,
+    /// At either end of a chain, the number of its instructions.
+    length: u32,
     /// The number of branches and jumps to the block.
     entries: u32,
 }
@@ -44,10 +49,11 @@ impl Chains {
             return &self.order;
         }
         self.links.clear();
-        self.links.extend(function.blocks.keys().map(|far_end| Link {
+        self.links.extend(function.blocks.iter().map(|(far_end, data)| Link {
             next: None,
             is_first: true,
             far_end,
+            length: data.insts.len() as u32,
             entries: 0,
         }));
         for block in kept() {
@@ -101,11 +107,13 @@ impl Chains {
     fn join(&mut self) {
         for &(_, from, to) in &self.edges {
             let (before, after) = (self.links[from.index()], self.links[to.index()]);
-            if before.next.is_none() && after.is_first && before.far_end != to {
+            let length = before.length + after.length;
+            if before.next.is_none() && after.is_first && before.far_end != to && length <= LONGEST {
                 self.links[from.index()].next = Some(to);
                 self.links[to.index()].is_first = false;
-                self.links[before.far_end.index()].far_end = after.far_end;
-                self.links[after.far_end.index()].far_end = before.far_end;
+                for (end, far_end) in [(before.far_end, after.far_end), (after.far_end, before.far_end)] {
+                    self.links[end.index()] = Link { far_end, length, ..self.links[end.index()] };
+                }
             }
         }
     }
