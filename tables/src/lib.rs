@@ -23,6 +23,7 @@ macro_rules! table_ids {
 
         impl $name {
             /// The position in its table.
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }
@@ -104,27 +105,32 @@ table_types! {
 
 impl Tables {
     /// What is declared about an op.
+    #[inline]
     pub fn op(&self, op: Op) -> &'static OpInfo {
         &self.ops[op.index()]
     }
 
     /// What is declared about an instruction.
+    #[inline]
     pub fn instruction(&self, opcode: Opcode) -> &'static Instruction {
         &self.instructions[opcode.index()]
     }
 
     /// What is declared about a register.
+    #[inline]
     pub fn register(&self, register: Register) -> &'static RegisterInfo {
         &self.registers[register.index()]
     }
 
     /// Whether two registers share any storage.
+    #[inline]
     pub fn overlap(&self, first: Register, second: Register) -> bool {
         let (first, second) = (self.register(first).units(), self.register(second).units());
         first.start < second.end && second.start < first.end
     }
 
     /// What is declared about a register class.
+    #[inline]
     pub fn class(&self, class: ClassId) -> &'static RegisterClass {
         &self.classes[class.index()]
     }
