@@ -1,4 +1,4 @@
-//! Finds scratch registers in allocated code. Only large frames need any, so nothing is computed until one is asked for.
+//! Finds scratch registers in allocated code. Only large frames need any, so the work is done on demand.
 
 use cranelift_entity::EntityRef;
 use girih_tables::{Control, Opcode, Register, Role};
