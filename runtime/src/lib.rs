@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a target by name.
 
+pub mod asm;
 mod cfg;
 mod dag;
 pub mod emit;
