@@ -1,0 +1,7 @@
+//! What ops and instructions mean, and the tools that check a target against that.
+//!
+//! The [`semantics`] of each op is written once, over any [`Word`](word::Word). On concrete
+//! [`Bits`](word::Bits) it computes, and on symbolic terms it builds a formula.
+
+pub mod semantics;
+pub mod word;
