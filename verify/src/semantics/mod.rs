@@ -3,13 +3,19 @@
 //! An op with a `means` clause takes its meaning from that clause, and is not here. Nor are the ops that pass control
 //! on or ask about the machine, which whoever runs a program gives a meaning to.
 
+mod float;
+mod integer;
+mod library;
+mod memory;
 mod value;
+mod vector;
 
+pub use float::Float;
 use girih_tables::{Flag, OpInfo, Type};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 pub use value::{Lane, Value};
 
-use crate::word::{Rounding, Word};
+use crate::word::{Bits, Rounding, Word};
 
 /// The results of an op.
 pub type Values<W> = SmallVec<[Value<W>; 1]>;
@@ -61,6 +67,11 @@ pub trait Environment<W: Word> {
         usual
     }
 
+    /// A number that the size of a block of memory does not exceed.
+    fn at_most(&mut self, size: &W) -> u64 {
+        size.known().map_or(0, Bits::to_u64)
+    }
+
     /// The dynamic rounding mode.
     fn rounding(&self) -> Rounding {
         Rounding::NearestEven
@@ -73,6 +84,82 @@ pub fn evaluate<W: Word>(
     operation: &Operation,
     operands: &[Value<W>],
 ) -> Option<Values<W>> {
-    let _ = (environment, operation, operands);
-    None
+    let &Operation { op, ty, memory, attributes, flags } = operation;
+    let mut node = Node { environment, ty, memory, attributes, flags };
+    match op.routine {
+        Some(symbol) => node.routine(symbol, operands),
+        None => node.evaluate(op.name, operands),
+    }
+}
+
+/// The bits of one lane of each result.
+type Results<W> = SmallVec<[W; 2]>;
+
+/// A node that is being evaluated.
+struct Node<'a, W> {
+    environment: &'a mut dyn Environment<W>,
+    ty: Type,
+    memory: Type,
+    attributes: &'a [u8],
+    flags: &'a [Flag],
+}
+
+impl<W: Word> Node<'_, W> {
+    fn evaluate(&mut self, name: &str, operands: &[Value<W>]) -> Option<Values<W>> {
+        if let Some(value) = self.moving(name, operands) {
+            return Some(smallvec![value]);
+        }
+        self.lanewise(name, operands).or_else(|| self.memory(name, operands))
+    }
+
+    /// Another op of this type, with no flags, as a part of this one.
+    fn part(&mut self, name: &str, ty: Type, operands: &[Value<W>]) -> Option<Value<W>> {
+        let mut part = Node { environment: self.environment, ty, flags: &[], ..*self };
+        part.evaluate(name, operands)?.pop()
+    }
+
+    /// Ops that compute each lane from the same lane of their operands, and give poison if any of those is.
+    fn lanewise(&mut self, name: &str, operands: &[Value<W>]) -> Option<Values<W>> {
+        let first = operands.first().filter(|_| self.ty != Type::NONE)?;
+        let mut values = Values::new();
+        for index in 0..self.ty.lanes().max(1) as usize {
+            let lanes: SmallVec<[_; 4]> = operands.iter().map(|x| x.lanes.get(index).unwrap_or(x.lane())).collect();
+            let mut poison = lanes.iter().fold(W::truth(false), |poison, lane| poison.or(&lane.poison));
+            let results = match first.ty.is_float() || self.ty.is_float() {
+                true => self.float(name, first.ty.scalar(), &lanes, &mut poison)?,
+                false => self.integer(name, &lanes, &mut poison)?,
+            };
+            for (position, bits) in results.into_iter().enumerate() {
+                if index == 0 {
+                    let like_first = position == 0 || matches!(name, "fsincos" | "fmodf");
+                    let ty = if like_first { self.ty } else { Type::int(bits.width()).with_lanes(self.ty.lanes()) };
+                    values.push(Value::new(ty, []));
+                }
+                values[position].lanes.push(Lane { bits, poison: poison.clone() });
+            }
+        }
+        Some(values)
+    }
+
+    fn has(&self, flag: Flag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    fn undefined(&mut self, when: &W, why: &'static str) {
+        if !when.is_false() {
+            self.environment.undefined(when, why);
+        }
+    }
+
+    fn pick(&mut self, when: &W, freedom: Freedom<W>, usual: W) -> W {
+        if when.is_false() { usual } else { self.environment.pick(when, freedom, usual) }
+    }
+
+    /// Extends with bits that are arbitrary but fixed.
+    fn any_extend(&mut self, x: &W, width: u32) -> W {
+        match width.saturating_sub(x.width()) {
+            0 => x.zext(width),
+            extra => self.pick(&W::truth(true), Freedom::Any, W::number(extra, 0)).concat(x),
+        }
+    }
 }

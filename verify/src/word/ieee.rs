@@ -54,8 +54,8 @@ where
         FloatPrimitive::Library("fmod") => float(0).c_fmod(float(1)).value,
         FloatPrimitive::Library(name) => {
             let host = |x: F| f64::from_bits(convert::<Quad, Double>(convert(x, round), round).to_bits() as u64);
-            let y = if name == "powi" { operands[1].to_i128() as f64 } else { host(float(operands.len() - 1)) };
-            let result = Double::from_bits(library(name, host(float(0)), y).to_bits().into());
+            let result =
+                Double::from_bits(library(name, host(float(0)), host(float(operands.len() - 1))).to_bits().into());
             convert(convert::<Double, Quad>(result, round), round)
         }
     };
@@ -113,7 +113,7 @@ fn library(name: &str, x: f64, y: f64) -> f64 {
         "log2" => x.log2(),
         "log10" => x.log10(),
         "atan2" => x.atan2(y),
-        "pow" | "powi" => x.powf(y),
+        "pow" => x.powf(y),
         _ => unreachable!("no op means the function `{name}`"),
     }
 }

@@ -1,0 +1,135 @@
+//! Ops on memory, as one thread sees them.
+
+use girih_tables::Type;
+use smallvec::smallvec;
+
+use super::vector::scalars;
+use super::{Lane, Node, Value, Values};
+use crate::word::Word;
+
+impl<W: Word> Node<'_, W> {
+    pub(super) fn memory(&mut self, name: &str, operands: &[Value<W>]) -> Option<Values<W>> {
+        let (ty, always) = (self.ty, W::truth(true));
+        let narrow = name.strip_prefix("narrow_");
+        let resized = |x: &Value<W>, ty: Type, signed| Value::splat(ty, x.lane().map(|x| x.resize(ty.width(), signed)));
+        Some(match (name, operands) {
+            ("load" | "atomic_load", [p]) => smallvec![self.load(&always, 0, p.lane(), ty)],
+            ("zload" | "sload", [p]) => {
+                smallvec![resized(&self.load(&always, 0, p.lane(), self.memory), ty, name == "sload")]
+            }
+            ("store" | "atomic_store", [x, p]) => self.store(&always, p.lane(), x),
+            ("truncstore", [x, p]) => self.store(&always, p.lane(), &resized(x, self.memory, false)),
+            ("fence", []) => smallvec![],
+            ("cmpxchg", [p, expected, new]) => {
+                let found = self.load(&always, 0, p.lane(), ty);
+                self.undefined(&found.lane().poison.or(&expected.lane().poison), "an exchange that depends on poison");
+                self.store(&found.bits().equals(expected.bits()), p.lane(), new);
+                smallvec![found]
+            }
+            ("memcpy" | "memcpy_inline" | "memmove" | "memset" | "memset_inline", [to, from, size, ..]) => {
+                self.block(name, to.lane(), from.lane(), size.lane())
+            }
+            ("masked_load" | "expand_load" | "gather", [p, mask, fallback]) => {
+                let places = self.places(name == "expand_load", p, mask, ty);
+                let lanes = places.iter().zip(&fallback.lanes).map(|((when, address), fallback)| {
+                    Lane::choose(when, self.load(when, 0, address, ty.scalar()).lane(), fallback)
+                });
+                smallvec![Value::new(ty, lanes)]
+            }
+            ("masked_store" | "compress_store" | "scatter", [vector, p, mask]) => {
+                for ((when, address), x) in
+                    self.places(name == "compress_store", p, mask, vector.ty).iter().zip(scalars(vector))
+                {
+                    self.store(when, address, &x);
+                }
+                smallvec![]
+            }
+            (_, [p, rest @ ..]) if narrow.is_some() => {
+                let low = rest.iter().map(|x| resized(x, self.memory, false));
+                let found = self.part(narrow?, self.memory, &[p.clone()].into_iter().chain(low).collect::<Vec<_>>())?;
+                smallvec![Value::splat(ty, found.lane().map(|found| self.any_extend(found, ty.width())))]
+            }
+            (_, [p, x]) => {
+                let update = name.strip_prefix("atomic_")?;
+                let found = self.load(&always, 0, p.lane(), ty);
+                let new = self.updated(update, &found, x)?;
+                self.store(&always, p.lane(), &new);
+                smallvec![found]
+            }
+            _ => return None,
+        })
+    }
+
+    pub(super) fn load(&mut self, when: &W, access: u8, address: &Lane<W>, ty: Type) -> Value<W> {
+        self.undefined(&when.and(&address.poison), "a load from a poison address");
+        let bytes = self.environment.load(when, access, &address.bits, ty.bytes());
+        Value::from_bytes(ty, &bytes, self.environment.big_endian())
+    }
+
+    /// Stores through the first access, and gives a store's results, which are none.
+    pub(super) fn store(&mut self, when: &W, address: &Lane<W>, value: &Value<W>) -> Values<W> {
+        self.undefined(&when.and(&address.poison), "a store to a poison address");
+        let bytes = value.to_bytes(self.environment.big_endian());
+        self.environment.store(when, 0, &address.bits, &bytes);
+        smallvec![]
+    }
+
+    /// What an atomic update stores.
+    fn updated(&mut self, update: &str, found: &Value<W>, operand: &Value<W>) -> Option<Value<W>> {
+        let (old, x) = (found.bits(), operand.bits());
+        let bits = match update {
+            "xchg" => return Some(operand.clone()),
+            "nand" => old.and(x).not(),
+            "uinc_wrap" => old.below(x).choose(&old.add(&old.like(1)), &old.like(0)),
+            "udec_wrap" => old.is(0).or(&x.below(old)).choose(x, &old.sub(&old.like(1))),
+            "usub_cond" => old.below(x).choose(old, &old.sub(x)),
+            _ => {
+                let renamed = [("max", "smax"), ("min", "smin"), ("fmax", "fmaxnum"), ("fmin", "fminnum")];
+                let op = renamed.iter().find(|(name, _)| *name == update).map_or(update, |(_, op)| op);
+                return self.part(op, found.ty, &[found.clone(), operand.clone()]);
+            }
+        };
+        Some(Value::splat(found.ty, Lane { bits, poison: found.lane().poison.or(&operand.lane().poison) }))
+    }
+
+    /// For each lane of a masked access, whether it happens and where.
+    fn places(&mut self, packed: bool, p: &Value<W>, mask: &Value<W>, ty: Type) -> Vec<(W, Lane<W>)> {
+        let size = p.bits().like(ty.scalar().bytes().into());
+        let mut next = p.lane().clone();
+        let place = |(index, set): (usize, &Lane<W>)| {
+            self.undefined(&set.poison, "a mask that is poison");
+            let address = if p.ty.is_vector() { p.lanes[index].clone() } else { next.clone() };
+            next.bits = next.bits.add(&set.bits.or(&W::truth(!packed)).choose(&size, &size.like(0)));
+            (set.bits.clone(), address)
+        };
+        mask.lanes.iter().enumerate().map(place).collect()
+    }
+
+    /// Copies or fills a block of memory.
+    pub(super) fn block(&mut self, name: &str, to: &Lane<W>, from: &Lane<W>, size: &Lane<W>) -> Values<W> {
+        self.undefined(&size.poison, "a size that is poison");
+        let size = size.bits.zext(size.bits.width().max(64));
+        if name.starts_with("memcpy") {
+            let distance = |from: &W, to: &W| to.sub(from).zext(size.width());
+            let (up, down) = (
+                distance(&from.bits, &to.bits.zext(from.bits.width())),
+                distance(&to.bits, &from.bits.zext(to.bits.width())),
+            );
+            self.undefined(
+                &up.is(0).not().and(&up.below(&size).or(&down.below(&size))),
+                "a copy between blocks that overlap",
+            );
+        }
+        let at = |base: &Lane<W>, offset: u64| base.map(|base| base.add(&base.like(offset.into())));
+        let inside = |offset: u64| size.like(offset.into()).below(&size);
+        let count = self.environment.at_most(&size);
+        let byte = |offset| match name.starts_with("memset") {
+            true => Value::splat(Type::I8, from.map(|byte| byte.zext(8))),
+            false => self.load(&inside(offset), 1, &at(from, offset), Type::I8),
+        };
+        for (offset, byte) in (0..).zip((0..count).map(byte).collect::<Vec<_>>()) {
+            self.store(&inside(offset), &at(to, offset), &byte);
+        }
+        smallvec![]
+    }
+}
