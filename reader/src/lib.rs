@@ -1,83 +1,142 @@
 //! Reads LLVM IR, as text or bitcode, into the module form of the runtime.
+//!
+//! [`Source::read`] makes one light pass over the module. [`Reader::read_body`] then decodes functions on demand.
+//!
+//! The `text` and `bitcode` modules know only syntax. What the input means is decided once, by the modules that they
+//! share: `types` and `layout`, `constant` and `data`, `policy` and `attributes`, `globals`, and `build`.
+
+/// Returns an error that has no place yet; [`locate`] gives it the place of what was being read.
+macro_rules! fail {
+    ($($message:tt)*) => {
+        return Err(girih_runtime::Error::new(format!($($message)*)))
+    };
+}
+
+mod attributes;
+mod bitcode;
+mod build;
+mod constant;
+mod data;
+mod globals;
+mod intrinsics;
+mod layout;
+pub mod limits;
+mod location;
+mod policy;
+mod text;
+mod types;
+
+use std::borrow::Cow;
 
 use girih_runtime::ir::{Body, Module, SymbolId};
 use girih_runtime::{Error, Place, Result};
 use girih_tables::Tables;
 
-/// An input whose form and target are known, and that has not been read yet.
-pub struct Source<'a> {
-    bytes: &'a [u8],
+use globals::Globals;
+pub use location::{Location, describe};
+
+/// Something that is held in one way for text and in another for bitcode.
+enum Form<T, B> {
+    Text(T),
+    Bitcode(B),
 }
+
+/// An input whose form and target are known, and that has not been read yet.
+pub struct Source<'a>(Form<text::Outline<'a>, bitcode::Outline<'a>>);
 
 impl<'a> Source<'a> {
     /// Tells text from bitcode, and finds the triple.
     pub fn open(bytes: &'a [u8]) -> Result<Source<'a>> {
-        Ok(Source { bytes })
+        if bytes.len() > limits::INPUT_BYTES {
+            return Err(Error::at(Place(0), "the input is larger than the limit of 2 GiB"));
+        }
+        Ok(Source(match bitcode::is_bitcode(bytes) {
+            true => Form::Bitcode(bitcode::Outline::scan(bytes)?),
+            false => Form::Text(text::Outline::scan(bytes)?),
+        }))
     }
 
     /// The target triple that the module names.
     pub fn triple(&self) -> Option<&str> {
-        None
+        let triple = match &self.0 {
+            Form::Text(outline) => &outline.triple,
+            Form::Bitcode(outline) => &outline.triple,
+        };
+        Some(triple.as_str()).filter(|triple| !triple.is_empty())
     }
 
-    /// Reads everything but the bodies of functions. `pointer_bits` applies if the module has no data layout.
-    pub fn read(self, _tables: &'static Tables, _pointer_bits: u32) -> Result<Reader<'a>> {
-        Ok(Reader { _bytes: self.bytes, module: Module::default() })
+    /// Reads everything but the bodies of functions, for a target whose pointers have this width.
+    pub fn read(self, tables: &'static Tables, pointer_bits: u32) -> Result<Reader<'a>> {
+        Ok(match self.0 {
+            Form::Text(outline) => {
+                let (globals, bodies) = outline.read(tables, pointer_bits)?;
+                Reader { globals, bodies: Form::Text(bodies) }
+            }
+            Form::Bitcode(outline) => {
+                let (globals, bodies) = outline.read(tables, pointer_bits)?;
+                Reader { globals, bodies: Form::Bitcode(bodies) }
+            }
+        })
     }
 }
 
 /// A module whose function bodies can be decoded, in any order and from many threads.
 pub struct Reader<'a> {
-    _bytes: &'a [u8],
-    module: Module,
+    globals: Globals,
+    bodies: Form<text::Bodies<'a>, bitcode::Bodies<'a>>,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
 #[derive(Default)]
-pub struct Scratch {}
+pub struct Scratch {
+    builder: build::Buffers,
+    store: types::Store,
+    text: text::Buffers,
+    bitcode: bitcode::Buffers,
+}
 
 impl Reader<'_> {
     /// Everything but the bodies of functions.
     pub fn module(&self) -> &Module {
-        &self.module
+        &self.globals.module
     }
 
-    /// The size in bytes of a function's body in the input.
-    pub fn body_size(&self, _function: SymbolId) -> usize {
-        0
+    /// The size in bytes of a function's body in the input, or zero if it has none.
+    pub fn body_size(&self, function: SymbolId) -> usize {
+        match &self.bodies {
+            Form::Text(bodies) => bodies.size(function),
+            Form::Bitcode(bodies) => bodies.size(function),
+        }
     }
 
     /// Replaces the contents of `body` with the code of a function that the module defines.
-    pub fn read_body(&self, _function: SymbolId, _scratch: &mut Scratch, _body: &mut Body) -> Result<()> {
-        Err(Error::new("this function has no body"))
-    }
-}
-
-/// Where a place is in an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// In text. Both count from one, and the column counts characters.
-    Text {
-        /// The line.
-        line: usize,
-        /// The column.
-        column: usize,
-    },
-    /// In bitcode, at this byte.
-    Bitcode(usize),
-}
-
-/// Writes `LINE:COLUMN` or `byte OFFSET`, to follow a file's name and a colon.
-impl std::fmt::Display for Location {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Location::Text { line, column } => write!(f, "{line}:{column}"),
-            Location::Bitcode(offset) => write!(f, "byte {offset}"),
+    pub fn read_body(&self, function: SymbolId, scratch: &mut Scratch, body: &mut Body) -> Result<()> {
+        let size = self.body_size(function);
+        let Some(prototype) = self.globals.prototype(function).filter(|_| size != 0) else {
+            fail!("the module has no body for {function}");
+        };
+        let mut builder =
+            build::Builder::new(&self.globals, prototype, size, &mut scratch.store, &mut scratch.builder, body);
+        builder.place = self.globals.module.symbols[function].place;
+        match &self.bodies {
+            Form::Text(bodies) => bodies.read(function, builder, &mut scratch.text),
+            Form::Bitcode(bodies) => bodies.read(function, builder, &mut scratch.bitcode),
         }
     }
 }
 
-/// Finds a place in the input that it came from.
-pub fn describe(_bytes: &[u8], place: Place) -> Location {
-    Location::Bitcode(place.0 as usize)
+/// Gives an error this place, unless it has one.
+#[cold]
+fn locate(error: Error, place: Place) -> Error {
+    if error.place().is_some() { error } else { Error::at(place, error.message()) }
+}
+
+/// Bytes of the input, as text for a message or an option.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}
+
+/// Whether a name is the pattern, in which a final `*` matches any ending.
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }

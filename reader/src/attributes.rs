@@ -1,0 +1,174 @@
+//! The attributes of functions, calls and parameters that the policy does not ignore.
+
+use std::sync::Arc;
+
+use girih_runtime::Result;
+use girih_runtime::ir::{Extension, FramePointer, FunctionAttributes, ParamRole, SlotData};
+use smallvec::SmallVec;
+
+use crate::layout::align_log2;
+use crate::lossy;
+use crate::policy::{self, Keyword, Meaning};
+use crate::types::{Pool, Ty};
+
+/// What follows an attribute's keyword.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    None,
+    Number(u64),
+    Type(Ty),
+}
+
+/// The attributes of a parameter, argument or result.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamAttributes {
+    pub extension: Extension,
+    pub align_log2: Option<u8>,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Role {
+    #[default]
+    Plain,
+    ByValue(Ty),
+    StructReturn,
+    Nest,
+    /// It has the attribute with this number, which is an error wherever code depends on it.
+    Refused(u8),
+}
+
+impl ParamAttributes {
+    #[inline]
+    pub fn add(&mut self, keyword: Keyword, argument: Argument) -> Result<()> {
+        match (keyword.meaning, argument) {
+            (Meaning::Ignored, _) => {}
+            (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
+            (Meaning::ZeroExtend, _) => self.extension = Extension::Zero,
+            (Meaning::SignExtend, _) => self.extension = Extension::Sign,
+            (Meaning::Refused, _) => self.role = Role::Refused(keyword.code),
+            _ if matches!(self.role, Role::Refused(_)) => {}
+            (Meaning::ByValue, Argument::Type(ty)) => self.role = Role::ByValue(ty),
+            (Meaning::StructReturn, _) => self.role = Role::StructReturn,
+            (Meaning::Nest, _) => self.role = Role::Nest,
+            _ => fail!("the attribute `{}` is not valid on a parameter in this form", lossy(keyword.name)),
+        }
+        Ok(())
+    }
+
+    /// These attributes of an argument, with those of the parameter where they say nothing.
+    #[inline]
+    pub fn or(self, declared: ParamAttributes) -> ParamAttributes {
+        ParamAttributes {
+            extension: if self.extension == Extension::Any { declared.extension } else { self.extension },
+            align_log2: self.align_log2.or(declared.align_log2),
+            role: if self.role == Role::Plain { declared.role } else { self.role },
+        }
+    }
+
+    /// What the calling convention has to know about a parameter of this type.
+    #[inline]
+    pub fn role(self, ty: Ty, pool: &Pool) -> Result<ParamRole> {
+        match self.role {
+            Role::Plain => Ok(ParamRole::Plain),
+            Role::Refused(code) => {
+                let name = Keyword::numbered(code.into()).map_or(&[][..], |keyword| keyword.name);
+                fail!("the attribute `{}` is not supported", lossy(name))
+            }
+            _ if !matches!(ty, Ty::Pointer { ty, .. } if !ty.is_vector()) => {
+                Err(pool.unexpected(ty, "a pointer for a `byval`, `sret` or `nest` parameter"))
+            }
+            Role::ByValue(pointee) => {
+                let extent = pool.extent(pointee)?;
+                let align_log2 = self.align_log2.unwrap_or(extent.align.abi);
+                Ok(ParamRole::ByValue(SlotData { size: extent.size, align_log2 }))
+            }
+            Role::StructReturn => Ok(ParamRole::StructReturn),
+            Role::Nest => Ok(ParamRole::Nest),
+        }
+    }
+}
+
+/// The attributes of a function, a call or a variable. Each has its value, or its name if it is refused.
+#[derive(Clone, Debug, Default)]
+pub struct Requests {
+    entries: Vec<(Meaning, Option<Arc<str>>)>,
+    pub align_log2: Option<u8>,
+    pub returns_twice: bool,
+}
+
+impl Requests {
+    pub fn add(&mut self, keyword: Keyword, argument: Argument) -> Result<()> {
+        match (keyword.meaning, argument) {
+            (Meaning::Ignored, _) => {}
+            (Meaning::ReturnsTwice, _) => self.returns_twice = true,
+            (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
+            (Meaning::Refused, _) => self.entries.push((Meaning::Refused, Some(lossy(keyword.name).into()))),
+            (meaning, _) => self.entries.push((meaning, None)),
+        }
+        Ok(())
+    }
+
+    pub fn add_string(&mut self, name: &[u8], value: &[u8]) {
+        let (name, value) = (lossy(name), lossy(value));
+        match policy::string_attribute(&name, &value) {
+            Meaning::Ignored => {}
+            Meaning::Refused => self.entries.push((Meaning::Refused, Some(format!("\"{name}\"").into()))),
+            meaning => self.entries.push((meaning, Some(value.into()))),
+        }
+    }
+
+    pub fn extend(&mut self, other: &Requests) {
+        for entry in &other.entries {
+            self.entries.retain(|old| old.0 != entry.0);
+            self.entries.push(entry.clone());
+        }
+        self.align_log2 = other.align_log2.or(self.align_log2);
+        self.returns_twice |= other.returns_twice;
+    }
+
+    /// What code generation is asked for. What is refused is an error only for a definition, as it concerns no other.
+    pub fn honour(&self, is_definition: bool) -> Result<FunctionAttributes> {
+        let has = |meaning| self.entries.iter().any(|entry| entry.0 == meaning);
+        let value = |meaning| {
+            let entry = self.entries.iter().rfind(|entry| entry.0 == meaning && is_definition);
+            entry.and_then(|entry| entry.1.as_deref())
+        };
+        if let Some(name) = value(Meaning::Refused) {
+            fail!("the attribute `{name}` is not supported");
+        }
+        Ok(FunctionAttributes {
+            cpu: value(Meaning::Cpu).map(String::from),
+            features: value(Meaning::Features).map(String::from),
+            frame_pointer: match value(Meaning::FramePointer) {
+                None | Some("none") => FramePointer::None,
+                Some("reserved") => FramePointer::Reserved,
+                Some("non-leaf" | "non-leaf-no-reserve") => FramePointer::NonLeaf,
+                Some("all") => FramePointer::All,
+                Some(other) => fail!("\"frame-pointer\" has the unknown value \"{other}\""),
+            },
+            unwind_table: has(Meaning::UnwindTable) || !has(Meaning::NoUnwind),
+            small: has(Meaning::Small),
+            no_tail_calls: has(Meaning::NoTailCalls),
+            no_jump_tables: has(Meaning::NoJumpTables),
+            no_return: has(Meaning::NoReturn),
+            cold: has(Meaning::Cold),
+        })
+    }
+}
+
+/// The attributes that concern a function's callers, as it or a call gives them.
+#[derive(Clone, Debug, Default)]
+pub struct CallAttributes {
+    pub result: ParamAttributes,
+    /// Those of the first parameters.
+    pub params: SmallVec<[ParamAttributes; 6]>,
+    pub returns_twice: bool,
+}
+
+impl CallAttributes {
+    #[inline]
+    pub fn param(&self, index: usize) -> ParamAttributes {
+        self.params.get(index).copied().unwrap_or_default()
+    }
+}

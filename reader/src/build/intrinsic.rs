@@ -1,0 +1,148 @@
+//! Calls to intrinsics, checked against the ops that they become.
+
+use girih_runtime::Result;
+use girih_runtime::ir::{Access, Flags};
+use girih_tables::{Flag, FloatCond, IntrinsicMeaning, Op, OpInfo, Parameter, Type, TypeExpr};
+use smallvec::SmallVec;
+
+use super::{Builder, CallSite, Predicate, Values, flagged};
+use crate::constant::{Kind, Operand};
+use crate::intrinsics::{Action, Intrinsic, Quirk};
+use crate::layout::align_log2;
+use crate::types::{Leaves, Ty};
+
+/// The arguments that are not metadata, and the alignment that each promises.
+type Arguments = SmallVec<[(Operand, u8); 6]>;
+
+impl Operand {
+    /// A metadata argument. Of its text, only a comparison's condition is kept.
+    pub fn metadata(text: &[u8]) -> Operand {
+        let condition = FloatCond::NAMES.iter().position(|name| name.as_bytes() == text);
+        Operand { ty: Ty::Metadata, kind: condition.map_or(Kind::Poison, |index| Kind::Number(index as i64)) }
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn call_intrinsic(&mut self, intrinsic: &Intrinsic, site: &CallSite) -> Result<Operand> {
+        let (name, ty) = (&intrinsic.name, site.ty.result);
+        let flags = if intrinsic.strict { site.flags.with(Flag::Strict) } else { site.flags };
+        let result = match (intrinsic.action, site.arguments) {
+            (Action::Table(IntrinsicMeaning::Ignored), _) => Operand::poison(ty),
+            (Action::Table(IntrinsicMeaning::Op(op)), _) => self.call_op(op, flags, intrinsic, site)?,
+            (Action::Table(IntrinsicMeaning::Refused(message)), _) => fail!("`{name}`: {message}"),
+            (Action::Unknown, _) => fail!("the intrinsic `{name}` is not supported on this target"),
+            (Action::Binary(op), &[x, y, ..]) => self.binary(op, flags, x, y)?,
+            (Action::Cast(cast), &[x, ..]) => self.cast(cast, flags, x, ty)?,
+            (Action::Compare, &[x, y, Operand { ty: Ty::Metadata, kind: Kind::Number(condition) }, ..]) => {
+                self.compare(Predicate::Float(FloatCond::ALL[condition as usize]), flags, x, y)?
+            }
+            _ => fail!("`{name}` has the wrong arguments"),
+        };
+        self.pool.expect(ty, result.ty)?;
+        Ok(result)
+    }
+
+    fn call_op(&mut self, op: Op, mut flags: Flags, intrinsic: &Intrinsic, site: &CallSite) -> Result<Operand> {
+        let mut arguments: Arguments = (site.arguments.iter().enumerate())
+            .filter(|(_, argument)| argument.ty != Ty::Metadata)
+            .map(|(index, &argument)| (argument, site.attributes.param(index).align_log2.unwrap_or(0)))
+            .collect();
+        match intrinsic.quirk {
+            Quirk::Volatile if arguments.last().is_some_and(|last| last.0.kind != Kind::Number(0)) => {
+                flags = flags.with(Flag::Volatile);
+            }
+            Quirk::Alignment(index) if arguments.len() == 4 => {
+                let Kind::Number(bytes) = arguments.remove(index).0.kind else {
+                    fail!("an alignment must be a constant")
+                };
+                arguments[index - 1].1 = align_log2((bytes as u64).max(1))?;
+            }
+            _ => {}
+        }
+        let operands = arguments.iter().map(|&(argument, _)| self.value(argument)).collect::<Result<Values>>()?;
+        let results = self.leaves_of(site.ty.result)?;
+        let mut node = flagged(op, results.first().map_or(Type::NONE, |leaf| leaf.ty), flags);
+
+        let mut info = *self.pool.layout.tables.op(op);
+        if op == Op::VA_START {
+            info.operands = &[Parameter::Address];
+        }
+        let types = Slots { results: &results, arguments: &arguments, info: &info, pointer: self.pool.layout.pointer };
+        if let Err(fault) = types.check() {
+            fail!("in a call to `{}`, {fault}", intrinsic.name);
+        }
+        node.memory = types.evaluate(&info.memory);
+        let accesses = arguments.iter().filter_map(|&(argument, align_log2)| match argument.ty {
+            Ty::Pointer { space, .. } => Some(Access { align_log2, space }),
+            _ => None,
+        });
+        for (slot, access) in node.accesses.iter_mut().zip(accesses).take(info.accesses.into()) {
+            *slot = access;
+        }
+        let node = self.body.graph.with_operands(node, &operands);
+        Ok(self.emit_results(node, site.ty.result, &results))
+    }
+}
+
+/// A call, as the type expressions of its op see it.
+struct Slots<'a> {
+    results: &'a Leaves,
+    arguments: &'a Arguments,
+    info: &'a OpInfo,
+    pointer: Ty,
+}
+
+impl Slots<'_> {
+    fn result(&self, index: usize) -> Type {
+        self.results.get(index).map_or(Type::NONE, |leaf| leaf.ty)
+    }
+
+    fn evaluate(&self, expr: &TypeExpr) -> Type {
+        let machine = |ty: Ty| ty.machine().unwrap_or_default();
+        match *expr {
+            TypeExpr::Fixed(ty) => ty,
+            TypeExpr::Alias(_) => machine(self.pointer),
+            TypeExpr::Of(0) => self.result(0),
+            TypeExpr::Of(slot) => self.arguments.get(usize::from(slot) - 1).map_or(Type::NONE, |it| machine(it.0.ty)),
+            // A type that only the second result shows is kept where the type in memory would be.
+            TypeExpr::MemoryOf(_) if matches!(self.info.memory, TypeExpr::MemoryOf(_)) => self.result(1),
+            TypeExpr::MemoryOf(_) => self.evaluate(&self.info.memory),
+            TypeExpr::Apply(function, ty) => function.apply(self.evaluate(ty), |ty| ty),
+            TypeExpr::Like(lane, shape) => self.evaluate(lane).with_lanes(self.evaluate(shape).lanes()),
+        }
+    }
+
+    fn check(&self) -> std::result::Result<(), String> {
+        let Slots { info, results, .. } = self;
+        if self.arguments.len() != info.operands.len() {
+            return Err(format!("expected {} arguments, found {}", info.operands.len(), self.arguments.len()));
+        }
+        if results.len() != info.results.len() {
+            return Err(format!("expected {} results, found {}", info.results.len(), results.len()));
+        }
+        for (shown, kind) in info.variables {
+            let ty = self.evaluate(shown);
+            let lanes_fit = if ty.is_float() { kind.float } else { kind.int };
+            if !lanes_fit || !if ty.is_vector() { kind.vector } else { kind.scalar } {
+                return Err(format!("the type {ty} is not allowed"));
+            }
+        }
+        for (index, (&(argument, _), parameter)) in self.arguments.iter().zip(info.operands).enumerate() {
+            let ty = argument.ty.machine().unwrap_or_default();
+            let wanted = match *parameter {
+                Parameter::Value(expr) if self.evaluate(&expr) != ty => &format!("of type {}", self.evaluate(&expr)),
+                Parameter::Address if !matches!(argument.ty, Ty::Pointer { .. }) || ty.is_vector() => "a pointer",
+                Parameter::Immediate if !matches!(argument.kind, Kind::Number(_)) || !ty.is_scalar_int() => {
+                    "an integer constant"
+                }
+                Parameter::Symbol if !matches!(argument.kind, Kind::Symbol(_)) => "a function or variable",
+                _ => continue,
+            };
+            return Err(format!("argument {} must be {wanted}", index + 1));
+        }
+        match results.iter().zip(info.results).find(|(leaf, expr)| leaf.ty != self.evaluate(expr)) {
+            Some((leaf, expr)) => Err(format!("expected a result of type {}, found {}", self.evaluate(expr), leaf.ty)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Finds what a name that begins with `llvm.` stands for.
+
+use girih_tables::{IntrinsicMeaning, Op, Tables};
+
+use crate::constant::Cast;
+use crate::{lossy, matches};
+
+/// A function whose name begins with `llvm.`.
+pub struct Intrinsic {
+    pub name: String,
+    pub action: Action,
+    /// Whether it is a constrained floating-point operation.
+    pub strict: bool,
+    pub quirk: Quirk,
+}
+
+/// What a call to an intrinsic becomes.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Table(IntrinsicMeaning),
+    /// The instruction that a constrained operation stands for.
+    Binary(Op),
+    Cast(Cast),
+    Compare,
+    Unknown,
+}
+
+/// An argument that says something about the access to memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quirk {
+    None,
+    /// The last says whether it is volatile.
+    Volatile,
+    /// Before LLVM 22 there were four, and the one at this index was the alignment of the one before.
+    Alignment(usize),
+}
+
+impl Intrinsic {
+    /// The intrinsic with this name, unless the name is an ordinary one.
+    pub fn named(name: &[u8], tables: &Tables) -> Option<Intrinsic> {
+        let name = lossy(name);
+        let stem = without_types(name.strip_prefix("llvm.")?).last()?;
+        let constrained = stem.strip_prefix("experimental.constrained.");
+        let action = match (look_up(&name, tables), constrained) {
+            _ if stem.starts_with("dbg.") => Action::Table(IntrinsicMeaning::Ignored),
+            (Some(meaning), _) => Action::Table(meaning),
+            (None, Some(operation)) => unconstrained(operation, tables),
+            (None, None) => Action::Unknown,
+        };
+        let quirk = match stem {
+            "memcpy" | "memmove" | "memset" | "memcpy.inline" | "memset.inline" => Quirk::Volatile,
+            "masked.load" | "masked.gather" => Quirk::Alignment(1),
+            "masked.store" | "masked.scatter" => Quirk::Alignment(2),
+            _ => Quirk::None,
+        };
+        Some(Intrinsic { action, strict: constrained.is_some(), quirk, name: name.into_owned() })
+    }
+}
+
+fn unconstrained(operation: &str, tables: &Tables) -> Action {
+    match operation {
+        "fadd" => Action::Binary(Op::FADD),
+        "fsub" => Action::Binary(Op::FSUB),
+        "fmul" => Action::Binary(Op::FMUL),
+        "fdiv" => Action::Binary(Op::FDIV),
+        "frem" => Action::Binary(Op::FREM),
+        "fptosi" => Action::Cast(Cast::FpToSi),
+        "fptoui" => Action::Cast(Cast::FpToUi),
+        "sitofp" => Action::Cast(Cast::SiToFp),
+        "uitofp" => Action::Cast(Cast::UiToFp),
+        "fptrunc" => Action::Cast(Cast::FpTrunc),
+        "fpext" => Action::Cast(Cast::FpExt),
+        "fcmp" | "fcmps" => Action::Compare,
+        _ => look_up(&format!("llvm.{operation}"), tables).map_or(Action::Unknown, Action::Table),
+    }
+}
+
+fn look_up(name: &str, tables: &Tables) -> Option<IntrinsicMeaning> {
+    let known = tables.intrinsics;
+    let exact = without_types(name).find_map(|stem| known.binary_search_by(|entry| entry.name.cmp(stem)).ok());
+    let family = || known.iter().filter(|entry| matches(entry.name, name)).max_by_key(|entry| entry.name.len());
+    exact.map(|index| &known[index]).or_else(family).map(|entry| entry.meaning)
+}
+
+/// A name, and then what is left of it as each suffix that names a type is dropped.
+fn without_types(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| {
+        let (stem, suffix) = name.rsplit_once('.')?;
+        let numbered = |prefix| suffix.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
+        let is_type = ["i", "f", "p", "v", "a", "bf", "nxv", "ppcf"].into_iter().any(numbered);
+        (is_type || suffix.starts_with("sl_")).then_some(stem)
+    })
+}

@@ -1,0 +1,160 @@
+//! The data layout: the widths of pointers, and the alignments of scalars and vectors.
+
+use girih_runtime::Result;
+use girih_tables::{Tables, Type, TypeExpr};
+
+use crate::types::{Refusal, Ty};
+
+/// The logarithms of the alignment in bytes that a type needs, and of the one that its variables get.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Alignment {
+    pub abi: u8,
+    pub preferred: u8,
+}
+
+impl Alignment {
+    fn natural(bytes: u32) -> Alignment {
+        let log2 = bytes.next_power_of_two().ilog2() as u8;
+        Alignment { abi: log2, preferred: log2 }
+    }
+}
+
+/// A module's data layout, checked against the target.
+pub struct Layout {
+    pub tables: &'static Tables,
+    /// The type of a pointer into the default address space.
+    pub pointer: Ty,
+    /// The least alignment of a struct that is not packed.
+    pub structs: Alignment,
+    /// The numbers of the address spaces of allocas and of functions that name none.
+    pub stack_space: u64,
+    pub program_space: u64,
+    pointer_bits: u32,
+    /// Alignments by width; those of integers are sorted.
+    ints: Vec<(u32, Alignment)>,
+    floats: Vec<(u32, Alignment)>,
+    vectors: Vec<(u32, Alignment)>,
+    pointers: Vec<(u32, Alignment)>,
+    /// The widths of a pointer and of an offset from it, by the number of its address space.
+    widths: Vec<(u32, (u32, u32))>,
+}
+
+fn get<T: Copy>(entries: &[(u32, T)], key: u32) -> Option<T> {
+    entries.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+}
+
+fn set<T>(entries: &mut Vec<(u32, T)>, key: u32, value: T) {
+    entries.retain(|entry| entry.0 != key);
+    entries.insert(entries.partition_point(|entry| entry.0 < key), (key, value));
+}
+
+/// The logarithm of an alignment in bytes.
+pub fn align_log2(bytes: u64) -> Result<u8> {
+    if !bytes.is_power_of_two() || bytes > 1 << 32 {
+        fail!("an alignment must be a power of two up to 2^32, not {bytes}");
+    }
+    Ok(bytes.ilog2() as u8)
+}
+
+impl Layout {
+    /// Reads a layout string. If it is empty, integers are aligned to their size, up to that of two pointers.
+    pub fn new(text: &str, tables: &'static Tables, pointer_bits: u32) -> Result<Layout> {
+        let widest = if text.is_empty() { 2 * pointer_bits } else { 32 };
+        let mut layout = Layout {
+            tables,
+            pointer: Ty::Void,
+            structs: Alignment { abi: 0, preferred: 3 },
+            stack_space: 0,
+            program_space: 0,
+            pointer_bits,
+            ints: [8, 16, 32, 64, 128].map(|bits| (bits, Alignment::natural(bits.min(widest) / 8))).to_vec(),
+            floats: vec![],
+            vectors: vec![],
+            pointers: vec![],
+            widths: vec![],
+        };
+        if !text.is_empty() {
+            layout.ints.truncate(3);
+            layout.ints.push((64, Alignment { abi: 2, preferred: 3 }));
+            if text.split('-').any(|entry| entry == "E") != tables.big_endian {
+                fail!("the module's data layout and the target disagree on the byte order");
+            }
+            for (index, entry) in text.split('-').enumerate() {
+                if index > 255 || layout.apply(entry).is_none() {
+                    fail!("cannot read `{entry}` in the data layout");
+                }
+            }
+        }
+        layout.pointer = layout.pointer_into(0);
+        if layout.pointer.machine() != Some(Type::int(pointer_bits)) {
+            fail!("the module's data layout is for another target: this one has pointers of {pointer_bits} bits");
+        }
+        Ok(layout)
+    }
+
+    fn apply(&mut self, entry: &str) -> Option<()> {
+        let (letter, rest) = entry.split_at_checked(1)?;
+        if "eEmnSFG".contains(letter) {
+            return Some(());
+        }
+        let numbers = rest.split(':').map(|number| if number.is_empty() { Some(0) } else { number.parse().ok() });
+        let numbers: Vec<u32> = numbers.collect::<Option<_>>()?;
+        let alignment = |first: usize| {
+            let log2 = |bits: &u32| align_log2(u64::from(bits / 8).max(1)).ok();
+            let abi = log2(numbers.get(first)?)?;
+            Some(Alignment { abi, preferred: numbers.get(first + 1).map_or(Some(abi), log2)?.max(abi) })
+        };
+        match letter {
+            "i" => set(&mut self.ints, numbers[0], alignment(1)?),
+            "f" => set(&mut self.floats, numbers[0], alignment(1)?),
+            "v" => set(&mut self.vectors, numbers[0], alignment(1)?),
+            "a" | "s" => self.structs = alignment(1)?,
+            "A" => self.stack_space = numbers[0].into(),
+            "P" => self.program_space = numbers[0].into(),
+            "p" => {
+                let alignment = alignment(2)?;
+                set(&mut self.widths, numbers[0], (numbers[1], *numbers.get(4).unwrap_or(&numbers[1])));
+                if let Some(index) = self.tables.spaces.iter().position(|space| space.number == numbers[0]) {
+                    set(&mut self.pointers, index as u32, alignment);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The type of a pointer into the address space with this number.
+    pub fn pointer_into(&self, number: u64) -> Ty {
+        let spaces = self.tables.spaces;
+        let known = spaces.iter().position(|space| u64::from(space.number) == number);
+        let Some(index) = known.or((spaces.len() <= 1).then_some(0)) else {
+            return Ty::Refused(Refusal::Space);
+        };
+        let given = u32::try_from(number).ok().and_then(|number| get(&self.widths, number));
+        let width = match (spaces.get(index).map(|space| space.pointer), given) {
+            (Some(TypeExpr::Fixed(ty)), _) => ty.width(),
+            (_, Some((width @ 8..=64, _))) if index != 0 => width,
+            _ => self.pointer_bits,
+        };
+        if given.is_some_and(|given| given != (width, width)) {
+            return Ty::Refused(Refusal::Space);
+        }
+        Ty::Pointer { ty: Type::int(width), space: index as u8 }
+    }
+
+    /// The alignment of a pointer into the address space with this index.
+    pub fn pointer_alignment(&self, ty: Type, space: u8) -> Alignment {
+        get(&self.pointers, space.into()).unwrap_or(Alignment::natural(ty.bytes()))
+    }
+
+    /// The alignment of a scalar or vector.
+    #[inline]
+    pub fn alignment(&self, ty: Type) -> Alignment {
+        if ty.is_scalar_int() {
+            let widest = &self.ints[self.ints.len() - 1];
+            return self.ints.iter().find(|entry| entry.0 >= ty.width()).unwrap_or(widest).1;
+        }
+        let entries = if ty.is_vector() { &self.vectors } else { &self.floats };
+        get(entries, ty.bits()).unwrap_or(Alignment::natural(ty.bytes()))
+    }
+}

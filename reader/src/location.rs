@@ -1,0 +1,42 @@
+//! Places in the input, as people count them.
+
+use std::fmt;
+
+use girih_runtime::Place;
+
+/// Where a place is in an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In text. Both numbers count from one, and the column counts characters.
+    Text {
+        /// The line.
+        line: usize,
+        /// The column.
+        column: usize,
+    },
+    /// In bitcode, at this byte.
+    Bitcode(usize),
+}
+
+/// Writes `LINE:COLUMN` or `byte OFFSET`, to follow a file's name and a colon.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Location::Text { line, column } => write!(f, "{line}:{column}"),
+            Location::Bitcode(offset) => write!(f, "byte {offset}"),
+        }
+    }
+}
+
+/// Finds a place in the input that it came from.
+pub fn describe(bytes: &[u8], place: Place) -> Location {
+    let before = &bytes[..bytes.len().min(place.0 as usize)];
+    if crate::bitcode::is_bitcode(bytes) {
+        return Location::Bitcode(before.len());
+    }
+    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+    Location::Text {
+        line: memchr::memchr_iter(b'\n', before).count() + 1,
+        column: crate::lossy(&before[line_start..]).chars().count() + 1,
+    }
+}

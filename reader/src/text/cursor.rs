@@ -1,0 +1,292 @@
+//! Tokens, read on demand: a parser asks for what it expects, so no token is ever built.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use girih_runtime::{Error, Place, Result};
+
+use crate::lossy;
+
+/// Whether each byte may be part of a name that has no quotes.
+static IN_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = (byte as u8).is_ascii_alphanumeric() || matches!(byte as u8, b'_' | b'.' | b'$' | b'-');
+        byte += 1;
+    }
+    table
+};
+
+/// What follows a sigil.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u32),
+    Text(Cow<'a, [u8]>),
+}
+
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Name::Number(number) => number.fmt(f),
+            Name::Text(text) => lossy(text).escape_debug().fmt(f),
+        }
+    }
+}
+
+/// A position in text, which is always at the start of a token or at the end.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    pub bytes: &'a [u8],
+    pub offset: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8], offset: usize) -> Cursor<'a> {
+        let mut cursor = Cursor { bytes, offset };
+        cursor.advance(0);
+        cursor
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        Place(self.offset as u32)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.offset >= self.bytes.len()
+    }
+
+    /// The byte this far ahead, or zero beyond the end.
+    #[inline(always)]
+    pub fn ahead(&self, distance: usize) -> u8 {
+        self.bytes.get(self.offset + distance).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn peek(&self) -> u8 {
+        self.ahead(0)
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.bytes.get(self.offset..).unwrap_or_default()
+    }
+
+    /// Moves past a token of this length, and the space and comments after it.
+    #[inline(always)]
+    pub fn advance(&mut self, length: usize) {
+        self.offset += length;
+        self.offset += usize::from(self.peek() == b' ');
+        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+            self.skip_space();
+        }
+    }
+
+    fn skip_space(&mut self) {
+        loop {
+            self.offset += match self.peek() {
+                b' ' | b'\n' | b'\t' | b'\r' => 1,
+                b';' => memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()),
+                b'/' if self.ahead(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
+                    Some(length) => length + 4,
+                    None => return,
+                },
+                _ => return,
+            };
+        }
+    }
+
+    #[inline(always)]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
+    }
+
+    /// The keyword, number or bare name that comes next, which may be empty.
+    #[inline]
+    pub fn peek_word(&self) -> &'a [u8] {
+        let rest = self.rest();
+        &rest[..rest.iter().position(|&byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let word = self.peek_word();
+        self.advance(word.len());
+        word
+    }
+
+    /// Moves past this keyword, if it is next and is not a label.
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word.as_bytes()) && {
+            let after = self.ahead(word.len());
+            !IN_WORD[usize::from(after)] && after != b':'
+        };
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word.as_bytes())) }
+    }
+
+    /// Moves past the next word if it is among these, and gives its index.
+    #[inline]
+    pub fn eat_among<'w>(&mut self, words: impl IntoIterator<Item = &'w &'w str>) -> Option<usize> {
+        let word = self.peek_word();
+        let index = words.into_iter().position(|known| known.as_bytes() == word)?;
+        self.advance(word.len());
+        Some(index)
+    }
+
+    /// The value and length of the decimal number that begins this far ahead, if it is a whole token that fits.
+    #[inline(always)]
+    pub fn digits(&self, start: usize) -> Option<(u64, usize)> {
+        let (mut number, mut end) = (0u64, start);
+        while let digit @ b'0'..=b'9' = self.ahead(end) {
+            number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+            end += 1;
+        }
+        (end > start && !IN_WORD[usize::from(self.ahead(end))]).then_some((number, end))
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Result<u64> {
+        let (number, length) = self.digits(0).ok_or_else(|| self.expected("a number"))?;
+        self.advance(length);
+        Ok(number)
+    }
+
+    /// The length of the string that comes next, with its quotes.
+    pub fn string_length(&self) -> Result<usize> {
+        if self.peek() != b'"' {
+            return Err(self.expected("a string"));
+        }
+        let inside = memchr::memchr(b'"', &self.rest()[1..]);
+        inside.map(|length| length + 2).ok_or_else(|| Error::at(self.place(), "this string never ends"))
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'a, [u8]>> {
+        let length = self.string_length()?;
+        let text = unescape(&self.rest()[1..length - 1]);
+        self.advance(length);
+        Ok(text)
+    }
+
+    /// A name that begins with this sigil.
+    #[inline]
+    pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
+        if self.peek() != sigil {
+            return Err(self.expected(&format!("a name that begins with `{}`", char::from(sigil))));
+        }
+        self.offset += 1;
+        self.bare_name()
+    }
+
+    #[inline]
+    pub fn bare_name(&mut self) -> Result<Name<'a>> {
+        if let Some((number @ ..0xffff_ffff, length)) = self.digits(0) {
+            self.advance(length);
+            return Ok(Name::Number(number as u32));
+        }
+        match self.peek_word() {
+            b"" if self.peek() == b'"' => self.string().map(Name::Text),
+            b"" => Err(self.expected("a name")),
+            word => {
+                self.advance(word.len());
+                Ok(Name::Text(word.into()))
+            }
+        }
+    }
+
+    /// Whether a label is next.
+    #[inline]
+    pub fn is_at_label(&self) -> bool {
+        let length = if self.peek() == b'"' { self.string_length().unwrap_or(0) } else { self.peek_word().len() };
+        length != 0 && self.ahead(length) == b':'
+    }
+
+    /// Moves past one token of any kind.
+    #[inline]
+    pub fn skip_token(&mut self) -> Result<()> {
+        if self.is_at_end() {
+            return Err(Error::at(self.place(), "the input ends too soon"));
+        }
+        let has_sigil = matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'^');
+        self.offset += usize::from(has_sigil);
+        let length = if self.peek() == b'"' { self.string_length()? } else { self.peek_word().len() };
+        self.advance(length.max(usize::from(!has_sigil)));
+        Ok(())
+    }
+
+    /// Moves past one token, or if it opens a bracket, past the one that closes it.
+    pub fn skip_group(&mut self) -> Result<()> {
+        let mut depth = 0;
+        loop {
+            match self.peek() {
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth -= 1,
+                _ => {}
+            }
+            self.skip_token()?;
+            if depth <= 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Moves past the comma or the bracket that follows an item of a list, and tells whether another item follows.
+    #[inline]
+    pub fn continues(&mut self, close: u8) -> Result<bool> {
+        if self.eat(b',') { Ok(true) } else { self.expect(close).map(|()| false) }
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &[u8]) -> Error {
+        self.expected(&format!("`{}`", lossy(token)))
+    }
+
+    /// The error for a token that is not what has to come next.
+    #[cold]
+    pub fn expected(&self, wanted: &str) -> Error {
+        let sigil = usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#'));
+        let length = sigil + Cursor { offset: self.offset + sigil, ..*self }.peek_word().len();
+        let text = lossy(&self.rest()[..self.rest().len().min(40)]);
+        let token = text.chars().take(length.max(1));
+        let token: String = token.map(|it| if it.is_control() { char::REPLACEMENT_CHARACTER } else { it }).collect();
+        let found = if self.is_at_end() { "the end of the input".into() } else { format!("`{token}`") };
+        Error::at(self.place(), format!("expected {wanted}, found {found}"))
+    }
+}
+
+/// The bytes that a string stands for: `\\` is a backslash, and `\` with two hexadecimal digits is that byte.
+fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'\\', text).is_none() {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    while let Some(&first) = text.first() {
+        let digit = |index: usize| char::from(*text.get(index)?).to_digit(16);
+        let (byte, length) = match first {
+            b'\\' if text.get(1) == Some(&b'\\') => (first, 2),
+            b'\\' => digit(1).zip(digit(2)).map_or((first, 1), |(high, low)| ((high << 4 | low) as u8, 3)),
+            _ => (first, 1),
+        };
+        bytes.push(byte);
+        text = &text[length..];
+    }
+    bytes.into()
+}

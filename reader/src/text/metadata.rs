@@ -1,0 +1,122 @@
+//! The little metadata that matters: module flags and branch weights.
+
+use std::borrow::Cow;
+
+use girih_runtime::Result;
+
+use super::Scope;
+use super::cursor::{Cursor, Name};
+use crate::globals::{FlagValue, ModuleBuilder};
+use crate::{locate, lossy, policy};
+
+/// A member of a tuple.
+enum Item<'a> {
+    /// Metadata other than a string, by where it is.
+    Node(Cursor<'a>),
+    Text(Cow<'a, [u8]>),
+    Number(i64),
+    Other,
+}
+
+impl<'a> Cursor<'a> {
+    /// Moves past a reference to metadata, a string, or a node that is written out.
+    #[inline]
+    pub(super) fn skip_metadata(&mut self) -> Result<()> {
+        if self.peek() != b'!' {
+            return Err(self.expected("metadata"));
+        }
+        let opening = if self.ahead(1).is_ascii_uppercase() { b'(' } else { b'{' };
+        let is_reference = matches!(self.ahead(1), b'0'..=b'9' | b'"' | b'a'..=b'z');
+        self.skip_token()?;
+        if !is_reference && self.peek() == opening { self.skip_group() } else { Ok(()) }
+    }
+
+    /// Reads `!kind metadata`, and gives the kind and where the metadata is.
+    #[inline]
+    pub(super) fn attachment(&mut self) -> Result<(&'a [u8], Cursor<'a>)> {
+        self.offset += 1;
+        let (kind, metadata) = (self.word(), *self);
+        self.skip_metadata().map(|()| (kind, metadata))
+    }
+
+    /// Reads the attachments of a function or variable that follow each other with no commas.
+    pub(super) fn global_attachments(&mut self, end: usize) -> Result<()> {
+        while self.offset < end && self.peek() == b'!' {
+            policy::attachment(&lossy(self.attachment()?.0))?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The members of the tuple that is written, or referred to, at a place.
+    fn tuple(&self, mut at: Cursor<'a>) -> Result<Vec<Item<'a>>> {
+        if let Some((number, _)) = at.digits(1) {
+            let offset = u32::try_from(number).ok().and_then(|number| self.metadata.get(&number));
+            at.offset = *offset.ok_or_else(|| at.expected("metadata that is defined"))? as usize;
+        }
+        at.expect(b'!')?;
+        at.expect(b'{')?;
+        let (mut items, mut more) = (vec![], !at.eat(b'}'));
+        while more {
+            items.push(item(&mut at)?);
+            while !matches!(at.peek(), b',' | b'}') {
+                at.skip_group()?;
+            }
+            more = at.continues(b'}')?;
+        }
+        Ok(items)
+    }
+
+    /// The weights in a `!prof` attachment, if it has any.
+    pub(super) fn branch_weights(&self, at: Cursor<'a>) -> Result<Vec<u32>> {
+        let items = self.tuple(at)?;
+        let has_weights = matches!(items.first(), Some(Item::Text(text)) if **text == *b"branch_weights");
+        let weight = |item: &Item| if let Item::Number(weight) = *item { Some(weight as u32) } else { None };
+        Ok(items.iter().filter(|_| has_weights).filter_map(weight).collect())
+    }
+
+    pub(super) fn named_metadata(&self, at: &mut Cursor<'a>, module: &mut ModuleBuilder) -> Result<()> {
+        let name = at.name(b'!')?;
+        if name != Name::Text(b"llvm.module.flags".into()) {
+            while !at.eat(b'=') {
+                at.skip_token()?;
+            }
+            policy::named_metadata(&name.to_string(), self.tuple(*at)?.is_empty())?;
+            return at.skip_metadata();
+        }
+        at.expect(b'=')?;
+        for item in self.tuple(*at)? {
+            let Item::Node(flag) = item else { fail!("a module flag must be a node") };
+            let [_, Item::Text(name), value] = &self.tuple(flag)?[..] else {
+                fail!("a module flag must have a behaviour, a name and a value");
+            };
+            let value = match value {
+                Item::Number(number) => FlagValue::Number(*number),
+                Item::Text(text) => FlagValue::Text(lossy(text).into_owned()),
+                Item::Node(_) | Item::Other => FlagValue::Other,
+            };
+            module.flag(&lossy(name), value).map_err(|error| locate(error, flag.place()))?;
+        }
+        at.skip_metadata()
+    }
+}
+
+/// Reads the beginning of a member of a tuple.
+fn item<'a>(at: &mut Cursor<'a>) -> Result<Item<'a>> {
+    Ok(match (at.peek(), at.ahead(1)) {
+        (b'!', b'"') => {
+            at.offset += 1;
+            Item::Text(at.string()?)
+        }
+        (b'!', _) => Item::Node(*at),
+        (b'i', b'0'..=b'9') => {
+            at.word();
+            match at.word() {
+                b"false" => Item::Number(0),
+                word => lossy(word).parse().map_or(Item::Other, Item::Number),
+            }
+        }
+        _ => Item::Other,
+    })
+}
