@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::{Condition, Instruction};
+use crate::{Condition, InlineAssembly, Instruction};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -20,6 +20,8 @@ table_types! {
         pub return_column: Option<u16>,
         /// The syntax of assembly text.
         pub assembly: Assembly,
+        /// The constraints and modifiers of inline assembly.
+        pub inline_asm: InlineAssembly,
         /// The facts of ELF objects, if the target has them.
         pub elf: Option<Elf>,
     }
@@ -131,6 +133,7 @@ impl ObjectFormat {
             enter_variant: &[],
             leave_variant: &[],
         },
+        inline_asm: InlineAssembly::NONE,
         elf: None,
     };
 }

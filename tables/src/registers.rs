@@ -62,6 +62,11 @@ table_types! {
 }
 
 impl RegisterInfo {
+    /// Every name that it goes by.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.name].into_iter().chain(self.aliases.iter().copied())
+    }
+
     /// The units of storage that it occupies.
     pub fn units(&self) -> Range<usize> {
         self.first_unit as usize..self.first_unit as usize + self.unit_count as usize

@@ -1,6 +1,7 @@
 //! Relocations, assembly syntax and the object format. `docs/objects.md` describes the declarations.
 
 mod elf;
+mod inline_asm;
 mod relocations;
 
 use girih_tables::{Assembly, Condition, ObjectFormat};
@@ -11,7 +12,7 @@ use crate::syntax::{Decl, Expr, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 /// The items that this phase reads.
-pub const KEYWORDS: &[&str] = &["assembly", "elf", "functions", "relocation", "variant"];
+pub const KEYWORDS: &[&str] = &["assembly", "elf", "functions", "inline_asm", "relocation", "variant"];
 
 /// Compiles what a description says of its output.
 pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostics> {
@@ -23,6 +24,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostic
     errors.report(functions(cx, &mut format));
     errors.report(assembly(cx, &mut format.assembly));
     errors.report(elf::lower(cx, &mut format));
+    format.inline_asm = errors.report(inline_asm::lower(cx, machine)).unwrap_or(format.inline_asm);
     errors.checkpoint()?;
     if format.elf.is_some() {
         relocations::check(cx, machine, format.relocations, &mut errors);

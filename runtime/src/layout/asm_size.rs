@@ -1,20 +1,17 @@
 //! Estimates the size of inline assembly from above, without assembling it.
 
-use crate::mir::{AsmPiece, Operand};
+use crate::mir::AsmPiece;
 
 /// The estimate for text that could be any size. Only a far jump crosses it.
 const UNKNOWN: u64 = 1 << 31;
 
 /// At least as many bytes as a statement of inline assembly takes, if an instruction takes at most `longest`.
-pub(super) fn estimate(pieces: &[AsmPiece], operands: &[Operand], longest: u8) -> u64 {
+pub(super) fn estimate(pieces: &[AsmPiece], longest: u8) -> u64 {
     let mut text = String::new();
     for piece in pieces {
         match piece {
             AsmPiece::Text(bytes) => text += &String::from_utf8_lossy(bytes),
-            AsmPiece::Operand(index) => match operands.get(usize::from(*index)) {
-                Some(Operand::Immediate(number)) => text += &number.to_string(),
-                _ => text += "operand",
-            },
+            _ => text += "operand",
         }
     }
     let sizes = text.split(['\n', ';']).map(|statement| statement_size(statement, longest.into()).unwrap_or(UNKNOWN));
@@ -51,7 +48,7 @@ mod tests {
     use super::*;
 
     fn size(text: &str) -> u64 {
-        estimate(&[AsmPiece::Text(text.into())], &[], 4)
+        estimate(&[AsmPiece::Text(text.into())], 4)
     }
 
     #[test]
@@ -61,8 +58,8 @@ mod tests {
         assert_eq!(size("jump 1f, t1\n.space 1100000\n1:"), 1_100_004);
         assert_eq!(size("a: b:\t.ZERO 0x100, 1"), 256);
         assert_eq!(size(".p2align 6"), 64);
-        let pieces = [AsmPiece::Text(".skip ".into()), AsmPiece::Operand(0)];
-        assert_eq!(estimate(&pieces, &[Operand::Immediate(5000)], 4), 5000);
+        let pieces = [AsmPiece::Text(".skip ".into()), AsmPiece::Text("5000".into())];
+        assert_eq!(estimate(&pieces, 4), 5000);
     }
 
     #[test]

@@ -324,10 +324,9 @@ impl Pass<'_> {
 fn size(writer: &Writer, inst: Inst) -> i64 {
     let tables = writer.subtarget.tables;
     if inst.opcode == Opcode::INLINE_ASM
-        && let operands @ &[Operand::Immediate(index), ..] = writer.function.operands_of(inst)
+        && let &[Operand::Immediate(index), ..] = writer.function.operands_of(inst)
     {
-        return asm_size::estimate(&writer.function.asms[index as usize], operands, tables.frame.statement_bytes)
-            as i64;
+        return asm_size::estimate(&writer.function.asms[index as usize], tables.frame.statement_bytes) as i64;
     }
     tables.instruction(inst.opcode).size.into()
 }

@@ -7,7 +7,7 @@ use girih_tables::{ClassId, Opcode, Register};
 
 use super::{Inst, Operand, VReg};
 use crate::Place;
-use crate::ir::{Block, SlotData, StackSlot, SymbolId};
+use crate::ir::{Block, Reference, SlotData, StackSlot, SymbolId};
 
 /// A function of machine instructions, in buffers that are kept from one function to the next.
 ///
@@ -122,6 +122,12 @@ pub enum AsmPiece {
     Text(Vec<u8>),
     /// The instruction's operand with this index.
     Operand(u16),
+    /// The number in an instruction of the register in that operand.
+    Encoding(u16),
+    /// A symbol, and the number to add.
+    Symbol(Reference, i64),
+    /// A number that differs from that of every other statement in the module.
+    Unique,
 }
 
 /// A directive that describes the frame to an unwinder.

@@ -52,7 +52,7 @@ impl Builder<'_> {
     }
 
     /// Stores likewise.
-    fn store_to(&mut self, value: Value, base: Value, offset: u32) {
+    pub(super) fn store_to(&mut self, value: Value, base: Value, offset: u32) {
         let (ty, address) = (self.dag.ty(value), self.apply_constant(Op::ADD, base, offset.into()));
         self.make(
             Node { memory: ty, accesses: own_access(ty, offset), ..Node::new(Op::STORE, Type::NONE) },

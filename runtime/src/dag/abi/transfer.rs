@@ -71,7 +71,7 @@ impl Builder<'_> {
     }
 
     /// A value's words, in the order that they have in memory.
-    fn words_of(&mut self, value: Value, word: Type, extension: Extension) -> Values {
+    pub(in crate::dag) fn words_of(&mut self, value: Value, word: Type, extension: Extension) -> Values {
         let ty = self.dag.ty(value);
         if ty == word {
             return Values::from_slice(&[value]);
@@ -179,7 +179,7 @@ impl Builder<'_> {
     }
 
     /// The scalar with these words, which are in the order that they have in memory.
-    fn join_words(&mut self, ty: Type, mut words: Values) -> Value {
+    pub(in crate::dag) fn join_words(&mut self, ty: Type, mut words: Values) -> Value {
         if self.tables.big_endian {
             words.reverse();
         }

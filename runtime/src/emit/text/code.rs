@@ -171,11 +171,22 @@ impl<'a> Printer<'a> {
 
     fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {
         let comment = self.out.tables.object.assembly.comment;
+        let statement = if let Operand::Immediate(index) = operands[0] { index as u64 } else { 0 };
         self.out.put("\t").put(comment).put("APP\n\t");
         for piece in pieces {
-            match piece {
-                AsmPiece::Text(text) => self.out.text.extend_from_slice(text),
-                AsmPiece::Operand(index) => self.value(operands[usize::from(*index)].into()),
+            match *piece {
+                AsmPiece::Text(ref text) => self.out.text.extend_from_slice(text),
+                AsmPiece::Operand(index) => self.value(operands[usize::from(index)].into()),
+                AsmPiece::Encoding(index) => match operands[usize::from(index)] {
+                    Operand::Register(register, _) => _ = self.out.number(self.out.tables.register(register).encoding),
+                    other => unreachable!("{other:?} has no encoding"),
+                },
+                AsmPiece::Symbol(reference, offset) => _ = self.out.reference(reference).addend(offset),
+                AsmPiece::Unique => {
+                    // Cantor's pairing: a number of its own for each function and statement, which stays small.
+                    let sum = u64::from(self.out.function) + statement;
+                    self.out.number(u128::from(sum) * u128::from(sum + 1) / 2 + u128::from(statement));
+                }
             }
         }
         self.out.put("\n\t").put(comment).put("NO_APP\n");
