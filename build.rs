@@ -7,7 +7,7 @@ use std::{env, fs, process};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    let mut targets = String::new();
+    let (mut targets, mut descriptions) = (String::new(), String::new());
     for name in env::var("CARGO_CFG_FEATURE")?.split(',') {
         let directory = Path::new("targets").join(name);
         let description = directory.join(format!("{name}.gtd"));
@@ -24,6 +24,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             .canonicalize()
             .map(|path| format!("#[path = {path:?}] mod hooks; use hooks::*;"));
         writeln!(targets, "{{ {}\n{target} }},", hooks.unwrap_or_default())?;
+        writeln!(descriptions, "({name:?}, {}),", girih_dsl::embed(&description)?)?;
     }
-    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("targets.rs"), format!("[\n{targets}]\n"))?)
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("descriptions.rs"), format!("[\n{descriptions}]\n"))?;
+    Ok(fs::write(out.join("targets.rs"), format!("[\n{targets}]\n"))?)
 }

@@ -23,6 +23,12 @@ pub use girih_tables as tables;
 /// The targets that this build includes. Each is a Cargo feature.
 pub static TARGETS: &[Target] = &include!(concat!(env!("OUT_DIR"), "/targets.rs"));
 
+/// The name and text of each file of a description, the first file first.
+pub type Files = &'static [(&'static str, &'static str)];
+
+/// The name and the description of each of [`TARGETS`].
+pub static DESCRIPTIONS: &[(&str, Files)] = &include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));
+
 /// Compiles LLVM IR, as text or bitcode, for one of the built-in [`TARGETS`].
 ///
 /// ```

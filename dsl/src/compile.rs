@@ -5,6 +5,7 @@ use girih_tables::Tables;
 use crate::context::{self, Context};
 use crate::machine::{self, Machine};
 use crate::rules::{self, Rules};
+use crate::semantics::Semantics;
 use crate::syntax::{self, Description, Inputs};
 use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object};
 
@@ -17,6 +18,8 @@ const KEYWORDS: &[&[&str]] =
 pub struct Compiled {
     /// What the runtime executes.
     pub tables: &'static Tables,
+    /// What its ops, instructions and relocations mean.
+    pub semantics: Semantics,
     /// What the tables were made from.
     pub description: Description,
 }
@@ -25,17 +28,18 @@ pub struct Compiled {
 pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
     with_deep_stack(|| {
         let description = syntax::load(inputs, sources)?;
-        Ok(Compiled { tables: leak(tables(&description, sources)?), description })
+        let (tables, semantics) = tables(&description, sources)?;
+        Ok(Compiled { tables: leak(tables), semantics, description })
     })
 }
 
-fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagnostics> {
+fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Semantics), Diagnostics> {
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
-    let Rules { ops, intrinsics, plan, hooks } = rules::lower(&cx, &mut machine, conventions)?;
+    let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions)?;
     let frame = frame::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
@@ -43,7 +47,7 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
     let (big_endian, spaces) = (cx.big_endian, leak_all(cx.spaces.iter().copied()));
     let (mut features, aliases) = cx.finish();
     features.reservations = leak_all(registers.reservations);
-    Ok(Tables {
+    let tables = Tables {
         name,
         features,
         big_endian,
@@ -60,7 +64,8 @@ fn tables(description: &Description, sources: &Sources) -> Result<Tables, Diagno
         conventions,
         frame,
         object,
-    })
+    };
+    Ok((tables, semantics))
 }
 
 fn check_keywords(description: &Description) -> Result<(), Diagnostics> {

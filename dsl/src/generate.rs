@@ -7,7 +7,7 @@ use databake::{Bake, CrateEnv};
 use girih_tables::{Plan, Tables};
 
 use crate::compile::Compiled;
-use crate::syntax::{Decl, ExprKind, Input, Inputs};
+use crate::syntax::{self, Decl, ExprKind, Input, Inputs};
 use crate::{Sources, compile};
 
 /// How many elements of a long table share one constant. rustc's time grows faster than a constant's size.
@@ -91,4 +91,13 @@ pub fn build(description: &Path) -> Result<String, String> {
         println!("cargo::rerun-if-changed={}", path.display());
     }
     compiled.map(|compiled| compiled.to_rust()).map_err(|errors| errors.render(&sources, false))
+}
+
+/// For a build script: a Rust expression for the files of a description, which [`Input::Embedded`] takes.
+pub fn embed(description: &Path) -> Result<String, String> {
+    let mut sources = Sources::default();
+    let loaded = syntax::load(&Inputs::target(Input::File(description.to_owned())), &mut sources);
+    loaded.map_err(|errors| errors.render(&sources, false))?;
+    let files = sources.files().iter().filter(|source| source.path.is_some());
+    Ok(format!("&{:?}", files.map(|source| (&source.name, &source.text)).collect::<Vec<_>>()))
 }

@@ -12,13 +12,14 @@ pub mod machine;
 pub mod object;
 mod plan;
 mod rules;
+pub mod semantics;
 pub mod source;
 pub mod syntax;
 
 pub use codes::Code;
 pub use compile::{Compiled, compile};
 pub use diagnostic::{Details, Diagnostic, Diagnostics, Result};
-pub use generate::build;
+pub use generate::{build, embed};
 pub use source::{Sources, Span, intern};
 
 /// Moves a value to memory that lives forever, as tables do.

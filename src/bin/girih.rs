@@ -19,8 +19,8 @@ enum Command {
 
 #[derive(Args)]
 struct Layers {
-    /// The target's description, and then any extensions of it.
-    #[arg(required = true, value_name = "FILE.gtd")]
+    /// The name of a shipped target or the file of a description, and then any extensions of it.
+    #[arg(required = true, value_name = "TARGET")]
     files: Vec<PathBuf>,
     /// A file to use in place of the built-in prelude.
     #[arg(long, value_name = "FILE.gtd")]
@@ -30,7 +30,11 @@ struct Layers {
 impl Layers {
     fn inputs(self) -> Inputs {
         let prelude = self.prelude.map_or(Input::Prelude, Input::File);
-        Inputs([prelude].into_iter().chain(self.files.into_iter().map(Input::File)).collect())
+        let input = |file: PathBuf| match girih::DESCRIPTIONS.iter().find(|(name, _)| file.as_os_str() == *name) {
+            Some(&(_, files)) => Input::Embedded(files),
+            None => Input::File(file),
+        };
+        Inputs([prelude].into_iter().chain(self.files.into_iter().map(input)).collect())
     }
 }
 

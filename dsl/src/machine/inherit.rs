@@ -10,7 +10,7 @@ use crate::{Code, Diagnostic, Result, intern};
 
 /// The clauses that replace inherited ones. The others add to them.
 const OVERRIDING: &[&str] = &["asm", "mnemonic", "encoding", "size", "expands", "unselected"];
-const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does"];
+const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "raw"];
 
 /// The instruction classes of a description.
 pub(super) struct Classes<'a> {

@@ -94,7 +94,9 @@ impl Machine {
             return Err(Diagnostic::new(Code::Missing, name.span, format!("`{name}` needs `asm` or `expands`")));
         }
         let (does, unselected) = (decl.all("does").cloned().collect(), decl.flag("unselected")?);
-        Ok(Def { name, layer: decl.layer, when, info, does, unselected })
+        let raw = decl.all("raw").map(|clause| clause.takes(&[])?.some()).collect::<Result<Vec<_>>>()?;
+        let raw = raw.into_iter().flatten().map(Expr::name).collect::<Result<_>>()?;
+        Ok(Def { name, layer: decl.layer, when, info, does, unselected, raw })
     }
 
     /// Whether an operand can be only one thing.
@@ -179,7 +181,7 @@ fn built_in(cx: &Context, opcode: Opcode, name: &'static str) -> Def {
         _ => Effect::Writes,
     };
     let (info, name) = (Instruction { name, effect, ..BLANK }, Name { text: name, span: cx.description.span() });
-    Def { name, layer: Layer::PRELUDE, when: Bdd::TRUE, info, does: Vec::new(), unselected: true }
+    Def { name, layer: Layer::PRELUDE, when: Bdd::TRUE, info, does: Vec::new(), unselected: true, raw: Vec::new() }
 }
 
 /// The clause if its condition holds wherever its instruction exists, and nothing if it never does.

@@ -54,6 +54,8 @@ pub struct Def {
     pub does: Vec<Decl>,
     /// Whether its meaning is not a selection pattern.
     pub unselected: bool,
+    /// The inputs that it reads without a look at their padding.
+    pub raw: Vec<Name>,
 }
 
 impl Machine {

@@ -10,7 +10,7 @@ use crate::{Code, Diagnostic, Diagnostics, Result, Span, intern, leak_all};
 
 /// The clauses of any class, those of one that makes types legal, and those of one that declares registers.
 const CLASS: &[&str] = &["order"];
-const ROOT: &[&str] = &["uncopyable", "linear", "reserved"];
+const ROOT: &[&str] = &["uncopyable", "linear", "reserved", "boxed"];
 const NEW: &[&str] = &["names", "alias", "spelled", "encoding", "dwarf", "zero", "reserve_flags"];
 const TUPLES: &[&str] = &["align", "spelled"];
 

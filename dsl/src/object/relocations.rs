@@ -9,7 +9,7 @@ use crate::syntax::{Decl, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
-    decl.takes(&[Part::Clauses])?.only(&["elf"])?;
+    decl.takes(&[Part::Clauses])?.only(&["elf", "value", "fills", "followed_by"])?;
     let (name, (prefix, suffix)) = match &decl.head[..] {
         [name] => (name, ("", "")),
         [name, syntax] => {

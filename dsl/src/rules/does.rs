@@ -1,26 +1,40 @@
 //! All that follows from what an instruction `does`: its patterns, its effect, and how it passes control on.
 
-use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Role};
+use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Parameter, Role};
 
 use super::form::{Rule, RuleKind};
+use super::ops::Vocabulary;
 use super::{Reader, any_of};
 use crate::machine::{Def, Kind};
 use crate::syntax::{Decl, Expr, ExprKind, Head, Name, Part};
 use crate::{Code, Diagnostic, Result};
 
 /// One `does`: the outputs that it sets, and to what.
-struct Statement<'a> {
-    decl: &'a Decl,
-    outputs: &'a [Expr],
-    meaning: &'a Expr,
+pub(super) struct Statement<'a> {
+    pub decl: &'a Decl,
+    pub outputs: &'a [Expr],
+    pub meaning: &'a Expr,
 }
 
 impl<'a> Statement<'a> {
-    fn read(decl: &'a Decl) -> Result<Statement<'a>> {
+    pub fn read(decl: &'a Decl) -> Result<Statement<'a>> {
         let head = decl.takes(&[Part::Values, Part::Condition])?.single()?;
         let (outputs, meaning) =
             if decl.values.is_empty() { (&[][..], head) } else { (head.elements(), decl.value()?) };
         Ok(Statement { decl, outputs, meaning })
+    }
+
+    /// Whether its meaning or its conditions have a name.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.decl.conditions.iter().chain([self.meaning]).any(|expr| mentions(expr, name) > 0)
+    }
+
+    /// Whether a name stands where an op takes a symbol.
+    pub fn takes_symbol(&self, words: &Vocabulary, name: &str) -> bool {
+        nodes(self.meaning).into_iter().any(|(head, operands)| {
+            let parameters = words.op(head.name).map_or(&[][..], |op| words.decl(op).info.operands);
+            operands.iter().zip(parameters).any(|(operand, &kind)| kind == Parameter::Symbol && operand.is(name))
+        })
     }
 }
 

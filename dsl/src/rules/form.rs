@@ -8,6 +8,7 @@ use girih_tables::{
 };
 
 use crate::bdd::Bdd;
+use crate::semantics::{Behaviour, Program};
 use crate::syntax::{Layer, Name};
 use crate::{Span, leak};
 
@@ -34,6 +35,10 @@ pub struct Rulebook {
     pub ops: Vec<OpDecl>,
     /// Rules of every kind, earliest layer first.
     pub rules: Vec<Rule>,
+    /// [`Semantics::means`](crate::semantics::Semantics::means).
+    pub means: &'static [&'static [Program]],
+    /// [`Semantics::does`](crate::semantics::Semantics::does).
+    pub does: &'static [&'static [Behaviour]],
     /// What has to lower because the machine half asks for it.
     pub demands: Vec<(Bdd, Need)>,
     /// The values of each [`TypeExpr::Alias`], under disjoint features.

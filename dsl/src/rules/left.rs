@@ -37,6 +37,21 @@ pub struct Left {
 }
 
 impl Left {
+    /// One that has only its root's slot, and no names.
+    pub fn empty() -> Left {
+        Left {
+            op: Op::CONST,
+            checks: vec![],
+            inner: vec![],
+            unknowns: vec![],
+            guards: vec![],
+            env: Env::default(),
+            pointers: vec![],
+            slots: 1,
+            refinements: 0,
+        }
+    }
+
     /// The guards for a condition: one for each part that `&&` joins.
     pub fn guards_for(&self, condition: Number, span: Span) -> impl Iterator<Item = Guard> + use<> {
         let guard = |test| {
@@ -98,18 +113,7 @@ impl<'a> Matcher<'a> {
         variations: &'a mut Replay<Variation>,
         root: &Expr,
     ) -> Result<Option<Left>> {
-        let left = Left {
-            op: Op::CONST,
-            checks: vec![],
-            inner: vec![],
-            unknowns: vec![],
-            guards: vec![],
-            env: Env::default(),
-            pointers: vec![],
-            slots: 1,
-            refinements: 0,
-        };
-        let mut matcher = Matcher { reader, kind, inputs, variations, left, impossible: false };
+        let mut matcher = Matcher { reader, kind, inputs, variations, left: Left::empty(), impossible: false };
         matcher.root(root)?;
         if !matcher.left.checks.is_empty() && matches!(kind, RuleKind::Legalize | RuleKind::Refuse) {
             let message =

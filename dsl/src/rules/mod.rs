@@ -13,6 +13,7 @@ mod names;
 mod nodes;
 mod operands;
 mod ops;
+mod programs;
 mod replay;
 mod right;
 mod select;
@@ -32,7 +33,8 @@ use self::replay::Replay;
 use self::right::Builder;
 use crate::context::{Context, unary};
 use crate::machine::Machine;
-use crate::syntax::{Decl, Expr, ExprKind, Head, Layer, Part};
+use crate::semantics::Semantics;
+use crate::syntax::{Decl, Expr, Layer, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all, plan};
 
 /// The top-level keywords that this half reads.
@@ -52,14 +54,18 @@ pub struct Rules {
     pub plan: Plan,
     /// The names of the hooks.
     pub hooks: &'static [&'static str],
+    /// What ops and instructions mean.
+    pub semantics: Semantics,
 }
 
 /// Checks the rule half and compiles it. Each instruction gets what follows from its meaning.
 pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) -> Result<Rules, Diagnostics> {
     let words = Vocabulary::read(cx)?;
     let (intrinsics, hooks) = (words.intrinsics(cx)?, leak_all(words.hooks.iter().map(|hook| hook.name.text)));
-    let (ops, plan) = plan::plan(cx, &normal_form(cx, words, machine, conventions)?)?;
-    Ok(Rules { ops, intrinsics, plan, hooks })
+    let book = normal_form(cx, words, machine, conventions)?;
+    let (ops, plan) = plan::plan(cx, &book)?;
+    let semantics = Semantics::read(cx, machine, book.means, book.does)?;
+    Ok(Rules { ops, intrinsics, plan, hooks, semantics })
 }
 
 fn normal_form(
@@ -76,9 +82,8 @@ fn normal_form(
             rules.extend(errors.report(reader.rule(kind, decl)).into_iter().flatten());
         }
     }
-    for decl in &words.decls {
-        errors.report(reader.check_meaning(decl));
-    }
+    let means = words.ops.iter().zip(&words.decls).filter_map(|(op, decl)| errors.report(reader.means(op, decl)));
+    let means = leak_all(means);
     rules.extend(machine.defs.iter().filter_map(|def| errors.report(reader.derived_patterns(def))).flatten());
     let instructions: Vec<_> = machine.defs.iter().filter_map(|def| errors.report(reader.described(def))).collect();
     let actions =
@@ -87,12 +92,17 @@ fn normal_form(
         errors.push(Diagnostic::new(Code::Limit, cx.description.span(), "the tables cannot hold so many rules"));
     }
     errors.checkpoint()?;
+    // A `does` that is a pattern has been read once already, so its errors would come twice.
+    let does = leak_all(machine.defs.iter().filter_map(|def| errors.report(reader.behaviours(def))));
+    errors.checkpoint()?;
 
     machine.defs.iter_mut().zip(instructions).for_each(|(def, info)| def.info = info);
     words.ops[Op::ADDRSPACECAST.index()].inputs.push(holding::space_casts(cx));
     Ok(Rulebook {
         ops: words.ops,
         rules,
+        means,
+        does,
         demands: holding::carriers(cx, conventions),
         aliases: cx.aliases(),
         spaces: cx.spaces.clone(),
@@ -145,7 +155,7 @@ impl Reader<'_> {
                 let readings = if kind == RuleKind::Pattern {
                     vec![self.select(left, right, None)?]
                 } else {
-                    self.rewrite(left, right)?
+                    self.rewrite(left, right, self.words.decl(left.op).info.results)?
                 };
                 compiled
                     .extend(readings.into_iter().map(|arm| Arm { guards: [&guards[..], &arm.guards].concat(), ..arm }));
@@ -212,11 +222,11 @@ impl Reader<'_> {
     }
 
     /// An arm for each way in which the `if`s of a right side that numbers decide can go.
-    fn rewrite(&self, left: &Left, right: &Expr) -> Result<Vec<Arm>> {
+    fn rewrite(&self, left: &Left, right: &Expr, types: &[TypeExpr]) -> Result<Vec<Arm>> {
         let mut arms = vec![];
         each_reading(right, |branches| {
             let mut builder = Builder::new(self.cx, self.words, left, branches);
-            let body = Body::Nodes(builder.body(right, self.words.decl(left.op).info.results)?);
+            let body = Body::Nodes(builder.body(right, types)?);
             let (needs, obligations) = (builder.needs, builder.obligations);
             let tests =
                 branches.answers().map(|(&test, answer)| if answer == 0 { test } else { unary(Unary::Not, test) });
@@ -225,18 +235,6 @@ impl Reader<'_> {
             Ok(())
         })?;
         Ok(arms)
-    }
-
-    /// Checks that the `means` of an op is a right side for it.
-    fn check_meaning(&self, decl: &Decl) -> Result<()> {
-        let (Some(meaning), ExprKind::Call(head, parameters)) = (decl.setting("means")?, &decl.single()?.kind) else {
-            return Ok(());
-        };
-        let names =
-            |declared: &[Expr]| declared.iter().map(|expr| Ok(expr.typed()?.0.into())).collect::<Result<Vec<Expr>>>();
-        let head = Head { name: head.name, types: vec![], attributes: names(&head.attributes)? };
-        let root = Expr { kind: ExprKind::Node(head, names(parameters)?), span: decl.span };
-        self.readings(RuleKind::Legalize, decl.layer, &root, &[], &[], |left| self.rewrite(left, meaning)).map(drop)
     }
 }
 

@@ -36,7 +36,7 @@ const OP_CLAUSES: &[&str] = &[
     "builtin",
     "extends",
 ];
-const ROUTINE_CLAUSES: &[&str] = &["symbol", "pure", "traps", "reads", "writes"];
+const ROUTINE_CLAUSES: &[&str] = &["symbol", "pure", "traps", "reads", "writes", "means"];
 const KINDS: [&str; 9] =
     ["any", "int", "float", "scalar", "scalar_int", "scalar_float", "vector", "int_vector", "float_vector"];
 
@@ -161,7 +161,9 @@ impl<'a> Vocabulary<'a> {
         };
         let parameters: Vec<&Expr> = parameters
             .iter()
-            .map(|parameter| if is_routine { Ok(parameter) } else { Ok(parameter.typed()?.1) })
+            .map(|parameter| {
+                parameter.typed().map(|(_, ty)| ty).or_else(|error| is_routine.then_some(parameter).ok_or(error))
+            })
             .collect::<Result<_>>()?;
         let results = decl.returns.as_ref().map_or(&[][..], Expr::elements);
         let Brackets { brackets, attributes, accesses, memory } = self.brackets(head)?;

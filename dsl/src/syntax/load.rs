@@ -18,6 +18,9 @@ const PRELUDE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/prelude.rs"
 pub enum Input {
     /// The prelude that is built in.
     Prelude,
+    /// Files that are built into the program, as [`embed`](crate::embed) lists them: each name and text, the first
+    /// file first.
+    Embedded(&'static [(&'static str, &'static str)]),
     /// A file on disk.
     File(PathBuf),
     /// Text that stands for a file, whose includes are relative to that file.
@@ -47,11 +50,16 @@ pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagn
     for (layer, input) in (0..=u8::MAX).map(Layer).zip(&inputs.0) {
         let (path, text) = match input {
             Input::Prelude => (Path::new("prelude/prelude.gtd"), None),
+            Input::Embedded(files) => (Path::new(files.first().map_or("", |(name, _)| name)), None),
             Input::File(path) => (path.as_path(), None),
             Input::Text { path, text } => (path.as_path(), Some(text.clone())),
         };
-        let built_in = matches!(input, Input::Prelude);
-        let root = if built_in { Path::new("") } else { path.parent().unwrap_or(path) };
+        let built_in = match input {
+            Input::Prelude => Some(PRELUDE),
+            Input::Embedded(files) => Some(*files),
+            Input::File(_) | Input::Text { .. } => None,
+        };
+        let root = if matches!(input, Input::Prelude) { Path::new("") } else { path.parent().unwrap_or(path) };
         start.file = FileId(sources.files().len() as u32);
         let mut loader = Loader { sources, errors: &mut errors, layer, built_in, root, seen: Vec::new() };
         let loaded = loader.file(path, text, None);
@@ -64,7 +72,7 @@ struct Loader<'a> {
     sources: &'a mut Sources,
     errors: &'a mut Diagnostics,
     layer: Layer,
-    built_in: bool,
+    built_in: Option<&'static [(&'static str, &'static str)]>,
     root: &'a Path,
     seen: Vec<PathBuf>,
 }
@@ -73,7 +81,7 @@ impl Loader<'_> {
     fn file(&mut self, path: &Path, inline: Option<String>, included_at: Option<Span>) -> Result<Vec<Item>> {
         let name = path.display().to_string();
         let relative = path.strip_prefix(self.root).unwrap_or(path).display().to_string().replace('\\', "/");
-        let on_disk = (inline.is_none() && !self.built_in).then(|| path.to_owned());
+        let on_disk = (inline.is_none() && self.built_in.is_none()).then(|| path.to_owned());
         let text = inline.map_or_else(|| self.read(path), Ok).map_err(|cause| {
             let empty = || Span {
                 file: self.sources.add(name.clone(), &relative, on_disk.clone(), String::new()),
@@ -87,16 +95,15 @@ impl Loader<'_> {
     }
 
     fn read(&mut self, path: &Path) -> Result<String, String> {
-        let identity = if self.built_in { normalize(path) } else { path.canonicalize().map_err(|e| e.to_string())? };
+        let identity =
+            if self.built_in.is_some() { normalize(path) } else { path.canonicalize().map_err(|e| e.to_string())? };
         if self.seen.contains(&identity) {
             return Err("it is already part of this layer".to_owned());
         }
         self.seen.push(identity.clone());
-        if !self.built_in {
-            return fs::read_to_string(path).map_err(|error| error.to_string());
-        }
-        let found = PRELUDE.iter().find(|(name, _)| Path::new(name) == identity);
-        found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "the prelude has no such file".to_owned())
+        let Some(files) = self.built_in else { return fs::read_to_string(path).map_err(|error| error.to_string()) };
+        let found = files.iter().find(|(name, _)| normalize(Path::new(name)) == identity);
+        found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "no such file is built in".to_owned())
     }
 
     fn follow_includes(&mut self, items: Vec<Item>, path: &Path) -> Vec<Item> {
