@@ -87,7 +87,7 @@ fn without_types(name: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(name), |name| {
         let (stem, suffix) = name.rsplit_once('.')?;
         let numbered = |prefix| suffix.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
-        let is_type = ["i", "f", "p", "v", "a", "bf", "nxv", "ppcf"].into_iter().any(numbered);
+        let is_type = ["i", "f", "p", "v", "a", "bf", "fp", "nxv", "ppcf"].into_iter().any(numbered);
         (is_type || suffix.starts_with("sl_")).then_some(stem)
     })
 }

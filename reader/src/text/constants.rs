@@ -133,7 +133,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             (b'0'..=b'9' | b'-' | b'+', Ty::Value(float)) if float.is_float() && !float.is_vector() => {
                 self.float(float)
             }
-            (b'0'..=b'9' | b'-' | b'u', Ty::Value(int)) if int.is_scalar_int() && self.at.ahead(1) != b'n' => {
+            (b'0'..=b'9' | b'-' | b'u', Ty::Value(int)) if int.is_scalar_int() && self.at.peek_word() != b"undef" => {
                 self.wide_integer(ty)
             }
             _ => self.keyword_constant(ty),
@@ -141,7 +141,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     }
 
     /// A constant that begins with a keyword. An expression has its own type, which need not be `ty`.
-    pub(super) fn keyword_constant(&mut self, ty: Ty) -> Result<Operand> {
+    fn keyword_constant(&mut self, ty: Ty) -> Result<Operand> {
         let start = self.at;
         let word = self.at.word();
         match word {
@@ -160,6 +160,9 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                 self.scope.labels.get(&names).copied().ok_or_else(|| start.expected("the address of a block"))
             }
             b"getelementptr" => self.constant_offset(),
+            b"extractelement" | b"insertelement" | b"shufflevector" | b"ptrauth" => {
+                fail!("`{}` is not supported as a constant expression", crate::lossy(word))
+            }
             _ => {
                 let (ty, compound) = if let Some((cast, flags)) = cast_named(word) {
                     self.flags(flags);
@@ -226,7 +229,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     fn wide_integer(&mut self, ty: Ty) -> Result<Operand> {
         let word = self.at.peek_word();
         let (digits, radix) = word.strip_prefix(b"u0x").map_or((word, 10), |digits| (digits, 16));
-        let fits = digits.len() <= Type::MAX_BITS as usize / 3;
+        let fits = digits.len() <= Type::MAX_BITS as usize / 3 && !digits.contains(&b'_');
         let number = fits.then(|| BigInt::parse_bytes(digits, radix)).flatten();
         let number = number.ok_or_else(|| self.at.expected("an integer"))?;
         self.at.advance(word.len());

@@ -23,7 +23,7 @@ impl BodyParser<'_, '_> {
         let start = self.at;
         let word = self.at.peek_word();
         if self.at.ahead(word.len()) == b':' || self.at.peek() == b'}' {
-            fail!("the block before this has no terminator");
+            fail!("the block that ends here has no terminator");
         }
         self.at.advance(word.len());
         match word {
