@@ -5,17 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use snapbox::cmd::Command;
-use snapbox::str;
 use tempfile::TempDir;
 
 const GOOD: &str = "target triple = \"riscv64-linux-gnu\"\ndefine i32 @answer() {\n  ret i32 42\n}\n";
-
-const NEEDS_TEXT: &str = r#"target triple = "riscv64-linux-gnu"
-define void @f() {
-  call void asm sideeffect "nop", ""()
-  ret void
-}
-"#;
 
 fn llc(folder: &TempDir, arguments: &str) -> Command {
     Command::new(env!("CARGO_BIN_EXE_girih-llc")).current_dir(folder).args(arguments.split_whitespace())
@@ -60,11 +52,9 @@ fn outputs_are_named_after_the_input() {
 
 #[test]
 fn an_error_names_its_place_and_leaves_the_old_output() {
-    let folder = folder(&[("a.ll", NEEDS_TEXT), ("a.o", "old")]);
-    llc(&folder, "a.ll -filetype=obj").assert().code(1).stdout_eq("").stderr_eq(str![[r#"
-a.ll:3:3: error: in function `f`: inline assembly cannot be written to an object; pass -filetype=asm
-
-"#]]);
+    let folder = folder(&[("a.ll", &GOOD.replace("42", "@absent")), ("a.o", "old")]);
+    let message = "a.ll:3:11: error: in function `answer`: [..]absent[..]\n";
+    llc(&folder, "a.ll -filetype=obj").assert().code(1).stdout_eq("").stderr_eq(message);
     assert_eq!(listing(&folder), ["a.ll", "a.o"]);
     assert_eq!(fs::read(folder.path().join("a.o")).unwrap(), b"old");
 }

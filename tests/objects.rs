@@ -111,14 +111,15 @@ fn threads_change_neither_the_output_nor_the_error() {
         for value in 1..=length {
             writeln!(module, "  %v{value} = call i64 @f{}(i64 %v{})", value % 300, value - 1).unwrap();
         }
-        let asm = if function % 100 == 50 { "call void asm sideeffect \"nop\", \"\"()" } else { "" };
-        writeln!(module, "  {asm}\n  ret i64 %v{length}\n}}").unwrap();
+        let result = if function % 100 == 50 { "%absent".to_owned() } else { format!("%v{length}") };
+        writeln!(module, "  ret i64 {result}\n}}").unwrap();
     }
     let with = |threads: usize, module: &str, file_type| {
         girih::compile(module.as_bytes(), &Options { threads: threads.try_into().ok(), ..options(file_type) })
     };
-    let blank = module.replace("nop", "");
-    assert!(with(1, &module, FileType::Assembly).unwrap() == with(4, &module, FileType::Assembly).unwrap());
-    assert!(with(1, &blank, FileType::Object).unwrap() == with(4, &blank, FileType::Object).unwrap());
+    let mended = module.replace("%absent", "0");
+    for file_type in [FileType::Assembly, FileType::Object] {
+        assert!(with(1, &mended, file_type).unwrap() == with(4, &mended, file_type).unwrap());
+    }
     assert_eq!(with(4, &module, FileType::Object).unwrap_err().function.as_deref(), Some("f50"));
 }
