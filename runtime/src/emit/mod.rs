@@ -181,3 +181,8 @@ fn column(tables: &Tables, register: Register) -> u16 {
     let info = tables.register(register);
     info.dwarf.unwrap_or(info.encoding)
 }
+
+/// Whether a byte cannot stand for itself in a quoted name.
+fn needs_escape(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\\' | b'\n' | 0)
+}

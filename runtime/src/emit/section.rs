@@ -8,7 +8,7 @@ use object::elf::{
 };
 use rustc_hash::FxHashMap;
 
-use super::OutputOptions;
+use super::{OutputOptions, needs_escape};
 use crate::ir::{Initializer, Linkage, Symbol, SymbolKind};
 
 /// A section, in ELF's terms.
@@ -66,7 +66,10 @@ impl Family {
     /// The family's own section, or the one for a member with this name.
     pub fn section(self, member: Option<&[u8]>, group: Option<u32>) -> Section<'static> {
         let name = match member {
-            Some(member) => [self.0.as_bytes(), b".", member].concat().into(),
+            Some(member) => {
+                let member = member.iter().map(|&byte| if needs_escape(byte) { b'_' } else { byte });
+                self.0.bytes().chain([b'.']).chain(member).collect()
+            }
             None => self.0.as_bytes().into(),
         };
         Section { name, group, kind: self.1 }

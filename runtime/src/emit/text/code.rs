@@ -4,7 +4,7 @@ use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
 
 use super::output::Output;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
-use crate::emit::{Code, Emitter, Step, Unit, encode, variant_name};
+use crate::emit::{Code, Emitter, Step, Unit, encode, needs_escape, variant_name};
 use crate::ir::Reference;
 use crate::mir::{AsmPiece, Cfi, Operand};
 
@@ -12,7 +12,7 @@ use crate::mir::{AsmPiece, Cfi, Operand};
 pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>) -> Code {
     buffer.clear();
     let out = Output { function: unit.id.as_u32(), ..Output::new(emitter, std::mem::take(buffer)) };
-    let mut printer = Printer { unit, out, next_label: 0, last_label: None, as_bytes: false };
+    let mut printer = Printer { unit, out, next_label: 0, last_label: None, as_bytes: false, is_labelled: false };
     let assembly = &unit.subtarget.tables.object.assembly;
     let is_usual = std::ptr::eq(unit.subtarget, emitter.subtarget);
     let variant = (!is_usual).then(|| variant_name(unit.subtarget)).filter(|variant| *variant != emitter.variant);
@@ -33,6 +33,8 @@ struct Printer<'a> {
     last_label: Option<u32>,
     /// Whether the rest of this expansion lies under a `.reloc`, so that the assembler must not shorten it.
     as_bytes: bool,
+    /// Whether this expansion has a label, which GNU as would turn into an offset if a `.reloc` named it.
+    is_labelled: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -54,7 +56,7 @@ impl<'a> Printer<'a> {
                 let operands = unit.function.operands_of(inst);
                 match unit.step(inst) {
                     Step::Instruction => {
-                        self.as_bytes = false;
+                        (self.as_bytes, self.is_labelled) = (false, false);
                         self.instruction(inst.opcode, operands, None);
                     }
                     Step::Asm(pieces) => self.inline_asm(pieces, operands),
@@ -76,9 +78,7 @@ impl<'a> Printer<'a> {
             if instruction.syntax.is_empty() || operands.iter().any(|&operand| self.is_awkward(operand.into())) {
                 return self.expand(instruction, operands, label);
             }
-        } else if label.is_some()
-            && (self.as_bytes || operands.iter().any(|&operand| self.lacks_syntax(operand.into())))
-        {
+        } else if self.as_bytes || operands.iter().any(|&operand| self.lacks_syntax(operand.into())) {
             return self.bytes(instruction, operands);
         }
         self.out.text.push(b'\t');
@@ -104,8 +104,14 @@ impl<'a> Printer<'a> {
     }
 
     /// Whether an operand has a relocation that only `.reloc` can ask for.
+    #[inline]
     fn lacks_syntax(&self, value: Value) -> bool {
-        matches!(value, Value::Address(Address { relocation: Some(id), .. }) if self.affixes(Some(id)) == ("", ""))
+        let Value::Address(Address { anchor, relocation: relocation @ Some(_), .. }) = value else { return false };
+        // GNU as undoes an operand's escapes again for each form of the instruction that it tries.
+        let has_escapes = !self.is_labelled
+            && matches!(anchor, Anchor::Reference(Reference::Global(id))
+            if self.out.module.symbols[id].name.iter().fold(false, |any, &byte| any | needs_escape(byte)));
+        self.out.tables.object.elf.is_some() && (has_escapes || self.affixes(relocation) == ("", ""))
     }
 
     fn affixes(&self, relocation: Option<RelocationId>) -> (&'static str, &'static str) {
@@ -120,6 +126,7 @@ impl<'a> Printer<'a> {
         for index in 0..=pseudo.expansion.len() {
             let label = expansion.label(index);
             if expansion.is_labelled(index) && self.last_label.replace(label) != Some(label) {
+                self.is_labelled = true;
                 self.anchor(Anchor::Label(label)).put(":\n");
             }
             if let Some(emit) = pseudo.expansion.get(index) {

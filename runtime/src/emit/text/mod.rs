@@ -9,7 +9,7 @@ pub(super) use self::code::print;
 use self::output::Output;
 use super::section::{Identity, Section};
 use super::walk::{Name, SymbolType, Word, Writer};
-use super::{Attribute, Emitter, Fragment, symbol_error};
+use super::{Attribute, Emitter, Fragment, needs_escape, symbol_error};
 use crate::ir::{Linkage, Reference, SymbolId, Visibility};
 use crate::{Error, Result};
 
@@ -76,7 +76,7 @@ impl<'a> TextWriter<'a> {
 
     /// Writes a section's name or group. Assemblers disagree about escapes there.
     fn section_name(&mut self, name: &[u8]) -> Result<()> {
-        if name.iter().any(|byte| matches!(byte, b'"' | b'\\' | b'\n' | 0)) {
+        if name.iter().copied().any(needs_escape) {
             let name = String::from_utf8_lossy(name);
             return Err(Error::new(format!("its section or comdat has the name {name:?}, which {ASK_FOR_OBJECT}")));
         }

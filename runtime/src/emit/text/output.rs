@@ -2,7 +2,7 @@
 
 use girih_tables::Tables;
 
-use crate::emit::Emitter;
+use crate::emit::{Emitter, needs_escape, routine_name};
 use crate::ir::{Linkage, Module, Reference, SymbolId};
 
 /// Assembly text, and what is needed to name things in it.
@@ -91,7 +91,7 @@ impl<'a> Output<'a> {
         }
         self.put("\"").put(prefixes[0]).put(prefixes[1]);
         for &byte in name {
-            if matches!(byte, b'"' | b'\\') {
+            if needs_escape(byte) {
                 self.text.push(b'\\');
             }
             self.text.push(byte);
@@ -135,7 +135,7 @@ impl<'a> Output<'a> {
                 }
                 self.symbol(id)
             }
-            Reference::Routine(op) => self.name(crate::emit::routine_name(self.tables, op)),
+            Reference::Routine(op) => self.name(routine_name(self.tables, op)),
             Reference::Pool(index) => self.local("_constant", index),
             Reference::JumpTable(index) => self.local("_table", index),
         }
