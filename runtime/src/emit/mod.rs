@@ -47,6 +47,8 @@ pub struct Emitter<'a> {
     subtarget: &'a Subtarget,
     options: OutputOptions,
     variant: String,
+    /// Empty for an object.
+    spellings: text::Spellings,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -87,7 +89,11 @@ struct Position(u32);
 impl<'a> Emitter<'a> {
     /// Prepares to write a module whose header describes `subtarget`.
     pub fn new(module: &'a Module, subtarget: &'a Subtarget, options: OutputOptions) -> Emitter<'a> {
-        Emitter { module, subtarget, options, variant: variant_name(subtarget) }
+        let spellings = match options.file_type {
+            FileType::Assembly => module.symbols.values().map(text::Spelling::of).collect(),
+            FileType::Object => text::Spellings::new(),
+        };
+        Emitter { module, subtarget, options, variant: variant_name(subtarget), spellings }
     }
 
     /// Writes a function whose layout is final, and which was compiled for `subtarget`.

@@ -2,9 +2,9 @@
 
 use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
 
-use super::output::Output;
+use super::output::{Output, Spelling};
 use crate::emit::value::{Address, Anchor, Expansion, Value};
-use crate::emit::{Code, Emitter, Step, Unit, encode, needs_escape, variant_name};
+use crate::emit::{Code, Emitter, Step, Unit, encode, variant_name};
 use crate::ir::Reference;
 use crate::mir::{AsmPiece, Cfi, Operand};
 
@@ -97,7 +97,7 @@ impl<'a> Printer<'a> {
     fn is_awkward(&self, value: Value) -> bool {
         match value {
             Value::Address(Address { anchor: Anchor::Reference(Reference::Global(id)), offset, .. }) => {
-                offset != 0 || self.out.is_quoted(id)
+                offset != 0 || self.out.spellings[id] != Spelling::Plain
             }
             _ => false,
         }
@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
         // GNU as undoes an operand's escapes again for each form of the instruction that it tries.
         let has_escapes = !self.is_labelled
             && matches!(anchor, Anchor::Reference(Reference::Global(id))
-            if self.out.module.symbols[id].name.iter().fold(false, |any, &byte| any | needs_escape(byte)));
+            if self.out.spellings[id] == Spelling::Escaped);
         self.out.tables.object.elf.is_some() && (has_escapes || self.affixes(relocation) == ("", ""))
     }
 

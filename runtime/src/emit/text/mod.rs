@@ -7,6 +7,7 @@ use object::elf;
 
 pub(super) use self::code::print;
 use self::output::Output;
+pub(super) use self::output::{Spelling, Spellings};
 use super::section::{Identity, Section};
 use super::walk::{Name, SymbolType, Word, Writer};
 use super::{Attribute, Emitter, Fragment, needs_escape, symbol_error};
@@ -37,10 +38,8 @@ impl<'a> TextWriter<'a> {
     /// Writes what comes before the first function.
     pub fn new(emitter: &'a Emitter, fragments: &[Fragment]) -> Result<TextWriter<'a>> {
         let module = emitter.module;
-        for (id, symbol) in &module.symbols {
-            if symbol.name.contains(&b'\n') || symbol.name.contains(&0) || *symbol.name == *b"." {
-                return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));
-            }
+        if let Some((id, _)) = emitter.spellings.iter().find(|(_, spelling)| **spelling == Spelling::Impossible) {
+            return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));
         }
         let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
         let mut out = Output::new(emitter, Vec::with_capacity(code_size + code_size / 2));

@@ -1,9 +1,10 @@
 //! A buffer of assembly text that knows how to write numbers, strings and names.
 
+use cranelift_entity::PrimaryMap;
 use girih_tables::Tables;
 
 use crate::emit::{Emitter, needs_escape, routine_name};
-use crate::ir::{Linkage, Module, Reference, SymbolId};
+use crate::ir::{Linkage, Module, Reference, Symbol, SymbolId};
 
 /// Assembly text, and what is needed to name things in it.
 pub(super) struct Output<'a> {
@@ -13,6 +14,7 @@ pub(super) struct Output<'a> {
     /// The number of the function whose labels it names.
     pub function: u32,
     pub module: &'a Module,
+    pub spellings: &'a Spellings,
     pub tables: &'static Tables,
 }
 
@@ -36,9 +38,44 @@ fn starts_oddly(name: &[u8]) -> bool {
     matches!(name, [] | [b'0'..=b'9' | b'$', ..] | [b'.'] | [b'.', b'0'..=b'9', ..])
 }
 
+/// How a symbol's name has to be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::emit) enum Spelling {
+    Plain,
+    Quoted,
+    /// In quotes, with escapes.
+    Escaped,
+    Impossible,
+}
+
+/// The spelling of each symbol, which is found once because names are long and are written often.
+pub(in crate::emit) type Spellings = PrimaryMap<SymbolId, Spelling>;
+
+impl Spelling {
+    pub fn of(symbol: &Symbol) -> Spelling {
+        let name = &*symbol.name;
+        if is_plain(name) && (symbol.linkage == Linkage::Private || !starts_oddly(name)) {
+            Spelling::Plain
+        } else if name.contains(&b'\n') || name.contains(&0) || name == b"." {
+            Spelling::Impossible
+        } else if name.iter().copied().any(needs_escape) {
+            Spelling::Escaped
+        } else {
+            Spelling::Quoted
+        }
+    }
+}
+
 impl<'a> Output<'a> {
-    pub fn new(emitter: &Emitter<'a>, text: Vec<u8>) -> Output<'a> {
-        Output { text, imports: vec![], function: 0, module: emitter.module, tables: emitter.subtarget.tables }
+    pub fn new(emitter: &'a Emitter, text: Vec<u8>) -> Output<'a> {
+        Output {
+            text,
+            imports: vec![],
+            function: 0,
+            module: emitter.module,
+            spellings: &emitter.spellings,
+            tables: emitter.subtarget.tables,
+        }
     }
 
     #[inline]
@@ -99,12 +136,6 @@ impl<'a> Output<'a> {
         self.put("\"")
     }
 
-    /// Whether a symbol is written in quotes.
-    pub fn is_quoted(&self, id: SymbolId) -> bool {
-        let symbol = &self.module.symbols[id];
-        !is_plain(&symbol.name) || symbol.linkage != Linkage::Private && starts_oddly(&symbol.name)
-    }
-
     pub fn symbol(&mut self, id: SymbolId) -> &mut Self {
         let symbol = &self.module.symbols[id];
         let private = self.tables.object.assembly.private_prefix;
@@ -114,7 +145,7 @@ impl<'a> Output<'a> {
             (Linkage::Private, _) => [private, ""],
             _ => ["", ""],
         };
-        self.prefixed_name(prefixes, &symbol.name, !self.is_quoted(id))
+        self.prefixed_name(prefixes, &symbol.name, self.spellings[id] == Spelling::Plain)
     }
 
     /// Writes a label of the current function.
