@@ -2,6 +2,8 @@
 
 use girih_tables::{ClassId, Condition, Expr, Holding, Register, Tables, Type, TypeAction, TypeExpr};
 
+const TABULATED_WIDTH: u32 = 128;
+
 /// A target's tables with every condition on features decided.
 #[derive(Debug)]
 pub struct Subtarget {
@@ -12,6 +14,8 @@ pub struct Subtarget {
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
+    /// The class of each integer type up to `TABULATED_WIDTH`, by width.
+    narrow_classes: Vec<u8>,
     reserved: Vec<bool>,
     homes: Vec<(Type, ClassId)>,
 }
@@ -30,6 +34,7 @@ impl Subtarget {
             conditions,
             aliases: vec![],
             holdings: vec![],
+            narrow_classes: (0..=TABULATED_WIDTH).map(|width| tables.plan.classes.of(Type::int(width)) as u8).collect(),
             reserved: vec![],
             homes: vec![],
         };
@@ -61,10 +66,19 @@ impl Subtarget {
         choices.iter().find(|(condition, _)| self.holds(*condition)).map(|&(_, choice)| choice)
     }
 
+    /// The index of a type's class in the plan.
+    #[inline]
+    pub fn type_class(&self, ty: Type) -> usize {
+        match self.narrow_classes.get(ty.0.wrapping_sub(Type::int(0).0) as usize) {
+            Some(&class) => class.into(),
+            None => self.tables.plan.classes.of(ty),
+        }
+    }
+
     /// How values of a type are held.
     #[inline]
     pub fn holding(&self, ty: Type) -> Holding {
-        self.holdings[self.tables.plan.classes.of(ty)]
+        self.holdings[self.type_class(ty)]
     }
 
     /// The class of the registers that hold a legal type.

@@ -190,7 +190,7 @@ impl Unary {
 
 impl Binary {
     /// The function's value.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, x: i128, y: i128) -> i128 {
         let count = || y.clamp(0, 128) as u32;
         match self {
@@ -220,13 +220,24 @@ impl Binary {
 
 impl Expr {
     /// The number, with `leaf` giving the value of everything that is not arithmetic.
+    #[inline(always)]
     pub fn evaluate(&self, leaf: &impl Fn(&Expr) -> i128) -> i128 {
         match *self {
             Expr::Literal(number) => number,
+            Expr::Unary(..) | Expr::Binary(..) | Expr::Choose(..) => self.compute(leaf),
+            _ => leaf(self),
+        }
+    }
+
+    /// The recursive part of [`evaluate`](Self::evaluate), apart so that a leaf costs no call.
+    fn compute(&self, leaf: &impl Fn(&Expr) -> i128) -> i128 {
+        match *self {
             Expr::Unary(function, x) => function.apply(x.evaluate(leaf)),
-            Expr::Binary(Binary::Both, x, y) => (x.evaluate(leaf) != 0 && y.evaluate(leaf) != 0).into(),
-            Expr::Binary(Binary::Either, x, y) => (x.evaluate(leaf) != 0 || y.evaluate(leaf) != 0).into(),
-            Expr::Binary(function, x, y) => function.apply(x.evaluate(leaf), y.evaluate(leaf)),
+            Expr::Binary(function, x, y) => match (function, x.evaluate(leaf)) {
+                (Binary::Both, 0) => 0,
+                (Binary::Either, x) if x != 0 => 1,
+                (_, x) => function.apply(x, y.evaluate(leaf)),
+            },
             Expr::Choose(test, yes, no) => if test.evaluate(leaf) != 0 { yes } else { no }.evaluate(leaf),
             _ => leaf(self),
         }

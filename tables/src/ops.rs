@@ -35,7 +35,7 @@ core_ops! {
     // Integers.
     ADD "add", SUB "sub", MUL "mul", UDIV "udiv", SDIV "sdiv", UREM "urem", SREM "srem",
     AND "and", OR "or", XOR "xor", SHL "shl", LSHR "lshr", ASHR "ashr", SETCC "setcc",
-    TRUNC "trunc", ZEXT "zext", SEXT "sext", ANYEXT "anyext", SEXT_INREG "sext_inreg",
+    TRUNC "trunc", ZEXT "zext", SEXT "sext", ANYEXT "anyext", SEXT_INREG "sext_inreg", ZEXT_INREG "zext_inreg",
     // Floats.
     FNEG "fneg", FADD "fadd", FSUB "fsub", FMUL "fmul", FDIV "fdiv", FREM "frem", FCMP "fcmp",
     FPEXT "fpext", FPTRUNC "fptrunc", FPTOSI "fptosi", FPTOUI "fptoui", SITOFP "sitofp", UITOFP "uitofp",

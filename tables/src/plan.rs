@@ -102,7 +102,6 @@ impl TypeClasses {
     }
 
     /// The class of a type.
-    #[inline]
     pub fn of(&self, ty: Type) -> usize {
         let scalar = match ty.is_float() {
             true => Type::FLOATS.iter().position(|&float| float == ty.scalar()).unwrap_or(0),

@@ -65,6 +65,8 @@ pub(super) struct Builder<'a> {
     pub(super) outgoing_bytes: Option<Value>,
     /// The leaning that the next node takes.
     pub(super) leaning: i8,
+    /// Whether any `poison` node has been made.
+    has_poison: bool,
     fuel: u32,
     combine_depth: u32,
     /// The first refusal. Building goes on after it, on poison, so that `make` cannot fail.
@@ -80,7 +82,7 @@ impl<'a> Builder<'a> {
         body: &'a Body,
         function: &'a mut mir::Function,
     ) -> Builder<'a> {
-        scratch.shared.reset(2 * body.graph.nodes.len());
+        scratch.shared.reset(body.graph.nodes.len());
         Builder {
             dag,
             scratch,
@@ -98,6 +100,7 @@ impl<'a> Builder<'a> {
             free_slot: 0,
             outgoing_bytes: None,
             leaning: 0,
+            has_poison: false,
             fuel: 0,
             combine_depth: 0,
             error: None,
@@ -176,15 +179,20 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives a node its operands: constants on the right, and no poison where it would reach an instruction.
-    #[inline]
+    #[inline(always)]
     fn attach(&mut self, node: Node, operands: &[Value], is_native: bool) -> Node {
-        let op_of = |builder: &Self, value: Value| builder.dag.graph[value].op;
-        let misplaced = matches!(*operands, [x, y, ..] if op_of(self, x) == Op::CONST && op_of(self, y) != Op::CONST)
+        let op_of = |value: Value| self.dag.graph[value].op;
+        let misplaced = matches!(*operands, [x, y, ..] if op_of(x) == Op::CONST && op_of(y) != Op::CONST)
             && self.tables.op(node.op).commutative;
-        let poisoned = is_native && operands.iter().any(|&operand| op_of(self, operand) == Op::POISON);
-        if !misplaced && !poisoned {
-            return self.dag.graph.with_operands(node, operands);
+        let poisoned = is_native && self.has_poison && operands.iter().any(|&operand| op_of(operand) == Op::POISON);
+        if misplaced || poisoned {
+            return self.attach_tidied(node, operands, misplaced, poisoned);
         }
+        self.dag.graph.with_operands(node, operands)
+    }
+
+    #[cold]
+    fn attach_tidied(&mut self, node: Node, operands: &[Value], misplaced: bool, poisoned: bool) -> Node {
         let mut operands: Values =
             operands.iter().map(|&value| if poisoned { self.defined(value) } else { value }).collect();
         if misplaced {
@@ -219,9 +227,11 @@ impl<'a> Builder<'a> {
             Op::FREEZE if self.is_legal(operands[0]) && self.dag.graph[operands[0]].flags == Flags::default() => {
                 return Some(self.defined(operands[0]));
             }
+            Op::ZEXT_INREG | Op::SEXT_INREG if self.dag.is_extended(node.op, operands) => return Some(operands[0]),
             Op::OUTGOING_BYTES => {
                 return Some(*self.outgoing_bytes.get_or_insert_with(|| self.dag.push(*node, self.place)));
             }
+            Op::POISON => self.has_poison = true,
             Op::RETURN_ADDRESS => return Some(self.return_address(node.ty)),
             _ => {}
         }
@@ -235,13 +245,19 @@ impl<'a> Builder<'a> {
         home == FLOATING || self.scratch.blocks[home.as_u32() as usize].dominates
     }
 
-    /// Reserves slots for a rule on this root, and says where they begin.
-    #[inline]
-    fn open_slots(&mut self, root: Value) -> usize {
-        let base = self.free_slot;
-        if self.scratch.slots.len() < base + MAX_SLOTS {
-            self.scratch.slots.resize(base + MAX_SLOTS, NO_VALUE);
+    /// Makes room for a rule's slots, and says where they begin.
+    #[inline(always)]
+    fn reserve_slots(&mut self) -> usize {
+        if self.scratch.slots.len() < self.free_slot + MAX_SLOTS {
+            self.scratch.slots.resize(self.free_slot + MAX_SLOTS, NO_VALUE);
         }
+        self.free_slot
+    }
+
+    /// The same, with a root and its operands in the first.
+    #[inline(always)]
+    fn open_slots(&mut self, root: Value) -> usize {
+        let base = self.reserve_slots();
         Matcher::new(self.dag, self.context).bind_root(root, &mut self.scratch.slots[base..]);
         base
     }
@@ -249,11 +265,12 @@ impl<'a> Builder<'a> {
     /// Applies the best combine that matches. Legalization ends by itself; fuel makes sure that combining does.
     #[inline]
     fn combine(&mut self, root: Value) -> Option<Value> {
-        let base = self.open_slots(root);
+        let base = self.reserve_slots();
         let matcher = Matcher::new(self.dag, self.context);
         let rewrites = self.tables.plan.rewrites;
         let combines = matcher.case(self.dag.notes[root].case).combines;
         let rule = matcher.first_match(
+            root,
             combines,
             |rule| rewrites[usize::from(rule)].checks,
             &mut self.scratch.slots[base..],

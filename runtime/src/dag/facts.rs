@@ -81,6 +81,15 @@ impl Facts {
 }
 
 impl Dag {
+    /// Whether a `zext_inreg` or a `sext_inreg` with these operands would change nothing.
+    #[inline]
+    pub(super) fn is_extended(&self, op: Op, operands: &[Value]) -> bool {
+        let (facts, width, from) =
+            (self.notes[operands[0]].facts, self.ty(operands[0]).width(), self.graph[operands[1]].number());
+        let needed = if op == Op::ZEXT_INREG { facts.significant(width) } else { width + 1 - facts.signs() };
+        width <= 64 && i64::from(needed) <= from
+    }
+
     /// What follows about a node from the facts of its operands.
     #[inline]
     pub(super) fn derive_facts(&self, tables: &Tables, value: Value) -> Facts {

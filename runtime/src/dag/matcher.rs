@@ -32,10 +32,10 @@ impl<'a> Matcher<'a> {
     /// The index of a node's case.
     #[inline]
     pub fn case_of(&self, node: &Node, operands: &[Value]) -> u16 {
-        let tables = self.context.subtarget.tables;
-        let info = tables.op(node.op);
+        let subtarget = self.context.subtarget;
+        let info = subtarget.tables.op(node.op);
         self.walk(info, |dimension| match dimension {
-            Dimension::Type(variable) => tables.plan.classes.of(match info.variables[usize::from(variable)].0 {
+            Dimension::Type(variable) => subtarget.type_class(match info.variables[usize::from(variable)].0 {
                 TypeExpr::Of(0) => node.ty,
                 TypeExpr::Of(slot) => self.dag.ty(operands[usize::from(slot) - 1]),
                 _ => node.memory,
@@ -46,7 +46,7 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn walk(&self, info: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
         let trie = self.context.subtarget.tables.plan.trie;
         info.dimensions.iter().fold(info.root, |at, &dimension| trie[at as usize + position(dimension)]) as u16
@@ -62,7 +62,7 @@ impl<'a> Matcher<'a> {
     pub fn is_native(&self, op: Op, variable: impl Fn(usize) -> Type, attribute: impl Fn(usize) -> usize) -> bool {
         let subtarget = self.context.subtarget;
         let case = self.walk(subtarget.tables.op(op), |dimension| match dimension {
-            Dimension::Type(index) => subtarget.tables.plan.classes.of(variable(index.into())),
+            Dimension::Type(index) => subtarget.type_class(variable(index.into())),
             Dimension::Attribute(index) => attribute(index.into()),
             Dimension::Aligned => 1,
             Dimension::Space(_) => 0,
@@ -77,64 +77,76 @@ impl<'a> Matcher<'a> {
         self.bind_operands(root, 1, slots);
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_operands(&self, value: Value, first: Slot, slots: &mut [Value]) {
-        let node = &self.dag.graph[value];
-        let first = usize::from(first);
-        if node.inline == Node::LISTED {
-            let declared = self.context.subtarget.tables.op(node.op).operands.len();
-            slots[first..first + declared].copy_from_slice(&self.dag.graph.operands(node)[..declared]);
-        } else {
-            for (slot, &operand) in slots[first..].iter_mut().zip(&node.words[..node.inline.into()]) {
-                *slot = operand;
+        let (node, slots) = (&self.dag.graph[value], &mut slots[first.into()..]);
+        match node.inline {
+            0 => {}
+            1 => slots[0] = node.words[0],
+            2 => slots[..2].copy_from_slice(&node.words[..2]),
+            3 => slots[..3].copy_from_slice(&node.words),
+            _ => {
+                let declared = self.context.subtarget.tables.op(node.op).operands.len();
+                slots[..declared].copy_from_slice(&self.dag.graph.operands(node)[..declared]);
             }
         }
     }
 
-    /// The first candidate that matches the root in `slots`, whose other slots it fills.
-    #[inline]
+    /// The first candidate that matches a root, whose nodes are then in `slots`.
+    #[inline(always)]
     pub fn first_match(
         &self,
+        root: Value,
         candidates: &[Candidate],
         checks_of: impl Fn(u16) -> &'static [Check],
         slots: &mut [Value],
     ) -> Option<u16> {
-        let operands = self.dag.operands(slots[0]);
+        self.bind_root(root, slots);
+        let operands = self.dag.operands(root);
         let op_at = |index: usize| operands.get(index).map_or(Candidate::ANY, |&operand| self.dag.graph[operand].op);
-        let ops = [op_at(0), op_at(1)];
-        let plausible = |candidate: &Candidate| {
-            (0..2).all(|index| candidate.operands[index] == ops[index] || candidate.operands[index] == Candidate::ANY)
+        let (first, second) = (op_at(0), op_at(1));
+        let fits = |wanted: Op, found: Op| (wanted == found) | (wanted == Candidate::ANY);
+        for candidate in candidates {
+            let is_plausible = fits(candidate.operands[0], first) & fits(candidate.operands[1], second);
+            if is_plausible
                 && self.context.subtarget.holds(candidate.when)
-        };
-        let found =
-            candidates.iter().find(|candidate| plausible(candidate) && self.passes(checks_of(candidate.rule), slots));
-        found.map(|candidate| candidate.rule)
+                && self.passes(checks_of(candidate.rule), slots)
+            {
+                return Some(candidate.rule);
+            }
+        }
+        None
     }
 
-    /// Whether every check holds.
-    #[inline]
-    pub fn passes(&self, checks: &[Check], slots: &mut [Value]) -> bool {
-        checks.iter().all(|check| match *check {
-            Check::Node { at, op, first } => {
-                let value = slots[usize::from(at)];
-                let node = &self.dag.graph[value];
-                let matches = node.op == op && !node.flags.has(Flag::Strict);
-                if matches {
-                    self.bind_operands(value, first, slots);
+    #[inline(always)]
+    fn passes(&self, checks: &[Check], slots: &mut [Value]) -> bool {
+        for check in checks {
+            let passes = match *check {
+                Check::Node { at, op, first } => {
+                    let value = slots[usize::from(at)];
+                    let node = &self.dag.graph[value];
+                    let matches = node.op == op && !node.flags.has(Flag::Strict);
+                    if matches {
+                        self.bind_operands(value, first, slots);
+                    }
+                    matches
                 }
-                matches
+                Check::Constant { at, min, max, step } => self
+                    .dag
+                    .constant(slots[usize::from(at)])
+                    .is_some_and(|value| (min..=max).contains(&value) && value & (i64::from(step) - 1) == 0),
+                Check::Same(a, b) => slots[usize::from(a)] == slots[usize::from(b)],
+                Check::Guard(ref guard) => self.number(guard, slots) != 0,
+            };
+            if !passes {
+                return false;
             }
-            Check::Constant { at, min, max, step } => self
-                .dag
-                .constant(slots[usize::from(at)])
-                .is_some_and(|value| (min..=max).contains(&value) && value & (i64::from(step) - 1) == 0),
-            Check::Same(a, b) => slots[usize::from(a)] == slots[usize::from(b)],
-            Check::Guard(ref guard) => self.number(guard, slots) != 0,
-        })
+        }
+        true
     }
 
     /// The value of a type expression.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, expr: &TypeExpr, slots: &[Value]) -> Type {
         let of_node = |leaf: &TypeExpr| match *leaf {
             TypeExpr::Of(slot) => self.dag.ty(slots[usize::from(slot)]),
@@ -151,17 +163,15 @@ impl<'a> Matcher<'a> {
     /// The value of an expression.
     #[inline]
     pub fn number(&self, expr: &Expr, slots: &[Value]) -> i128 {
-        match *expr {
-            Expr::Literal(number) => number,
+        expr.evaluate(&|leaf| match *leaf {
             Expr::Value(slot) => self.dag.graph[slots[usize::from(slot)]].number().into(),
-            _ => expr.evaluate(&|leaf| self.leaf(leaf, slots)),
-        }
+            _ => self.leaf(leaf, slots),
+        })
     }
 
     fn leaf(&self, expr: &Expr, slots: &[Value]) -> i128 {
         let subtarget = self.context.subtarget;
         match *expr {
-            Expr::Value(_) => self.number(expr, slots),
             Expr::Query(query, slot) => self.answer(query, slot, slots[usize::from(slot)]),
             Expr::Measure(measure, ref ty) => measure.of(self.ty(ty, slots)).into(),
             Expr::Holds(condition) => subtarget.holds(condition).into(),
@@ -178,7 +188,7 @@ impl<'a> Matcher<'a> {
                 };
                 function(&arguments.iter().map(|argument| self.number(argument, slots)).collect::<SmallVec<[_; 4]>>())
             }
-            Expr::Literal(_) | Expr::Unary(..) | Expr::Binary(..) | Expr::Choose(..) => unreachable!("not a leaf"),
+            _ => unreachable!("`number` evaluates the rest"),
         }
     }
 

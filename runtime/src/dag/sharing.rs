@@ -28,7 +28,7 @@ impl Shared {
     }
 
     /// Looks for a node that equals this one in all but its flags.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, dag: &Dag, node: &Node) -> (Probe, Option<Value>) {
         let hash = hash_of(node);
         let mask = self.entries.len() - 1;

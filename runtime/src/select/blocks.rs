@@ -71,10 +71,13 @@ impl Selection<'_> {
     }
 
     /// How many of the first of these nodes are forks that can share a branch.
-    #[inline]
+    #[inline(always)]
     fn forks_from(&self, nodes: Range<u32>) -> u32 {
         const MOST: usize = 64;
         let nodes = slice(&self.buffers.ordered, &nodes);
+        if self.dag.graph[nodes[0]].op != Op::FORK {
+            return 0;
+        }
         let joins = |&(index, &value): &(usize, &Value)| {
             self.dag.graph[value].op == Op::FORK
                 && self.dag.operands(value)[0] == self.dag.operands(nodes[0])[0]

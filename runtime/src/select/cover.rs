@@ -105,9 +105,8 @@ impl Selection<'_> {
     /// The best pattern for a node. The checker has shown that there is one.
     #[inline]
     pub(super) fn best_pattern(&self, matcher: &Matcher, root: Value, slots: &mut [Value]) -> u16 {
-        matcher.bind_root(root, slots);
         let (candidates, patterns) = (matcher.case(self.dag.notes[root].case).patterns, self.tables.plan.patterns);
-        let best = matcher.first_match(candidates, |rule| patterns[usize::from(rule)].checks, slots);
+        let best = matcher.first_match(root, candidates, |rule| patterns[usize::from(rule)].checks, slots);
         best.unwrap_or_else(|| unreachable!("a pattern covers every native case, and so {:?}", self.dag.graph[root]))
     }
 
@@ -120,47 +119,59 @@ impl Selection<'_> {
         }
         let rule = self.best_pattern(&matcher, root, slots);
         let pattern = &self.tables.plan.patterns[usize::from(rule)];
-        let mut demands = [Matcher::ALL_BITS; MAX_SLOTS];
-        demands[0] = matcher.demanded;
-        let used = self.spread_demand(pattern, slots, &mut demands);
+        let (demanded, read_facts) = (matcher.demanded, matcher.read_facts.get());
         // Facts are about a value's true bits. An operand that stands in for the root needs just the root's.
-        let floor = match (matcher.read_facts.get(), pattern.emits) {
-            (_, []) => matcher.demanded,
-            (true, _) => Matcher::ALL_BITS,
-            (false, _) => 0,
+        let floor = match pattern.emits {
+            [] => demanded,
+            _ if read_facts => Matcher::ALL_BITS,
+            _ => 0,
         };
-
-        let start = self.buffers.slots.len() as u32;
-        self.buffers.slots.extend_from_slice(&slots[..used]);
+        let start = self.buffers.slots.len();
+        self.keep_slots(pattern, slots, demanded);
         let choice = self.choice(value);
-        (choice.pattern, choice.slots) = (rule, start);
-        for source in pattern.emits.iter().flat_map(|emit| emit.operands).chain(pattern.results) {
-            if let Source::Slot(slot) = *source {
-                let read = slots[usize::from(slot)];
-                // A name that a pattern uses twice is read for both of its places.
-                let places = slots[..used].iter().zip(&demands).filter(|&(&held, _)| held == read);
-                self.want(read, home, places.fold(floor, |most, (_, &demand)| most.max(demand)));
+        (choice.pattern, choice.slots) = (rule, start as u32);
+        for sources in pattern.emits.iter().map(|emit| emit.operands).chain([pattern.results]) {
+            for source in sources {
+                if let Source::Slot(slot) = *source {
+                    self.want(slots[usize::from(slot)], home, self.buffers.demands[usize::from(slot)].max(floor));
+                }
             }
         }
     }
 
-    /// Carries the root's demand down to every slot, and gives the number of slots.
+    /// Saves a match, and carries the root's demand down to each of its slots.
     #[inline]
-    fn spread_demand(&self, pattern: &Pattern, slots: &Slots, demands: &mut [u8; MAX_SLOTS]) -> usize {
-        let inner = pattern.checks.iter().filter_map(|check| match *check {
-            Check::Node { at, first, .. } => Some((usize::from(at), usize::from(first))),
-            _ => None,
-        });
+    fn keep_slots(&mut self, pattern: &Pattern, slots: &Slots, demanded: u8) {
+        let (dag, demands) = (&*self.dag, &mut self.buffers.demands);
         let mut used = 1;
-        for (at, first) in [(0, 1)].into_iter().chain(inner) {
-            let node = &self.dag.graph[slots[at]];
+        let mut spread = |demands: &mut [u8], at: usize, first: usize| {
+            let node = &dag.graph[slots[at]];
             let count = self.tables.op(node.op).operands.len();
             for index in 0..count {
-                demands[first + index] = demand::of_operand(self.dag, node, index, demands[at]);
+                demands[first + index] = demand::of_operand(dag, node, index, demands[at]);
             }
             used = used.max(first + count);
+        };
+        demands[0] = demanded;
+        spread(demands, 0, 1);
+        for check in pattern.checks {
+            match *check {
+                Check::Node { at, first, .. } => spread(demands, at.into(), first.into()),
+                // One register is read for both places.
+                Check::Same(a, b) => {
+                    (demands[usize::from(a)], demands[usize::from(b)]) = (Matcher::ALL_BITS, Matcher::ALL_BITS)
+                }
+                _ => {}
+            }
         }
-        used
+        // A copy of a fixed size needs no call.
+        let (end, kept) = (self.buffers.slots.len() + used, &mut self.buffers.slots);
+        if used <= 8 {
+            kept.extend_from_slice(&slots[..8])
+        } else {
+            kept.extend_from_slice(&slots[..used])
+        }
+        kept.truncate(end);
     }
 
     /// Records that a block reads some low bits of a value from a register.

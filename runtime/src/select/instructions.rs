@@ -1,7 +1,9 @@
 //! Writing the instructions of one node.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{ClassId, Emit, Instruction, MAX_SLOTS, Op, Opcode, Pattern, Register, Role, Source, Type};
+use girih_tables::{
+    ClassId, Emit, Expr, Instruction, MAX_SLOTS, Op, Opcode, Pattern, Register, Role, Source, Type, TypeExpr,
+};
 use smallvec::SmallVec;
 
 use super::{Location, Selection};
@@ -16,7 +18,8 @@ const DEEPEST_CONSTANT: u32 = 6;
 struct Instance<'a> {
     slots: &'a [Value],
     successors: &'a [Block],
-    temporaries: SmallVec<[Option<VReg>; 8]>,
+    /// Where its temporaries begin in `Selector::temporaries`.
+    temporaries: usize,
     /// How many patterns for constants it lies within.
     depth: u32,
 }
@@ -84,11 +87,7 @@ impl Selection<'_> {
                 self.function.operands.extend(operands);
                 self.begin_stretch();
             }
-            _ => {
-                for (index, result) in self.write_pattern(value, successors).into_iter().enumerate() {
-                    self.choice(Value::new(value.index() + index)).location = Some(result);
-                }
-            }
+            _ => self.write_pattern(value, successors),
         }
     }
 
@@ -110,14 +109,13 @@ impl Selection<'_> {
         .collect()
     }
 
-    /// Writes the pattern that was chosen for a value.
+    /// Writes the pattern that was chosen for a value, and records where its results are.
     #[inline]
-    pub(super) fn write_pattern(&mut self, value: Value, successors: &[Block]) -> SmallVec<[Location; 2]> {
+    pub(super) fn write_pattern(&mut self, value: Value, successors: &[Block]) {
         let (choice, all) = (*self.choice(value), std::mem::take(&mut self.buffers.slots));
         let pattern = &self.tables.plan.patterns[usize::from(choice.pattern)];
-        let results = self.instantiate(pattern, &all[choice.slots as usize..], successors, 0);
+        self.instantiate(pattern, value, &all[choice.slots as usize..], successors, 0);
         self.buffers.slots = all;
-        results
     }
 
     /// Selects and writes a floating node.
@@ -132,46 +130,37 @@ impl Selection<'_> {
             let mut existing = existing.map(|candidate| &patterns[usize::from(candidate.rule)]);
             pattern = existing.find(|pattern| pattern.checks.is_empty()).unwrap_or(pattern);
         }
-        self.instantiate(pattern, &slots, &[], depth)[0]
+        // The result is the caller's alone, so any location that the node had is put back.
+        let shared = self.choice(value).location;
+        self.instantiate(pattern, value, &slots, &[], depth);
+        std::mem::replace(&mut self.choice(value).location, shared).expect("a floating node has a result")
     }
 
-    #[inline]
-    fn instantiate(
-        &mut self,
-        pattern: &Pattern,
-        slots: &[Value],
-        successors: &[Block],
-        depth: u32,
-    ) -> SmallVec<[Location; 2]> {
-        let mut instance = Instance { slots, successors, temporaries: SmallVec::new(), depth };
+    fn instantiate(&mut self, pattern: &Pattern, value: Value, slots: &[Value], successors: &[Block], depth: u32) {
+        let instance = Instance { slots, successors, temporaries: self.buffers.temporaries.len(), depth };
         for emit in pattern.emits {
-            self.write_instruction(emit, &mut instance);
+            self.write_instruction(emit, &instance);
         }
-        let mut results = SmallVec::new();
-        for source in pattern.results {
-            results.push(self.source_location(source, &instance));
+        for (index, source) in pattern.results.iter().enumerate() {
+            self.choice(Value::new(value.index() + index)).location = Some(self.source_location(source, &instance));
         }
-        results
+        self.buffers.temporaries.truncate(instance.temporaries);
     }
 
     #[inline]
-    fn write_instruction(&mut self, emit: &Emit, instance: &mut Instance) {
-        let instruction = self.tables.instruction(emit.opcode);
-        let mut operands = SmallVec::<[Operand; 6]>::new();
+    fn write_instruction(&mut self, emit: &Emit, instance: &Instance) {
+        let (instruction, start) = (self.tables.instruction(emit.opcode), self.buffers.operands.len());
         for (index, source) in emit.operands.iter().enumerate() {
-            operands.push(self.operand(instruction, index, source, instance));
+            let operand = self.operand(instruction, index, source, instance);
+            self.buffers.operands.push(operand);
         }
-        self.push(emit.opcode, operands.iter().copied());
+        let inst = self.function.make(emit.opcode, self.buffers.operands[start..].iter().copied(), self.place);
+        self.function.insts.push(inst);
+        self.buffers.operands.truncate(start);
     }
 
     #[inline]
-    fn operand(
-        &mut self,
-        instruction: &Instruction,
-        index: usize,
-        source: &Source,
-        instance: &mut Instance,
-    ) -> Operand {
+    fn operand(&mut self, instruction: &Instruction, index: usize, source: &Source, instance: &Instance) -> Operand {
         let (info, slots) = (&instruction.operands[index], instance.slots);
         let node_in = |slot: u8| &self.dag.graph[slots[usize::from(slot)]];
         let is_base = || instruction.address.is_some_and(|(base, _)| usize::from(base) == index);
@@ -197,9 +186,12 @@ impl Selection<'_> {
         let root = self.tables.class(class).root;
         let vreg = match *source {
             Source::Temporary(temporary) if info.role != Role::Use => {
-                let temporary = usize::from(temporary);
-                instance.temporaries.resize(instance.temporaries.len().max(temporary + 1), None);
-                *instance.temporaries[temporary].insert(self.function.vregs.push(root))
+                let (vreg, at) = (self.function.vregs.push(root), instance.temporaries + usize::from(temporary));
+                while self.buffers.temporaries.len() <= at {
+                    self.buffers.temporaries.push(vreg);
+                }
+                self.buffers.temporaries[at] = vreg;
+                vreg
             }
             _ => match self.source_location(source, instance) {
                 Location::Virtual(vreg) => vreg,
@@ -215,28 +207,25 @@ impl Selection<'_> {
         Operand::Virtual { vreg, role: info.role, constraint: Constraint::Class(class) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn source_location(&mut self, source: &Source, instance: &Instance) -> Location {
         match *source {
             Source::Slot(slot) => self.location(instance.slots[usize::from(slot)]),
             Source::Register(register) => Location::Fixed(register),
-            Source::Temporary(temporary) => Location::Virtual(
-                instance.temporaries[usize::from(temporary)].expect("a temporary is defined before its use"),
-            ),
-            Source::Materialized(ref ty, ref number) => {
-                let matcher = Matcher::new(self.dag, self.context);
-                let constant =
-                    Node::constant(matcher.ty(ty, instance.slots), matcher.number(number, instance.slots) as i64);
-                let constant = self.add_node(constant, &[]);
-                let is_within_constant = self.dag.graph[instance.slots[0]].op == Op::CONST;
-                if is_within_constant {
-                    self.write_floating(constant, instance.depth + 1)
-                } else {
-                    self.location(constant)
-                }
+            Source::Temporary(temporary) => {
+                Location::Virtual(self.buffers.temporaries[instance.temporaries + usize::from(temporary)])
             }
+            Source::Materialized(ref ty, ref number) => self.materialize_number(ty, number, instance),
             _ => unreachable!("the checker lets only values and registers stand for a register"),
         }
+    }
+
+    fn materialize_number(&mut self, ty: &TypeExpr, number: &Expr, instance: &Instance) -> Location {
+        let matcher = Matcher::new(self.dag, self.context);
+        let constant = Node::constant(matcher.ty(ty, instance.slots), matcher.number(number, instance.slots) as i64);
+        let constant = self.add_node(constant, &[]);
+        let is_within_constant = self.dag.graph[instance.slots[0]].op == Op::CONST;
+        if is_within_constant { self.write_floating(constant, instance.depth + 1) } else { self.location(constant) }
     }
 
     fn pool(&mut self, constant: Node) -> Reference {

@@ -11,12 +11,12 @@ mod instructions;
 mod placement;
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Register, Tables};
+use girih_tables::{MAX_SLOTS, Register, Tables};
 use rustc_hash::FxHashMap;
 
 use crate::dag::{Dag, FLOATING, Matcher};
 use crate::ir::{Block, Node, Value};
-use crate::mir::{self, Inst, VReg};
+use crate::mir::{self, Inst, Operand, VReg};
 use crate::{Context, Place, Subtarget};
 
 /// The buffers that selection keeps from one function to the next.
@@ -26,6 +26,11 @@ pub struct Selector {
     blocks: Vec<blocks::BlockPlan>,
     /// What the chosen patterns matched.
     slots: Vec<Value>,
+    /// How many low bits are demanded of each slot of the latest.
+    demands: Vec<u8>,
+    /// The operands and temporaries of the instructions that are being written, outermost first.
+    operands: Vec<Operand>,
+    temporaries: Vec<VReg>,
     /// The selected nodes other than terminators, last first.
     selected: Vec<Value>,
     /// The same, in order, by the block that computes them.
@@ -85,6 +90,7 @@ impl Selector {
         self.values.clear();
         self.values.resize(dag.graph.nodes.len(), Choice::NONE);
         self.slots.clear();
+        self.demands.resize(MAX_SLOTS, 0);
         self.selected.clear();
         self.hoisted.clear();
         self.pooled.clear();
