@@ -18,7 +18,7 @@ mod select;
 mod subtarget;
 mod target;
 
-pub use dag::HookContext;
+pub use dag::{HookContext, Location, Route, Router};
 pub use error::{Error, Place, Result};
 pub use pipeline::Pipeline;
 pub use subtarget::Subtarget;

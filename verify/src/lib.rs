@@ -4,4 +4,5 @@
 //! [`Bits`](word::Bits) it computes, and on symbolic terms it builds a formula.
 
 pub mod semantics;
+pub mod sim;
 pub mod word;

@@ -28,6 +28,7 @@ use std::ops::Range;
 use cranelift_entity::PrimaryMap;
 use girih_tables::{Effect, Flag, Op, Tables, Type};
 
+pub use abi::{Location, Route, Router};
 use builder::Builder;
 pub use builder::Scratch;
 pub use facts::Facts;

@@ -124,12 +124,8 @@ impl Builder<'_> {
     pub(in crate::dag) fn call_routine(&mut self, root: Value) -> Value {
         let Node { op, ty, .. } = self.dag.graph[root];
         let convention = self.convention_named("ccc");
-        let extended = self.tables.conventions[usize::from(convention)].routines_extend;
-        let extension = |ty: Type| match ty {
-            _ if Some(ty) == extended => Extension::Sign,
-            _ if ty.is_int() && ty.width() < 32 => Extension::Zero,
-            _ => Extension::Any,
-        };
+        let router = Router::for_arguments(self.subtarget, convention);
+        let extension = |ty| router.routine_extension(ty);
         let argument = |&value: &Value| Argument {
             value,
             param: Param { extension: extension(self.dag.ty(value)), ..Param::default() },
@@ -142,7 +138,7 @@ impl Builder<'_> {
             callee: self.symbol(Reference::Routine(op), 0),
             arguments: &arguments,
             result: if ty == Type::NONE { &[] } else { &result },
-            result_extension: if Some(ty) == extended { Extension::Sign } else { Extension::Any },
+            result_extension: if extension(ty) == Extension::Sign { Extension::Sign } else { Extension::Any },
             tail: Tail::No,
         };
         self.lower_call(&request).and_then(|results| results.first().copied()).unwrap_or(root)

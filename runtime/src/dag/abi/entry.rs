@@ -28,13 +28,13 @@ pub(in crate::dag) struct Incoming {
 
 impl Router<'_> {
     /// The routes of a result's parts, or nothing if it travels through memory.
-    pub(super) fn route_result(&self, parts: &[Part]) -> Option<SmallVec<[Route; 2]>> {
+    pub fn route_result(&self, parts: &[Part]) -> Option<SmallVec<[Route; 2]>> {
         let mut router = self.for_results();
         parts.iter().map(|part| Some(router.route(part.ty, false)).filter(Route::is_in_registers)).collect()
     }
 
     /// The route of a part of an argument, or the offset of its copy if that lies on the stack.
-    pub(super) fn route_argument(&mut self, param: &Param, ty: Type, is_variadic: bool) -> Result<Route, u32> {
+    pub fn route_argument(&mut self, param: &Param, ty: Type, is_variadic: bool) -> Result<Route, u32> {
         match (param.role, self.convention.nest) {
             (ParamRole::ByValue(data), _) if !self.convention.byval_by_pointer => Err(self.reserve_stack(data)),
             (ParamRole::Nest, Some(register)) => Ok(Route::Bank(register, ty)),

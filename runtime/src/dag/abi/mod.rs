@@ -9,6 +9,7 @@ use girih_tables::{Convention, Op, Register, Role, Type};
 use smallvec::SmallVec;
 
 pub(super) use entry::Incoming;
+pub use route::{Location, Route, Router};
 
 use super::Builder;
 use crate::ir::{Access, Node, SlotData, Value};

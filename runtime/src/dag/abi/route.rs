@@ -4,18 +4,19 @@ use girih_tables::{Convention, Passing, Register, Type};
 use smallvec::SmallVec;
 
 use crate::Subtarget;
-use crate::ir::SlotData;
+use crate::ir::{Extension, SlotData};
 
 /// Where one register's worth travels.
 #[derive(Clone, Copy)]
-pub(super) enum Location {
+pub enum Location {
+    /// In this register.
     Register(Register),
     /// At this offset from the stack pointer at the call.
     Stack(u32),
 }
 
 /// How a scalar or a vector travels.
-pub(super) enum Route {
+pub enum Route {
     /// In a register of a bank, as a value of this type.
     Bank(Register, Type),
     /// As words, in the order that they have in memory.
@@ -39,18 +40,21 @@ impl Route {
 
 /// Hands out the registers and the stack of one direction of one call.
 #[derive(Clone)]
-pub(super) struct Router<'a> {
+pub struct Router<'a> {
     subtarget: &'a Subtarget,
     pub(super) convention: &'static Convention,
     passing: &'static Passing,
-    pub(super) word: Type,
+    /// The type of a word.
+    pub word: Type,
     words_taken: usize,
     taken_of_bank: SmallVec<[usize; 4]>,
-    pub(super) stack_bytes: u32,
+    /// How much of the stack has been handed out.
+    pub stack_bytes: u32,
 }
 
 impl<'a> Router<'a> {
-    pub(super) fn for_arguments(subtarget: &'a Subtarget, convention: u8) -> Router<'a> {
+    /// A router for the arguments of a call, by the index of its convention.
+    pub fn for_arguments(subtarget: &'a Subtarget, convention: u8) -> Router<'a> {
         let convention = &subtarget.tables.conventions[usize::from(convention)];
         Router::new(subtarget, convention, &convention.arguments)
     }
@@ -84,7 +88,17 @@ impl<'a> Router<'a> {
         })
     }
 
-    pub(super) fn route(&mut self, ty: Type, is_variadic: bool) -> Route {
+    /// How library routines extend a value of a type.
+    pub fn routine_extension(&self, ty: Type) -> Extension {
+        match ty {
+            _ if Some(ty) == self.convention.routines_extend => Extension::Sign,
+            _ if ty.is_int() && ty.width() < 32 => Extension::Zero,
+            _ => Extension::Any,
+        }
+    }
+
+    /// The route of the next value.
+    pub fn route(&mut self, ty: Type, is_variadic: bool) -> Route {
         if let Some((bank, carrier)) = self.bank_for(ty).filter(|_| !is_variadic)
             && let Some(&register) = self.passing.banks[bank].registers.get(self.taken_of_bank[bank])
         {

@@ -1,0 +1,272 @@
+//! Loads an ELF object: places its sections, gives every symbol an address and applies the relocations.
+
+use girih_dsl::semantics::{Fixup, Quantity};
+use girih_tables::{DataForm, Elf, Expr, ImmediateId, RelocationId};
+use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
+use object::{
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags,
+    SectionIndex, SymbolIndex, SymbolKind, SymbolSection,
+};
+use rustc_hash::FxHashMap;
+
+use super::Simulator;
+use super::fault::{Fault, FaultKind, Result};
+use super::memory::{Memory, Permission};
+use crate::word::{Bits, Word};
+
+/// The names in a loaded program.
+#[derive(Debug, Default)]
+pub struct Symbols {
+    /// Those that it defines, in the order of their addresses.
+    defined: Vec<(u64, String)>,
+    /// Those that it only mentions, by the address that each was given.
+    pub undefined: FxHashMap<u64, String>,
+    /// What the offsets of thread-local symbols are from.
+    pub thread_pointer: u64,
+}
+
+impl Symbols {
+    pub fn address(&self, name: &str) -> Option<u64> {
+        self.defined.iter().find(|(_, known)| known == name).map(|&(address, _)| address)
+    }
+
+    /// An address as a distance from the name before it.
+    pub fn describe(&self, address: u64) -> String {
+        let before = &self.defined[..self.defined.partition_point(|&(start, _)| start <= address)];
+        match (self.undefined.get(&address), before.last()) {
+            (Some(name), _) => name.escape_debug().to_string(),
+            (None, Some((start, name))) => format!("{}+{:#x}", name.escape_debug(), address - start),
+            (None, None) => format!("{address:#x}"),
+        }
+    }
+}
+
+/// One relocation, with its section and its symbol placed.
+#[derive(Clone, Copy)]
+struct Site {
+    place: u64,
+    address: u64,
+    elf_type: u32,
+}
+
+struct Loader<'a> {
+    simulator: &'a Simulator<'a>,
+    elf: Elf,
+    memory: &'a mut Memory,
+    symbols: Symbols,
+    /// The address of a word that holds each number.
+    got: FxHashMap<i128, u64>,
+    /// The value of each relocation in code, by its place.
+    values: FxHashMap<u64, i128>,
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Fault {
+    FaultKind::Input.because(format!("the object is malformed: {cause}"))
+}
+
+/// Loads an object into memory.
+pub fn load(simulator: &Simulator, bytes: &[u8], memory: &mut Memory) -> Result<Symbols> {
+    let (tables, file) = (simulator.tables, File::parse(bytes).map_err(malformed)?);
+    let no_objects = || FaultKind::Input.because(format!("{} has no `elf` item, and so no objects", tables.name));
+    let elf = tables.object.elf.ok_or_else(no_objects)?;
+    let machine = if tables.big_endian { elf.machine.to_be_bytes() } else { elf.machine.to_le_bytes() };
+    if bytes.get(18..20) != Some(&machine) || file.is_64() != (simulator.subtarget.pointer(0).bits() > 32) {
+        return Err(FaultKind::Input.because("the object is for another architecture"));
+    }
+    if file.kind() != ObjectKind::Relocatable {
+        return Err(FaultKind::Input.because("the file has been linked; pass an object"));
+    }
+    let (symbols, got, values) = Default::default();
+    let mut loader = Loader { simulator, elf, memory, symbols, got, values };
+    let sections = loader.sections(&file)?;
+    let addresses = loader.addresses(&file, &sections)?;
+
+    let mut sites = vec![];
+    for (section, &base) in file.sections().filter_map(|it| sections.get(&it.index()).map(|base| (it, base))) {
+        for (offset, relocation) in section.relocations() {
+            let address = match relocation.target() {
+                RelocationTarget::Symbol(symbol) => {
+                    *addresses.get(&symbol).ok_or_else(|| malformed("no such symbol"))?
+                }
+                _ => 0,
+            };
+            let RelocationFlags::Elf { r_type: elf_type } = relocation.flags() else { continue };
+            let address = address.wrapping_add_signed(relocation.addend());
+            sites.push(Site { place: base.wrapping_add(offset), address, elf_type });
+        }
+    }
+    // One that is paired with another has to wait for it.
+    let mut waiting = vec![];
+    for site in sites {
+        if !loader.relocate(site)? {
+            waiting.push(site);
+        }
+    }
+    for site in waiting {
+        if !loader.relocate(site)? {
+            return Err(malformed(format!("the relocation at {} has no partner", loader.symbols.describe(site.place))));
+        }
+    }
+    Ok(loader.symbols)
+}
+
+impl Loader<'_> {
+    /// Places the sections that a program has in memory.
+    fn sections(&mut self, file: &File) -> Result<FxHashMap<SectionIndex, u64>> {
+        let mut bases = FxHashMap::default();
+        for section in file.sections() {
+            let SectionFlags::Elf { sh_flags } = section.flags() else { continue };
+            let has = |flag: u32| sh_flags & u64::from(flag) != 0;
+            let permission = match () {
+                _ if !has(SHF_ALLOC) => continue,
+                _ if has(SHF_EXECINSTR) => Permission::Execute,
+                _ if has(SHF_WRITE) => Permission::Write,
+                _ => Permission::Read,
+            };
+            let base = self.zeros(section.size(), section.align(), permission)?;
+            let data = section.data().map_err(malformed)?;
+            self.memory.patch(base, data.len() as u64)?.copy_from_slice(data);
+            if has(SHF_TLS) && self.symbols.thread_pointer == 0 {
+                self.symbols.thread_pointer = base;
+            }
+            bases.insert(section.index(), base);
+        }
+        Ok(bases)
+    }
+
+    fn zeros(&mut self, size: u64, alignment: u64, permission: Permission) -> Result<u64> {
+        let base = self.memory.reserve(size, alignment, permission)?;
+        self.memory.patch(base, size).map(|_| base)
+    }
+
+    fn addresses(&mut self, file: &File, bases: &FxHashMap<SectionIndex, u64>) -> Result<FxHashMap<SymbolIndex, u64>> {
+        let (mut addresses, private) = (FxHashMap::default(), self.simulator.tables.object.assembly.private_prefix);
+        for symbol in file.symbols() {
+            let name = String::from_utf8_lossy(symbol.name_bytes().map_err(malformed)?).into_owned();
+            let address = match symbol.section() {
+                SymbolSection::Section(section) => bases.get(&section).unwrap_or(&0).wrapping_add(symbol.address()),
+                SymbolSection::Common => {
+                    self.zeros(symbol.size(), symbol.size().clamp(1, 4096).next_power_of_two(), Permission::Write)?
+                }
+                SymbolSection::Undefined if symbol.is_weak() => 0,
+                SymbolSection::Undefined => {
+                    let address = self.memory.reserve(0, 16, Permission::Read)?;
+                    self.symbols.undefined.insert(address, name.clone());
+                    address
+                }
+                _ => symbol.address(),
+            };
+            // An assembler's own marks, such as `$x`, are local and begin with a dollar.
+            let is_named =
+                !name.is_empty() && !(symbol.is_local() && (name.starts_with(private) || name.starts_with('$')));
+            if is_named && !symbol.is_undefined() && !matches!(symbol.kind(), SymbolKind::File | SymbolKind::Section) {
+                self.symbols.defined.push((address, name));
+            }
+            addresses.insert(symbol.index(), address);
+        }
+        self.symbols.defined.sort();
+        Ok(addresses)
+    }
+
+    /// Applies a relocation, unless it is paired with one that has not been applied.
+    fn relocate(&mut self, site: Site) -> Result<bool> {
+        if let Some(data) = self.elf.data.iter().find(|data| data.elf_type == site.elf_type) {
+            return self.fill_data(site, data.form, data.bytes).map(|()| true);
+        }
+        let relocations = self.simulator.tables.object.relocations;
+        let index = relocations.iter().position(|it| it.types.iter().any(|ty| ty.number == site.elf_type));
+        let unknown =
+            || FaultKind::NoMeaning.because(format!("the description has no ELF relocation {}", site.elf_type));
+        let mut next = Some(RelocationId(index.ok_or_else(unknown)? as u8));
+        let Some(value) = self.value(site, &self.fixup(next.ok_or_else(unknown)?)?.value)? else { return Ok(false) };
+        self.values.insert(site.place, value);
+        let mut place = site.place;
+        while let Some(id) = next {
+            let Fixup { fills, followed_by, .. } = self.fixup(id)?;
+            let operand = self.simulator.subtarget.evaluate(&fills, |_| value as i64);
+            (place, next) = (place + self.fill_code(place, id, operand as i64)?, followed_by);
+        }
+        Ok(true)
+    }
+
+    fn fixup(&self, id: RelocationId) -> Result<Fixup> {
+        let name = self.simulator.tables.object.relocations[id.index()].name;
+        let missing = || FaultKind::NoMeaning.because(format!("the relocation `{name}` has no `value`"));
+        self.simulator.semantics.relocations[id.index()].ok_or_else(missing)
+    }
+
+    fn value(&mut self, Site { place, address, .. }: Site, value: &Expr) -> Result<Option<i128>> {
+        let (address, mut quantities) = (i128::from(address as i64), [0; Quantity::ALL.len()]);
+        let thread_offset = address - i128::from(self.symbols.thread_pointer);
+        for (slot, (quantity, _)) in (0..).zip(Quantity::ALL).filter(|&(slot, _)| mentions(value, slot)) {
+            quantities[usize::from(slot)] = match quantity {
+                Quantity::Address => address,
+                Quantity::Place => place.into(),
+                Quantity::Paired if let Some(&value) = self.values.get(&(address as u64)) => value,
+                Quantity::Paired => return Ok(None),
+                Quantity::ThreadOffset => thread_offset,
+                Quantity::GotAddress => self.got_entry(address)?.into(),
+                Quantity::GotThreadOffset => self.got_entry(thread_offset)?.into(),
+            };
+        }
+        Ok(Some(self.simulator.subtarget.evaluate(value, |slot| quantities[usize::from(slot)] as i64)))
+    }
+
+    fn got_entry(&mut self, content: i128) -> Result<u64> {
+        if let Some(&address) = self.got.get(&content) {
+            return Ok(address);
+        }
+        let bytes = self.simulator.subtarget.pointer(0).bytes();
+        let place = self.zeros(bytes.into(), bytes.into(), Permission::Read)?;
+        self.got.insert(content, place);
+        self.fill_data(Site { place, address: content as u64, elf_type: 0 }, DataForm::Absolute, bytes as u8)?;
+        Ok(place)
+    }
+
+    fn fill_data(&mut self, Site { place, address, .. }: Site, form: DataForm, size: u8) -> Result<()> {
+        let big_endian = self.simulator.tables.big_endian;
+        let old = self.memory.load_word(place, size.into(), big_endian)?.bits.to_u64();
+        let new = match form {
+            DataForm::Absolute => address,
+            DataForm::Relative => address.wrapping_sub(place),
+            DataForm::Add => old.wrapping_add(address),
+            DataForm::Subtract => old.wrapping_sub(address),
+        };
+        let new = Bits::new(8 * u32::from(size), new.into());
+        let new = if big_endian { new.reverse(8) } else { new };
+        for (at, byte) in (0..).zip(self.memory.patch(place, size.into())?) {
+            *byte = new.extract(8 * at, 8).to_u64() as u8;
+        }
+        Ok(())
+    }
+
+    /// Fills the operand that takes a relocation, and gives the size of its instruction.
+    fn fill_code(&mut self, place: u64, id: RelocationId, number: i64) -> Result<u64> {
+        let tables = self.simulator.tables;
+        let found = self.simulator.decoder.readings(self.memory.code(place)?).find_map(|reading| {
+            let instruction = tables.instruction(reading.opcode);
+            let takes = |immediate: ImmediateId| tables.immediates[immediate.index()].relocations.contains(&id);
+            Some((instruction, instruction.operands.iter().position(|it| it.immediate.is_some_and(takes))?))
+        });
+        let (instruction, operand) = found.ok_or_else(|| {
+            let name = tables.object.relocations[id.index()].name;
+            malformed(format!("the instruction at {} does not take `{name}`", self.symbols.describe(place)))
+        })?;
+        let bytes = self.memory.patch(place, instruction.size.into())?;
+        for field in instruction.fields.iter().filter(|field| usize::from(field.operand) == operand) {
+            let (mask, byte) = (u8::MAX >> (8 - field.width) << field.shift, &mut bytes[usize::from(field.byte)]);
+            *byte = *byte & !mask | ((number >> field.from) as u8) << field.shift & mask;
+        }
+        Ok(instruction.size.into())
+    }
+}
+
+fn mentions(expr: &Expr, slot: u8) -> bool {
+    match *expr {
+        Expr::Value(at) => at == slot,
+        Expr::Unary(_, x) => mentions(x, slot),
+        Expr::Binary(_, x, y) => mentions(x, slot) || mentions(y, slot),
+        Expr::Choose(x, y, z) => [x, y, z].iter().any(|part| mentions(part, slot)),
+        _ => false,
+    }
+}
