@@ -21,8 +21,25 @@ pub enum Action {
     /// The instruction that a constrained operation stands for.
     Binary(Op),
     Cast(Cast),
-    Compare,
+    /// A comparison, which may have to signal on any NaN.
+    Compare {
+        signals: bool,
+    },
+    Rearrange(Rearrangement),
     Unknown,
+}
+
+/// A way to move lanes, for an intrinsic that takes or gives any number of vectors and so cannot be one op.
+#[derive(Clone, Copy)]
+pub enum Rearrangement {
+    Reverse,
+    Insert,
+    /// The lanes from an offset on, which counts back from the second vector if it is negative.
+    From,
+    /// The lanes from an offset before the second vector on.
+    Before,
+    Interleave,
+    Deinterleave,
 }
 
 /// An argument that says something about the access to memory.
@@ -45,7 +62,7 @@ impl Intrinsic {
             _ if stem.starts_with("dbg.") => Action::Table(IntrinsicMeaning::Ignored),
             (Some(meaning), _) => Action::Table(meaning),
             (None, Some(operation)) => unconstrained(operation, tables),
-            (None, None) => Action::Unknown,
+            (None, None) => rearrangement(stem).map_or(Action::Unknown, Action::Rearrange),
         };
         let quirk = match stem {
             "memcpy" | "memmove" | "memset" | "memcpy.inline" | "memset.inline" => Quirk::Volatile,
@@ -54,6 +71,19 @@ impl Intrinsic {
             _ => Quirk::None,
         };
         Some(Intrinsic { action, strict: constrained.is_some(), quirk, name: name.into_owned() })
+    }
+}
+
+fn rearrangement(stem: &str) -> Option<Rearrangement> {
+    let operation = stem.trim_start_matches("experimental.").strip_prefix("vector.")?;
+    match operation.trim_end_matches(char::is_numeric) {
+        "reverse" => Some(Rearrangement::Reverse),
+        "insert" => Some(Rearrangement::Insert),
+        "extract" | "splice" | "splice.left" => Some(Rearrangement::From),
+        "splice.right" => Some(Rearrangement::Before),
+        "interleave" => Some(Rearrangement::Interleave),
+        "deinterleave" => Some(Rearrangement::Deinterleave),
+        _ => None,
     }
 }
 
@@ -70,7 +100,7 @@ fn unconstrained(operation: &str, tables: &Tables) -> Action {
         "uitofp" => Action::Cast(Cast::UiToFp),
         "fptrunc" => Action::Cast(Cast::FpTrunc),
         "fpext" => Action::Cast(Cast::FpExt),
-        "fcmp" | "fcmps" => Action::Compare,
+        "fcmp" | "fcmps" => Action::Compare { signals: operation == "fcmps" },
         _ => look_up(&format!("llvm.{operation}"), tables).map_or(Action::Unknown, Action::Table),
     }
 }

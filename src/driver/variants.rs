@@ -45,10 +45,15 @@ impl<'a> Choice<'a> {
             let known = names(all.map(|(_, architecture)| architecture));
             return Err(Fault::new(format!("{cause}; pass -mtriple with one of: {known}")));
         };
-        if let Some(part) = parts.find(|part| FOREIGN_FORMATS.contains(part)) {
+        if let Some(part) = parts.clone().find(|part| FOREIGN_FORMATS.contains(part)) {
             return Err(Fault::new(format!("the triple names `{part}`, but only ELF platforms are supported")));
         }
-        let architecture = FeatureSet::new(target.tables, architecture);
+        let mut architecture = FeatureSet::new(target.tables, architecture);
+        for platform in target.tables.features.platforms {
+            if architecture.holds(platform.when) && parts.clone().any(|part| part == platform.name) {
+                architecture.add(platform);
+            }
+        }
         let mut choice = Choice { target, options, usual: architecture.clone(), architecture };
         choice.usual = choice.features(&FunctionAttributes::default())?;
         Ok(choice)

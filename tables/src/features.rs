@@ -27,6 +27,8 @@ table_types! {
         pub requirements: &'static [(Condition, &'static str)],
         /// The architectures that may begin a triple.
         pub architectures: &'static [Preset],
+        /// The names that set features when they stand anywhere later in a triple.
+        pub platforms: &'static [Preset],
         /// The names that `-mcpu` takes.
         pub processors: &'static [Preset],
         /// The names that `-target-abi` takes. The default is the first whose condition holds.

@@ -38,6 +38,7 @@ core_ops! {
     TRUNC "trunc", ZEXT "zext", SEXT "sext", ANYEXT "anyext", SEXT_INREG "sext_inreg", ZEXT_INREG "zext_inreg",
     // Floats.
     FNEG "fneg", FADD "fadd", FSUB "fsub", FMUL "fmul", FDIV "fdiv", FREM "frem", FCMP "fcmp",
+    SIGNAL_UNORDERED "signal_unordered",
     FPEXT "fpext", FPTRUNC "fptrunc", FPTOSI "fptosi", FPTOUI "fptoui", SITOFP "sitofp", UITOFP "uitofp",
     // Any type.
     SELECT "select", FREEZE "freeze", BITCAST "bitcast", ADDRSPACECAST "addrspacecast",

@@ -14,6 +14,7 @@ pub(super) const NONE: Features = Features {
     decisions: &[],
     requirements: &[],
     architectures: &[],
+    platforms: &[],
     processors: &[],
     abis: &[],
     ignored: &[],
@@ -45,6 +46,7 @@ impl Context<'_> {
 
         // Nothing is known to be invalid yet, so these conditions are exact for whatever features a user asks for.
         self.features.architectures = self.presets("architecture")?;
+        self.features.platforms = self.presets("platform")?;
         self.features.processors = self.presets("processor")?;
         self.features.abis = self.presets("abi")?;
         let mut requirements = Vec::new();
@@ -104,14 +106,14 @@ impl Context<'_> {
 
     /// Where the features that only an architecture or an ABI can set are those of some pair that fits.
     fn reachable(&self) -> Bdd {
-        let Features { list, architectures, processors, abis, .. } = self.features;
+        let Features { list, architectures, platforms, processors, abis, .. } = self.features;
         let sets = |preset: &Preset, wanted: FeatureId| {
             preset.features.iter().any(|&set| set == wanted || list[set.index()].implies.contains(&wanted))
         };
         let is_free = |id: FeatureId| {
             !list[id.index()].flag.is_empty()
                 || list.iter().any(|other| !other.flag.is_empty() && other.implies.contains(&id))
-                || processors.iter().any(|processor| sets(processor, id))
+                || platforms.iter().chain(processors).any(|preset| sets(preset, id))
         };
         let bound: Vec<FeatureId> = (0..list.len() as u16).map(FeatureId).filter(|&id| !is_free(id)).collect();
         let or_plain = |presets: &'static [Preset]| match presets {

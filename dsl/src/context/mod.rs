@@ -18,7 +18,8 @@ pub use numbers::{binary, choose, unary};
 pub use types::type_name;
 
 /// The top-level keywords that the context reads.
-pub const KEYWORDS: &[&str] = &["feature", "require", "architecture", "processor", "abi", "ignore", "endian", "space"];
+pub const KEYWORDS: &[&str] =
+    &["feature", "require", "architecture", "platform", "processor", "abi", "ignore", "endian", "space"];
 
 /// A value that depends on the features: choices whose conditions exclude each other and cover all valid features.
 pub type Variants<T> = Vec<(Bdd, T)>;

@@ -33,9 +33,15 @@ impl Builder<'_> {
             (Action::Unknown, _) => fail!("the intrinsic `{name}` is not supported on this target"),
             (Action::Binary(op), &[x, y, ..]) => self.binary(op, flags, x, y)?,
             (Action::Cast(cast), &[x, ..]) => self.cast(cast, flags, x, ty)?,
-            (Action::Compare, &[x, y, Operand { ty: Ty::Metadata, kind: Kind::Number(condition) }, ..]) => {
-                self.compare(Predicate::Float(FloatCond::ALL[condition as usize]), flags, x, y)?
+            (Action::Compare { signals }, &[x, y, Operand { ty: Ty::Metadata, kind: Kind::Number(condition) }, ..]) => {
+                let answer = self.compare(Predicate::Float(FloatCond::ALL[condition as usize]), flags, x, y)?;
+                if signals {
+                    let operands = [self.value(x)?, self.value(y)?];
+                    self.op(Op::SIGNAL_UNORDERED, Type::NONE, flags, &operands);
+                }
+                answer
             }
+            (Action::Rearrange(how), _) => self.rearrange(how, name, site)?,
             _ => fail!("`{name}` has the wrong arguments"),
         };
         self.pool.expect(ty, result.ty)?;

@@ -5,6 +5,7 @@ mod compute;
 mod control;
 mod intrinsic;
 mod memory;
+mod rearrange;
 mod values;
 
 use std::ops::Range;

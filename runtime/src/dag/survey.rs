@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use girih_tables::{Flag, IntCond, Op};
 
-use crate::ir::{Block, Body, Node, Value};
+use crate::ir::{Block, Body, Node, Tail, Value};
 
 /// The block of a node that lies in none.
 pub(super) const NOWHERE: Block = super::FLOATING;
@@ -12,8 +12,9 @@ pub(super) const NOWHERE: Block = super::FLOATING;
 #[derive(Default)]
 pub(super) struct Survey {
     values: Vec<Usage>,
-    /// Whether it reads its variadic arguments.
+    /// Whether it reads its variadic arguments, and whether a `musttail` call passes them on.
     pub(super) starts_va_list: bool,
+    pub(super) forwards_variadics: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +30,8 @@ impl Survey {
         self.values.clear();
         self.values.resize(graph.nodes.len(), Usage { block: NOWHERE, uses: 0, leaning: 0 });
         self.starts_va_list = false;
+        self.forwards_variadics =
+            body.signature.fixed.is_some() && body.calls.values().any(|call| call.tail == Tail::Must);
         for block in graph.blocks.keys() {
             for value in graph.values(block).filter(|&value| !graph[value].floats()) {
                 let node = &graph[value];

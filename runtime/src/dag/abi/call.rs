@@ -63,9 +63,6 @@ impl Builder<'_> {
             && convention == self.function.needs.convention
             && self.only_return_follows(block, value, &signature.result);
         let tail = if is_eligible || call.tail == Tail::Must { call.tail } else { Tail::No };
-        if tail == Tail::Must && signature.fixed.is_some() {
-            self.refuse("a `musttail` call that forwards variadic arguments is not supported");
-        }
         self.function.needs.returns_twice |= call.returns_twice;
 
         let result_extension = signature.result.extension;
@@ -158,6 +155,10 @@ impl Builder<'_> {
             address
         });
         let borrows_frame = self.send_arguments(request, &mut router, &mut out) || result_address.is_some();
+
+        if is_forced {
+            out.registers.extend_from_slice(&self.incoming.variadic);
+        }
 
         let is_direct = self.dag.graph[request.callee].op == Op::SYMBOL;
         let tail_op = if is_direct { Op::TAIL_CALL } else { Op::TAIL_CALL_INDIRECT };

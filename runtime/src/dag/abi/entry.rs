@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::route::{Location, Route, Router};
 use super::transfer::Outgoing;
 use super::{InRegisters, fixed};
+use crate::dag::survey::Survey;
 use crate::dag::{Builder, NO_VALUE};
 use crate::ir::{Block, Node, Param, ParamRole, Part, Value};
 use crate::mir::Slot;
@@ -21,6 +22,8 @@ pub(in crate::dag) struct Incoming {
     pub(super) result_address: Option<Value>,
     /// For each part of each parameter, the memory that the caller lent for it.
     pub(super) lent: SmallVec<[Option<Value>; 8]>,
+    /// The registers that variadic arguments may have arrived in.
+    pub(super) variadic: InRegisters,
     /// The offset of the first variadic argument from the stack pointer at entry.
     variadic_offset: i32,
     return_address: Option<Value>,
@@ -59,11 +62,12 @@ impl Builder<'_> {
             .flat_map(|param| body.parts_of(param).iter().map(move |part| (param, part.ty)));
         let routes: SmallVec<[_; 8]> =
             parts.map(|(param, ty)| (param, ty, router.route_argument(param, ty, false))).collect();
-        let saved = if self.scratch.survey.starts_va_list { router.spare_words() } else { &[] };
-        let saved_route = Route::Words(saved.iter().map(|&register| Location::Register(register)).collect());
+        let Survey { starts_va_list, forwards_variadics, .. } = self.scratch.survey;
+        let spare = if starts_va_list || forwards_variadics { router.spare_words() } else { &[] };
+        let spare_route = Route::Words(spare.iter().map(|&register| Location::Register(register)).collect());
 
         let mut arrivals = InRegisters::new();
-        let all_routes = result_route.iter().chain(routes.iter().flat_map(|(.., route)| route)).chain([&saved_route]);
+        let all_routes = result_route.iter().chain(routes.iter().flat_map(|(.., route)| route)).chain([&spare_route]);
         all_routes.for_each(|route| self.expect(route, word, &mut arrivals));
         self.incoming.entry = Some(self.place_new(Node::new(Op::PARAM, Type::NONE)));
         arrivals.iter().for_each(|&(value, _)| self.append(value));
@@ -83,12 +87,15 @@ impl Builder<'_> {
             self.define(node, value);
         }
 
+        self.incoming.variadic = arrived.zip(spare.iter().copied()).collect();
+        let saved = if starts_va_list { self.incoming.variadic.clone() } else { InRegisters::new() };
+
         // The spare registers are saved just below the arguments on the stack, so that all lie in one row.
         self.function.needs.variadic_bytes = saved.len() as u32 * word.bytes();
         self.incoming.variadic_offset = router.stack_bytes as i32 - self.function.needs.variadic_bytes as i32;
         if !saved.is_empty() {
             let area = self.new_slot(Slot::Incoming(self.incoming.variadic_offset));
-            (0..).zip(arrived).for_each(|(index, value)| self.store_to(value, area, index * word.bytes()));
+            (0..).zip(saved).for_each(|(index, (value, _))| self.store_to(value, area, index * word.bytes()));
         }
         self.incoming.arrivals = arrivals;
     }

@@ -155,6 +155,7 @@ const BARE: Tables = Tables {
         decisions: &[],
         requirements: &[],
         architectures: &[],
+        platforms: &[],
         processors: &[],
         abis: &[],
         ignored: &[],
