@@ -121,6 +121,8 @@ impl Sampler<'_> {
             let stands_alone =
                 |id: &RelocationId| !all[id.index()].prefix.is_empty() && all[id.index()].name != "pcrel_lo";
             self.random.choice(immediate.relocations).copied().filter(|id| stands_alone(id) && self.random.bool())
+        } else if immediate.is_target && !immediate.relocations.is_empty() {
+            None
         } else if immediate.is_target {
             // An assembler would settle a jump to a label by itself, where girih leaves a relocation.
             all.iter().position(|relocation| relocation.name == "bare").map(|index| RelocationId(index as u8))

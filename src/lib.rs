@@ -8,6 +8,7 @@
 extern crate self as girih;
 
 mod driver;
+pub mod files;
 pub mod hooks;
 pub mod llc;
 

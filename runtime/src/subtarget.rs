@@ -5,7 +5,7 @@ use girih_tables::{ClassId, Condition, Expr, Holding, Register, Tables, Type, Ty
 const TABULATED_WIDTH: u32 = 128;
 
 /// A target's tables with every condition on features decided.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Subtarget {
     /// The target.
     pub tables: &'static Tables,
@@ -54,6 +54,30 @@ impl Subtarget {
         subtarget
     }
 
+    /// What assemblers and linkers call its features.
+    pub fn variant_name(&self) -> String {
+        let pieces = self.tables.object.variant.iter();
+        pieces.filter(|(condition, _)| self.holds(*condition)).map(|&(_, piece)| piece).collect()
+    }
+
+    /// The subtarget that is like this one, but for the features that a variant's name spells. Parts that
+    /// the target does not know are skipped.
+    pub fn with_variant(&self, name: &str) -> Option<Subtarget> {
+        let (mut features, pieces) = (self.features.clone(), self.tables.object.variant);
+        for &(mut condition, piece) in pieces {
+            let unwanted = if name.contains(piece) { Condition::NEVER } else { Condition::ALWAYS };
+            while condition > Condition::ALWAYS {
+                let decision = self.tables.features.decisions[condition.index()];
+                let on = &mut features[decision.feature.index()];
+                *on = decision.off == unwanted || *on && decision.on != unwanted;
+                condition = if *on { decision.on } else { decision.off };
+            }
+        }
+        let variant = Subtarget::new(self.tables, features, &[]);
+        let agrees = pieces.iter().all(|&(condition, piece)| variant.holds(condition) == name.contains(piece));
+        (agrees && variant.pointer(0) == self.pointer(0)).then_some(variant)
+    }
+
     /// Whether a condition on features holds.
     #[inline]
     pub fn holds(&self, condition: Condition) -> bool {
@@ -90,6 +114,11 @@ impl Subtarget {
     /// The size in bytes of a register of this class.
     pub fn class_bytes(&self, class: ClassId) -> u32 {
         self.fixed_type(&self.tables.class(self.tables.class(class).root).types[0]).bytes()
+    }
+
+    /// The least alignment in bytes of code.
+    pub fn code_alignment(&self) -> u32 {
+        self.choose(self.tables.object.code_alignment).unwrap_or(1)
     }
 
     /// Whether the allocator has to leave a register alone.

@@ -18,6 +18,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of the runtime, whose place is an offset in this text.
+    pub fn in_text(error: girih_runtime::Error, text: &[u8]) -> Error {
+        Fault::from(error).locate(text)
+    }
+
     /// The error as a compiler prints it, for an input with this name: `file:line:column: error: …`.
     pub fn report(&self, file: &str) -> String {
         match self.location {

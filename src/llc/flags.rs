@@ -11,9 +11,7 @@ use girih_runtime::ir::FramePointer;
 
 use crate::Options;
 use crate::driver::code_model;
-
-/// The name of standard input and of standard output.
-pub(super) const STANDARD_STREAM: &str = "-";
+use crate::files::STANDARD_STREAM;
 
 /// Compiles LLVM IR to assembly text or an object. A long flag takes one dash or two.
 #[derive(Debug, Parser)]

@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::{Condition, InlineAssembly, Instruction};
+use crate::{Condition, InlineAssembly, Instruction, Opcode};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -60,6 +60,10 @@ table_types! {
         pub enter_variant: &'static [&'static str],
         /// The lines after such a function.
         pub leave_variant: &'static [&'static str],
+        /// The target's own directives for numbers in data, and the size in bytes of each.
+        pub data_directives: &'static [(&'static str, u8)],
+        /// The instructions without operands that do nothing, which pad code. The longest comes first.
+        pub padding: &'static [Opcode],
     }
 
     /// The facts of a target's ELF objects. Their class follows from the width of a pointer.
@@ -132,6 +136,8 @@ impl ObjectFormat {
             preamble: &[],
             enter_variant: &[],
             leave_variant: &[],
+            data_directives: &[],
+            padding: &[],
         },
         inline_asm: InlineAssembly::NONE,
         elf: None,

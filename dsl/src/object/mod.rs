@@ -4,7 +4,7 @@ mod elf;
 mod inline_asm;
 mod relocations;
 
-use girih_tables::{Assembly, Condition, ObjectFormat};
+use girih_tables::{Assembly, Condition, ObjectFormat, Opcode};
 
 use crate::context::Context;
 use crate::machine::Machine;
@@ -22,7 +22,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostic
     format.relocations = leak_all(declared.filter_map(|decl| errors.report(relocations::lower(cx, decl))));
     errors.report(variant(cx, &mut format));
     errors.report(functions(cx, &mut format));
-    errors.report(assembly(cx, &mut format.assembly));
+    errors.report(assembly(cx, machine, &mut format.assembly));
     errors.report(elf::lower(cx, &mut format));
     format.inline_asm = errors.report(inline_asm::lower(cx, machine)).unwrap_or(format.inline_asm);
     errors.checkpoint()?;
@@ -80,8 +80,8 @@ fn functions(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
     Ok(())
 }
 
-fn assembly(cx: &Context, assembly: &mut Assembly) -> Result<()> {
-    let clauses = ["comment", "private_prefix", "preamble", "enter_variant", "leave_variant"];
+fn assembly(cx: &Context, machine: &Machine, assembly: &mut Assembly) -> Result<()> {
+    let clauses = ["comment", "private_prefix", "preamble", "enter_variant", "leave_variant", "data", "padding"];
     let Some(decl) = latest(cx, "assembly", &clauses)? else { return Ok(()) };
     let text = |keyword, default| decl.setting(keyword)?.map_or(Ok(default), |expr| line(cx, expr));
     let lines = |keyword| -> Result<_> {
@@ -94,6 +94,26 @@ fn assembly(cx: &Context, assembly: &mut Assembly) -> Result<()> {
         preamble: lines("preamble")?,
         enter_variant: lines("enter_variant")?,
         leave_variant: lines("leave_variant")?,
+        data_directives: decl.optional("data")?.map_or(Ok(&[][..]), |clause| data_directives(cx, clause))?,
+        padding: decl.optional("padding")?.map_or(Ok(&[][..]), |clause| padding(machine, clause))?,
     };
     Ok(())
+}
+
+fn data_directives(cx: &Context, clause: &Decl) -> Result<&'static [(&'static str, u8)]> {
+    let pairs = clause.takes(&[Part::Values])?.pairs()?.into_iter().map(|(name, size)| match cx.integer(size)? {
+        bytes @ 1..=8 => Ok((line(cx, name)?, bytes)),
+        _ => Err(size.expected("a size of 1 to 8 bytes")),
+    });
+    Ok(leak_all(pairs.collect::<Result<Vec<_>>>()?))
+}
+
+fn padding(machine: &Machine, clause: &Decl) -> Result<&'static [Opcode]> {
+    let opcodes = clause.takes(&[])?.some()?.iter().map(|name| {
+        let opcode = machine.opcode(name.name()?)?;
+        let info = &machine.defs[opcode.index()].info;
+        let pads = info.operands.is_empty() && info.size > 0;
+        if pads { Ok(opcode) } else { Err(name.expected("an instruction with an encoding and no operands")) }
+    });
+    Ok(leak_all(opcodes.collect::<Result<Vec<_>>>()?))
 }

@@ -7,7 +7,7 @@ use super::value::{Address, Value};
 
 /// Appends a real instruction. `resolve` gives the bits of the operand with an index that holds an address.
 #[inline]
-pub(super) fn instruction<O: Copy + Into<Value>>(
+pub(crate) fn instruction<O: Copy + Into<Value>>(
     tables: &Tables,
     instruction: &Instruction,
     operands: &[O],
@@ -34,16 +34,16 @@ pub(super) fn instruction<O: Copy + Into<Value>>(
     }
 }
 
-/// Whether a number is within the bounds of the operand with this index.
-pub(super) fn fits(tables: &Tables, instruction: &Instruction, operand: usize, number: i64) -> bool {
+/// Whether a number is within the bounds, and a multiple of the step, of the operand with this index.
+pub(crate) fn fits(tables: &Tables, instruction: &Instruction, operand: usize, number: i64) -> bool {
     instruction.operands[operand].immediate.is_some_and(|id| {
         let immediate = &tables.immediates[id.index()];
-        (immediate.min..=immediate.max).contains(&number)
+        (immediate.min..=immediate.max).contains(&number) && number & (i64::from(immediate.step) - 1) == 0
     })
 }
 
 /// Fills at most eight bytes with the low bytes of a number.
-pub(super) fn number(bytes: &mut [u8], number: i64, big_endian: bool) {
+pub(crate) fn number(bytes: &mut [u8], number: i64, big_endian: bool) {
     bytes.copy_from_slice(&number.to_le_bytes()[..bytes.len()]);
     if big_endian {
         bytes.reverse();

@@ -3,12 +3,12 @@
 //! Each function becomes a [`Fragment`] on whichever thread compiled it. One walk over the module (`walk`) then
 //! decides sections, symbols and linkage, and tells a writer (`text` or `elf`) what to put where.
 
-mod elf;
-mod encode;
-mod section;
-mod text;
+pub(crate) mod elf;
+pub(crate) mod encode;
+pub(crate) mod section;
+pub(crate) mod text;
 mod unit;
-mod value;
+pub(crate) mod value;
 mod walk;
 
 use girih_tables::{AttributeValue, Op, Register, Tables};
@@ -93,7 +93,7 @@ impl<'a> Emitter<'a> {
             FileType::Assembly => module.symbols.values().map(text::Spelling::of).collect(),
             FileType::Object => text::Spellings::new(),
         };
-        Emitter { module, subtarget, options, variant: variant_name(subtarget), spellings }
+        Emitter { module, subtarget, options, variant: subtarget.variant_name(), spellings }
     }
 
     /// Writes a function whose layout is final, and which was compiled for `subtarget`.
@@ -118,10 +118,9 @@ impl<'a> Emitter<'a> {
             FileType::Assembly => Position(block.as_u32()),
             FileType::Object => Position(scratch.block_offsets[block.as_u32() as usize]),
         };
-        let least_alignment = subtarget.choose(format.code_alignment).unwrap_or(1);
         Ok(Fragment {
             function: id,
-            align_log2: symbol.align_log2.max(least_alignment.ilog2() as u8),
+            align_log2: symbol.align_log2.max(subtarget.code_alignment().ilog2() as u8),
             code,
             pool: function.pool.clone(),
             jump_tables: (function.jump_tables.iter())
@@ -141,32 +140,21 @@ impl<'a> Emitter<'a> {
             }
         }
     }
+}
 
-    /// The size in bytes of an address.
-    fn pointer_bytes(&self) -> u8 {
-        self.subtarget.pointer(0).bytes() as u8
-    }
-
-    /// The tag and value of each build attribute that applies.
-    fn attributes(&self) -> impl Iterator<Item = (u32, Attribute<'_>)> {
-        let declared = self.subtarget.tables.object.elf.and_then(|elf| elf.attributes).map_or(&[][..], |all| all.list);
-        declared.iter().filter_map(|&(tag, value)| match value {
-            AttributeValue::Number(choices) => Some((tag, Attribute::Number(self.subtarget.choose(choices)?))),
-            AttributeValue::Variant => Some((tag, Attribute::Text(&self.variant))),
-        })
-    }
+/// The tag and value of each build attribute of a subtarget, whose variant has this name.
+pub(crate) fn attributes<'a>(subtarget: &Subtarget, variant: &'a str) -> impl Iterator<Item = (u32, Attribute<'a>)> {
+    let declared = subtarget.tables.object.elf.and_then(|elf| elf.attributes).map_or(&[][..], |all| all.list);
+    declared.iter().filter_map(move |&(tag, value)| match value {
+        AttributeValue::Number(choices) => Some((tag, Attribute::Number(subtarget.choose(choices)?))),
+        AttributeValue::Variant => Some((tag, Attribute::Text(variant.as_bytes()))),
+    })
 }
 
 /// The value of a build attribute.
-enum Attribute<'a> {
+pub(crate) enum Attribute<'a> {
     Number(u32),
-    Text(&'a str),
-}
-
-/// What assemblers and linkers call a subtarget's features.
-fn variant_name(subtarget: &Subtarget) -> String {
-    let pieces = subtarget.tables.object.variant.iter();
-    pieces.filter(|(condition, _)| subtarget.holds(*condition)).map(|&(_, piece)| piece).collect()
+    Text(&'a [u8]),
 }
 
 /// An error about a symbol, at its declaration.
@@ -183,7 +171,7 @@ fn routine_name(tables: &Tables, op: Op) -> &'static [u8] {
 }
 
 /// A register's column in unwind tables.
-fn column(tables: &Tables, register: Register) -> u16 {
+pub(crate) fn column(tables: &Tables, register: Register) -> u16 {
     let info = tables.register(register);
     info.dwarf.unwrap_or(info.encoding)
 }

@@ -13,7 +13,7 @@ use crate::ir::{Initializer, Linkage, Symbol, SymbolKind};
 
 /// A section, in ELF's terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Section<'a> {
+pub(crate) struct Section<'a> {
     pub name: Cow<'a, [u8]>,
     /// Its index in `Module::comdats`.
     pub group: Option<u32>,
@@ -22,7 +22,7 @@ pub(super) struct Section<'a> {
 
 /// How the linker treats a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Kind {
+pub(crate) struct Kind {
     pub elf_type: u32,
     pub flags: u32,
     /// The size in bytes of the units that may be merged, or zero.
@@ -31,7 +31,7 @@ pub(super) struct Kind {
 
 /// A name that assemblers and linkers know, and what they expect of it and of the names that extend it after a dot.
 #[derive(Clone, Copy)]
-pub(super) struct Family(&'static str, Kind);
+pub(crate) struct Family(&'static str, Kind);
 
 const fn family(name: &'static str, elf_type: u32, flags: u32) -> Family {
     Family(name, Kind { elf_type, flags: SHF_ALLOC | flags, unit: 0 })
@@ -44,8 +44,8 @@ const DATA: Family = family(".data", SHT_PROGBITS, SHF_WRITE);
 const BSS: Family = family(".bss", SHT_NOBITS, SHF_WRITE);
 const TDATA: Family = family(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS);
 const TBSS: Family = family(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS);
-pub(super) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
-pub(super) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
+pub(crate) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
+pub(crate) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
 
 const FAMILIES: [Family; 12] = [
     TEXT,
@@ -61,6 +61,13 @@ const FAMILIES: [Family; 12] = [
     family(".sbss", SHT_NOBITS, SHF_WRITE),
     family(".note", SHT_NOTE, 0),
 ];
+
+impl Kind {
+    /// What assemblers and linkers expect of a section with this name, if they know it.
+    pub fn expected_of(name: &[u8]) -> Option<Kind> {
+        FAMILIES.iter().find(|family| family.includes(name)).map(|family| family.1)
+    }
+}
 
 impl Family {
     /// The family's own section, or the one for a member with this name.
@@ -140,7 +147,7 @@ impl<'a> Section<'a> {
 
     /// A section that the input names, for contents that need these flags.
     fn named(name: &'a [u8], group: Option<u32>, flags: u32) -> Section<'a> {
-        let expected = FAMILIES.iter().find(|family| family.includes(name)).unwrap_or(&RODATA).1;
+        let expected = Kind::expected_of(name).unwrap_or(RODATA.1);
         Section { name: name.into(), group, kind: Kind { flags: expected.flags | flags, ..expected } }
     }
 }
@@ -167,13 +174,13 @@ fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, p
 }
 
 /// Whether every byte of a value is zero.
-pub(super) fn is_zero(initializer: &Initializer) -> bool {
+pub(crate) fn is_zero(initializer: &Initializer) -> bool {
     initializer.addresses.is_empty() && initializer.chunks.iter().all(|(_, bytes)| bytes.iter().all(|&byte| byte == 0))
 }
 
 /// Which of the output's sections something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Identity {
+pub(crate) struct Identity {
     /// Its number, in the order of first use.
     pub index: usize,
     /// Whether its name and group already stand for a section of another kind.
@@ -182,7 +189,7 @@ pub(super) struct Identity {
 
 /// The sections that have been used.
 #[derive(Default)]
-pub(super) struct Sections<'a> {
+pub(crate) struct Sections<'a> {
     identities: FxHashMap<Section<'a>, Identity>,
     first_kinds: FxHashMap<(Cow<'a, [u8]>, Option<u32>), Kind>,
 }

@@ -9,7 +9,7 @@ use crate::mir::Operand;
 
 /// An operand of a finished instruction.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Register(Register),
     Number(i64),
     Address(Address),
@@ -17,7 +17,7 @@ pub(super) enum Value {
 
 /// An address in an operand. With no relocation, it is the target of a branch.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Address {
+pub(crate) struct Address {
     pub anchor: Anchor,
     pub offset: i32,
     pub relocation: Option<RelocationId>,
@@ -25,7 +25,7 @@ pub(super) struct Address {
 
 /// What an address is counted from.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Anchor {
+pub(crate) enum Anchor {
     Reference(Reference),
     Block(Block),
     /// A point within an expansion, counted in bytes from wherever the writer said that it starts.
@@ -56,7 +56,7 @@ impl Value {
 }
 
 /// One use of a pseudo-instruction.
-pub(super) struct Expansion<'a, O> {
+pub(crate) struct Expansion<'a, O> {
     pub subtarget: &'a Subtarget,
     pub pseudo: &'static Instruction,
     pub operands: &'a [O],

@@ -180,7 +180,9 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
 
     fn variable(&mut self, id: SymbolId, size: u64, initializer: &Initializer) -> Result<()> {
         let symbol = &self.module.symbols[id];
-        if size.unbounded_shr(8 * u32::from(self.emitter.pointer_bytes())) != 0 || size > i64::MAX as u64 {
+        if size.unbounded_shr(8 * u32::from(self.emitter.subtarget.pointer(0).bytes() as u8)) != 0
+            || size > i64::MAX as u64
+        {
             return Err(symbol_error(self.module, id, "is larger than the address space"));
         }
         if symbol.linkage == Linkage::Common && symbol.section.is_none() && symbol.thread_local.is_none() {
@@ -241,7 +243,7 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
     }
 
     fn structors(&mut self, family: Family, structors: &[Structor]) -> Result<()> {
-        let size = self.emitter.pointer_bytes();
+        let size = self.emitter.subtarget.pointer(0).bytes() as u8;
         for structor in structors {
             let key = structor.key.map(|key| &self.module.symbols[key]);
             // The module that defines the key runs its constructor.

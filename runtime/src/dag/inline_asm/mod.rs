@@ -267,11 +267,10 @@ impl Builder<'_> {
         if ty == carrier && seats.each.len() == 1 {
             return Values::from_slice(&[value]);
         }
-        let bits = self.apply(Op::BITCAST, Type::int(ty.bits()), &[value]);
-        if !carrier.is_int() {
-            let op = if ty.bits() == carrier.bits() { Op::BITCAST } else { Op::TO_CARRIER };
-            return Values::from_slice(&[self.apply(op, carrier, &[bits])]);
+        if ty.is_float() && carrier.is_float() && !ty.is_vector() && ty.bits() < carrier.bits() {
+            return Values::from_slice(&[self.apply(Op::TO_CARRIER, carrier, &[value])]);
         }
+        let bits = self.apply(Op::BITCAST, Type::int(ty.bits()), &[value]);
         // Assembly is written to expect what the convention gives a routine.
         let convention = &self.tables.conventions[usize::from(self.function.needs.convention)];
         let extend = match ty {
@@ -280,7 +279,8 @@ impl Builder<'_> {
             _ => Op::ANYEXT,
         };
         let whole = self.apply(extend, Type::int(carrier.bits() * seats.each.len() as u32), &[bits]);
-        self.words_of(whole, carrier, Extension::Any)
+        let words = self.words_of(whole, carrier.to_int(), Extension::Any);
+        words.into_iter().map(|word| self.apply(Op::BITCAST, carrier, &[word])).collect()
     }
 
     /// An output of type `ty`, from what its registers hold.

@@ -6,11 +6,11 @@ use super::frames::FrameProgram;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
 use crate::emit::{Code, Step, Unit, encode};
 use crate::ir::Reference;
-use crate::{Error, Result};
+use crate::{Error, Result, Subtarget};
 
 /// An operand that the linker fills.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::emit) struct Fixup {
+pub(crate) struct Fixup {
     /// The offset of its instruction from the function.
     pub offset: u32,
     pub elf_type: u32,
@@ -20,7 +20,7 @@ pub(in crate::emit) struct Fixup {
 
 /// What a fixup refers to.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::emit) enum Target {
+pub(crate) enum Target {
     Reference(Reference),
     /// This offset from the function.
     Code(u32),
@@ -38,8 +38,8 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
             function.insts_of(block).iter().map(|inst| u32::from(tables.instruction(inst.opcode).size)).sum::<u32>();
     }
 
-    let bytes = Vec::with_capacity(size as usize);
-    let mut encoder = Encoder { unit, block_offsets, bytes, fixups: vec![], fault: None };
+    let mut encoder =
+        Encoder { block_offsets, bytes: Vec::with_capacity(size as usize), ..Encoder::new(unit.subtarget, 0) };
     let mut frame = FrameProgram::new(tables);
     for &inst in function.order.iter().flat_map(|&block| function.insts_of(block)) {
         match unit.step(inst) {
@@ -62,36 +62,51 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     Ok(Code { bytes: encoder.bytes, fixups: encoder.fixups, frame, ..Code::default() })
 }
 
-struct Encoder<'a> {
-    unit: Unit<'a>,
+/// Turns instructions into bytes and fixups.
+pub(crate) struct Encoder<'a> {
+    subtarget: &'a Subtarget,
     block_offsets: &'a [u32],
-    bytes: Vec<u8>,
-    fixups: Vec<Fixup>,
+    /// The offset of its first byte from the point that labels and fixups are counted from.
+    start: u32,
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
     /// The name of an instruction that was given an address which it cannot hold.
-    fault: Option<&'static str>,
+    pub fault: Option<&'static str>,
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
+    pub fn new(subtarget: &'a Subtarget, start: u32) -> Encoder<'a> {
+        Encoder { subtarget, block_offsets: &[], start, bytes: vec![], fixups: vec![], fault: None }
+    }
+
     #[inline]
-    fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O]) {
-        let tables = self.unit.subtarget.tables;
+    pub fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O]) {
+        let tables = self.subtarget.tables;
         let instruction = tables.instruction(opcode);
         if !instruction.expansion.is_empty() {
             return self.expand(instruction, operands);
         }
-        let here = self.bytes.len() as u32;
+        let here = self.start + self.bytes.len() as u32;
         encode::instruction(tables, instruction, operands, &mut self.bytes, |index, address: Address| {
             let target = match address.anchor {
                 Anchor::Reference(reference) => Target::Reference(reference),
                 Anchor::Block(block) => Target::Code(self.block_offsets[block.as_u32() as usize]),
                 Anchor::Label(offset) => Target::Code(offset),
             };
-            let bits = match (address.relocation, target) {
+            // A branch to a symbol takes the relocation that its operand declares.
+            let declared = || {
+                instruction.operands[index].immediate.and_then(|id| tables.immediates[id.index()].relocations.first())
+            };
+            let relocation = match (address.relocation, target) {
+                (None, Target::Reference(_)) => declared().copied(),
+                (given, _) => given,
+            };
+            let bits = match (relocation, target) {
                 (Some(id), _) => tables.object.relocations[id.index()].elf_type(instruction, index).map(|ty| {
                     self.fixups.push(Fixup { offset: here, elf_type: ty.number, target, addend: address.offset });
                     0
                 }),
-                (None, Target::Code(offset)) => Some(i64::from(offset) - i64::from(here))
+                (None, Target::Code(offset)) => Some(i64::from(offset) + i64::from(address.offset) - i64::from(here))
                     .filter(|&distance| encode::fits(tables, instruction, index, distance)),
                 (None, Target::Reference(_)) => None,
             };
@@ -103,7 +118,8 @@ impl Encoder<'_> {
     }
 
     fn expand<O: Copy + Into<Value>>(&mut self, pseudo: &'static Instruction, operands: &[O]) {
-        let expansion = Expansion { subtarget: self.unit.subtarget, pseudo, operands, start: self.bytes.len() as u32 };
+        let expansion =
+            Expansion { subtarget: self.subtarget, pseudo, operands, start: self.start + self.bytes.len() as u32 };
         for emit in pseudo.expansion {
             self.instruction(emit.opcode, &expansion.operands_of(emit));
         }

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 const FILE_ALIGNMENT_LOG2: u8 = 4;
 
 /// An object whose parts refer to each other by their indices here.
-pub(super) struct File<'a> {
+#[derive(Default)]
+pub(crate) struct File<'a> {
     pub is_64: bool,
     pub big_endian: bool,
     pub machine: u16,
@@ -21,7 +22,7 @@ pub(super) struct File<'a> {
     pub groups: Vec<Group>,
 }
 
-pub(super) struct SectionData<'a> {
+pub(crate) struct SectionData<'a> {
     pub section: Section<'a>,
     /// The symbol for its start.
     pub symbol: u32,
@@ -33,7 +34,7 @@ pub(super) struct SectionData<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Relocation {
+pub(crate) struct Relocation {
     pub offset: u64,
     pub symbol: u32,
     pub elf_type: u32,
@@ -41,7 +42,7 @@ pub(super) struct Relocation {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Symbol<'a> {
+pub(crate) struct Symbol<'a> {
     pub name: &'a [u8],
     pub binding: u8,
     pub ty: u8,
@@ -53,19 +54,25 @@ pub(super) struct Symbol<'a> {
     pub size: u64,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Home {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
     Undefined,
+    Absolute,
     Common,
     Section(usize),
 }
 
 /// Sections that the linker keeps or drops together. One with no members is not written.
 #[derive(Default)]
-pub(super) struct Group {
+pub(crate) struct Group {
     pub deduplicated: bool,
     pub signature: Option<u32>,
     pub members: Vec<usize>,
+}
+
+impl Relocation {
+    /// The symbol of a relocation that refers to nothing.
+    pub const NO_SYMBOL: u32 = u32::MAX;
 }
 
 impl Symbol<'_> {
@@ -133,6 +140,7 @@ impl File<'_> {
     /// The symbols to write, the local ones first, and how many those are.
     fn listed_symbols(&mut self) -> (Vec<usize>, usize) {
         let referred = self.sections.iter().flat_map(|data| &data.relocations).map(|relocation| relocation.symbol);
+        let referred = referred.filter(|&symbol| symbol != Relocation::NO_SYMBOL);
         for symbol in referred.chain(self.groups.iter().filter_map(|group| group.signature)) {
             self.symbols[symbol as usize].is_listed = true;
         }
@@ -183,7 +191,7 @@ impl File<'_> {
             .collect();
 
         writer.reserve_null_symbol_index();
-        let file_symbol = Symbol { name: self.source_name, ty: elf::STT_FILE, ..Symbol::LOCAL };
+        let file_symbol = Symbol { name: self.source_name, ty: elf::STT_FILE, home: Home::Absolute, ..Symbol::LOCAL };
         let mut entries = vec![reserve_symbol(&mut writer, &file_symbol, &placements)];
         let mut numbers = vec![0; self.symbols.len()];
         for &index in &order {
@@ -310,7 +318,8 @@ fn write_section(writer: &mut Writer, data: &SectionData, placement: &Placement,
         writer.pad_until(placement.relocations_offset);
     }
     for &Relocation { offset, symbol, elf_type, addend } in &data.relocations {
-        let entry = Rel { r_offset: offset, r_sym: numbers[symbol as usize], r_type: elf_type, r_addend: addend };
+        let r_sym = if symbol == Relocation::NO_SYMBOL { 0 } else { numbers[symbol as usize] };
+        let entry = Rel { r_offset: offset, r_sym, r_type: elf_type, r_addend: addend };
         writer.write_relocation(true, &entry);
     }
 }
@@ -319,7 +328,7 @@ fn reserve_symbol<'a>(writer: &mut Writer<'a>, symbol: &Symbol<'a>, placements: 
     let (section, st_shndx) = match symbol.home {
         Home::Section(section) => (Some(placements[section].index), 0),
         Home::Common => (None, elf::SHN_COMMON),
-        Home::Undefined if symbol.ty == elf::STT_FILE => (None, elf::SHN_ABS),
+        Home::Absolute => (None, elf::SHN_ABS),
         Home::Undefined => (None, elf::SHN_UNDEF),
     };
     writer.reserve_symbol_index(section);

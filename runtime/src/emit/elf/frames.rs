@@ -28,10 +28,10 @@ const RELATIVE_WORD: u8 = 0x1b;
 const DATA_FACTOR: i64 = -1;
 
 /// The offset in a function's entry of the distance to the function.
-pub(super) const FUNCTION_FIELD: usize = 8;
+pub(crate) const FUNCTION_FIELD: usize = 8;
 
 /// The instructions that build one function's unwind table.
-pub(super) struct FrameProgram {
+pub(crate) struct FrameProgram {
     tables: &'static Tables,
     bytes: Vec<u8>,
     /// The offset in the function that the next rule applies from.
@@ -127,7 +127,7 @@ fn append_entry(out: &mut Vec<u8>, words: &[u32], bytes: &[&[u8]], big_endian: b
 }
 
 /// Begins the section with the entry that all functions share.
-pub(super) fn common_entry(out: &mut Vec<u8>, tables: &'static Tables, return_column: u16, pointer_bytes: u8) {
+pub(crate) fn common_entry(out: &mut Vec<u8>, tables: &'static Tables, return_column: u16, pointer_bytes: u8) {
     let mut program = FrameProgram::new(tables);
     // The version, an augmentation that gives the form of addresses, and the factor of code offsets.
     program.bytes.extend(b"\x01zR\0\x01");
@@ -141,7 +141,7 @@ pub(super) fn common_entry(out: &mut Vec<u8>, tables: &'static Tables, return_co
 }
 
 /// Appends a function's entry, whose [`FUNCTION_FIELD`] is left for the linker.
-pub(super) fn function_entry(out: &mut Vec<u8>, code_size: u32, program: &[u8], big_endian: bool) {
+pub(crate) fn function_entry(out: &mut Vec<u8>, code_size: u32, program: &[u8], big_endian: bool) {
     let distance_to_common = out.len() as u32 + 4;
     let no_augmentation = &[0];
     append_entry(out, &[distance_to_common, 0, code_size], &[no_augmentation, program], big_endian);

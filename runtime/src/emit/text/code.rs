@@ -3,8 +3,9 @@
 use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
 
 use super::output::{Output, Spelling};
+use super::spell::Spell;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
-use crate::emit::{Code, Emitter, Step, Unit, encode, variant_name};
+use crate::emit::{Code, Emitter, Step, Unit, encode};
 use crate::ir::Reference;
 use crate::mir::{AsmPiece, Cfi, Operand};
 
@@ -15,7 +16,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>
     let mut printer = Printer { unit, out, next_label: 0, last_label: None, as_bytes: false, is_labelled: false };
     let assembly = &unit.subtarget.tables.object.assembly;
     let is_usual = std::ptr::eq(unit.subtarget, emitter.subtarget);
-    let variant = (!is_usual).then(|| variant_name(unit.subtarget)).filter(|variant| *variant != emitter.variant);
+    let variant = (!is_usual).then(|| unit.subtarget.variant_name()).filter(|variant| *variant != emitter.variant);
 
     printer.switch_variant(assembly.enter_variant, variant.as_deref());
     printer.body();
@@ -155,12 +156,7 @@ impl<'a> Printer<'a> {
         let (Value::Number(number), Some(id)) = (value, instruction.operands[index].immediate) else {
             return self.value(value);
         };
-        let immediate = &self.out.tables.immediates[id.index()];
-        match (immediate.names.iter().find(|(named, _)| *named == number), &immediate.printed) {
-            (Some((_, name)), _) => self.out.put(name),
-            (None, Some(printed)) => self.out.number(self.unit.subtarget.evaluate(printed, |_| number) as i64),
-            (None, None) => self.out.number(number),
-        };
+        self.out.immediate(self.unit.subtarget, &self.out.tables.immediates[id.index()], number);
     }
 
     #[inline]

@@ -2,30 +2,17 @@
 
 mod code;
 mod output;
-
-use object::elf;
+pub(crate) mod spell;
 
 pub(super) use self::code::print;
 use self::output::Output;
 pub(super) use self::output::{Spelling, Spellings};
+use self::spell::Spell;
 use super::section::{Identity, Section};
 use super::walk::{Name, SymbolType, Word, Writer};
-use super::{Attribute, Emitter, Fragment, needs_escape, symbol_error};
+use super::{Emitter, Fragment, needs_escape, symbol_error};
 use crate::ir::{Linkage, Reference, SymbolId, Visibility};
 use crate::{Error, Result};
-
-/// The most bytes of data on one line.
-const LINE_BYTES: usize = 256;
-
-const FLAG_LETTERS: [(u32, &str); 7] = [
-    (elf::SHF_ALLOC, "a"),
-    (elf::SHF_WRITE, "w"),
-    (elf::SHF_EXECINSTR, "x"),
-    (elf::SHF_MERGE, "M"),
-    (elf::SHF_STRINGS, "S"),
-    (elf::SHF_TLS, "T"),
-    (elf::SHF_GNU_RETAIN, "R"),
-];
 
 const ASK_FOR_OBJECT: &str = "assembly text cannot spell; pass -filetype=obj";
 
@@ -43,19 +30,7 @@ impl<'a> TextWriter<'a> {
         }
         let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
         let mut out = Output::new(emitter, Vec::with_capacity(code_size + code_size / 2));
-        let format = &out.tables.object;
-        if let Some(attributes) = format.elf.and_then(|elf| elf.attributes) {
-            for (tag, value) in emitter.attributes() {
-                out.put("\t").put(attributes.directive).put(" ").number(tag).put(", ");
-                match value {
-                    Attribute::Number(number) => out.number(number).end_line(),
-                    Attribute::Text(text) => out.string(text.as_bytes()).end_line(),
-                }
-            }
-        }
-        for line in format.assembly.preamble {
-            out.put("\t").put(line).end_line();
-        }
+        out.preamble(emitter.subtarget, &emitter.variant);
         if !module.source_name.is_empty() {
             out.put("\t.file ").string(&module.source_name).end_line();
         }
@@ -71,16 +46,6 @@ impl<'a> TextWriter<'a> {
             Name::Reference(reference) => self.out.reference(reference),
             Name::Code(position) => self.out.block(position.0),
         }
-    }
-
-    /// Writes a section's name or group. Assemblers disagree about escapes there.
-    fn section_name(&mut self, name: &[u8]) -> Result<()> {
-        if name.iter().copied().any(needs_escape) {
-            let name = String::from_utf8_lossy(name);
-            return Err(Error::new(format!("its section or comdat has the name {name:?}, which {ASK_FOR_OBJECT}")));
-        }
-        self.out.name(name);
-        Ok(())
     }
 
     fn linkage(&mut self, id: SymbolId) {
@@ -100,35 +65,15 @@ impl<'a> TextWriter<'a> {
 
 impl<'a> Writer<'a> for TextWriter<'a> {
     fn switch(&mut self, section: &Section<'a>, identity: Identity) -> Result<()> {
-        self.out.put("\n\t.section ");
-        self.section_name(&section.name)?;
-        self.out.put(",\"");
-        for (flag, letter) in FLAG_LETTERS {
-            if section.kind.flags & flag != 0 {
-                self.out.put(letter);
-            }
+        let comdat = section.group.map(|group| &self.out.module.comdats[group as usize]);
+        let group = comdat.map(|comdat| (&*comdat.name, comdat.deduplicated));
+        // Assemblers disagree about escapes in these names.
+        let mut names = [&*section.name].into_iter().chain(group.map(|(name, _)| name));
+        if let Some(name) = names.find(|name| name.iter().copied().any(needs_escape)) {
+            let name = String::from_utf8_lossy(name);
+            return Err(Error::new(format!("its section or comdat has the name {name:?}, which {ASK_FOR_OBJECT}")));
         }
-        self.out.put(if section.group.is_some() { "G\",@" } else { "\",@" }).put(match section.kind.elf_type {
-            elf::SHT_NOBITS => "nobits",
-            elf::SHT_NOTE => "note",
-            elf::SHT_INIT_ARRAY => "init_array",
-            elf::SHT_FINI_ARRAY => "fini_array",
-            elf::SHT_PREINIT_ARRAY => "preinit_array",
-            _ => "progbits",
-        });
-        if section.kind.unit != 0 {
-            self.out.put(",").number(section.kind.unit);
-        }
-        if let Some(group) = section.group {
-            let comdat = &self.out.module.comdats[group as usize];
-            self.out.put(",");
-            self.section_name(&comdat.name)?;
-            self.out.put(if comdat.deduplicated { ",comdat" } else { "" });
-        }
-        if identity.is_namesake {
-            self.out.put(",unique,").number(identity.index);
-        }
-        self.out.end_line();
+        self.out.section(&section.name, section.kind, group, identity.is_namesake.then_some(identity.index));
         Ok(())
     }
 
@@ -175,9 +120,7 @@ impl<'a> Writer<'a> for TextWriter<'a> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
-        for line in bytes.chunks(LINE_BYTES) {
-            self.out.put("\t.ascii ").string(line).end_line();
-        }
+        self.out.data(bytes);
     }
 
     fn zeros(&mut self, count: u64) -> Result<()> {

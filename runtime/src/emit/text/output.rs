@@ -1,8 +1,9 @@
-//! A buffer of assembly text that knows how to write numbers, strings and names.
+//! A buffer of assembly text that knows the names of a module's symbols and labels.
 
 use cranelift_entity::PrimaryMap;
 use girih_tables::Tables;
 
+use super::spell::{Spell, is_plain, starts_oddly};
 use crate::emit::{Emitter, needs_escape, routine_name};
 use crate::ir::{Linkage, Module, Reference, Symbol, SymbolId};
 
@@ -18,24 +19,11 @@ pub(super) struct Output<'a> {
     pub tables: &'static Tables,
 }
 
-/// Whether each byte may be part of a name without quotes.
-const PLAIN: [bool; 256] = {
-    let mut plain = [false; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        plain[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
-        byte += 1;
+impl Spell for Output<'_> {
+    #[inline]
+    fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.text
     }
-    plain
-};
-
-fn is_plain(name: &[u8]) -> bool {
-    name.iter().fold(true, |plain, &byte| plain & PLAIN[usize::from(byte)])
-}
-
-/// Whether an assembler would take a name for a number or for something of its own.
-fn starts_oddly(name: &[u8]) -> bool {
-    matches!(name, [] | [b'0'..=b'9' | b'$', ..] | [b'.'] | [b'.', b'0'..=b'9', ..])
 }
 
 /// How a symbol's name has to be written.
@@ -76,64 +64,6 @@ impl<'a> Output<'a> {
             spellings: &emitter.spellings,
             tables: emitter.subtarget.tables,
         }
-    }
-
-    #[inline]
-    pub fn put(&mut self, text: &str) -> &mut Self {
-        self.text.extend_from_slice(text.as_bytes());
-        self
-    }
-
-    #[inline]
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.put(itoa::Buffer::new().format(number))
-    }
-
-    /// Writes a number to add, with its sign, unless it is zero.
-    pub fn addend(&mut self, addend: i64) -> &mut Self {
-        match addend {
-            0 => self,
-            1.. => self.put("+").number(addend),
-            _ => self.number(addend),
-        }
-    }
-
-    #[inline]
-    pub fn end_line(&mut self) {
-        self.text.push(b'\n');
-    }
-
-    /// Writes any bytes as a string.
-    pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
-        self.text.push(b'"');
-        for &byte in bytes {
-            match byte {
-                b'"' | b'\\' => self.text.extend([b'\\', byte]),
-                b' '..=b'~' => self.text.push(byte),
-                _ => self.text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
-            }
-        }
-        self.put("\"")
-    }
-
-    /// Writes a name that has no line break, in quotes if it needs them.
-    pub fn name(&mut self, name: &[u8]) -> &mut Self {
-        self.prefixed_name(["", ""], name, is_plain(name) && !starts_oddly(name))
-    }
-
-    fn prefixed_name(&mut self, prefixes: [&str; 2], name: &[u8], is_plain: bool) -> &mut Self {
-        if is_plain {
-            self.put(prefixes[0]).put(prefixes[1]).text.extend_from_slice(name);
-            return self;
-        }
-        self.put("\"").put(prefixes[0]).put(prefixes[1]);
-        for &byte in name {
-            if needs_escape(byte) {
-                self.text.push(b'\\');
-            }
-            self.text.push(byte);
-        }
-        self.put("\"")
     }
 
     pub fn symbol(&mut self, id: SymbolId) -> &mut Self {

@@ -1,0 +1,233 @@
+//! Matches a statement against the `asm` clauses, and encodes it once every label has its place.
+
+use std::rc::Rc;
+
+use girih_tables::{Immediate, Instruction, Opcode, OperandInfo, Register, RelocationId, Role, SyntaxPiece};
+use smallvec::{SmallVec, smallvec};
+
+use super::Assembler;
+use super::expr::Sum;
+use crate::asm::quoted;
+use crate::emit::elf::code::{Encoder, Target};
+use crate::emit::elf::file::Relocation;
+use crate::emit::text::spell::Spell;
+use crate::emit::value::{Address, Anchor, Value};
+use crate::ir::{Reference, SymbolId};
+use crate::{Error, Place, Result, Subtarget};
+
+/// The most values to try in search of the one that is printed as a given number.
+const MOST_PRINTED: usize = 1 << 20;
+
+/// An operand as the text has it.
+#[derive(Clone, Copy)]
+enum Written {
+    Register(Register),
+    /// A number as the instruction holds it.
+    Number(i64),
+    /// A branch's target, or a number that later labels decide.
+    Deferred(Sum),
+    Symbol(Sum, RelocationId),
+}
+
+type Operands = SmallVec<[Written; 4]>;
+
+/// An instruction that has its room in a section.
+pub(super) struct Placed {
+    opcode: Opcode,
+    operands: Operands,
+    variant: Rc<Subtarget>,
+    section: usize,
+    offset: u32,
+    place: Place,
+}
+
+impl Assembler<'_> {
+    /// Reads an instruction: the first that matches. If none does, the one that came closest says why.
+    pub(super) fn instruction(&mut self) -> Result<()> {
+        let (place, start) = (self.cursor.place(), self.cursor);
+        let (word, mut closest) = (self.cursor.word(), None::<Error>);
+        let mut is_absent = false;
+        for opcode in self.syntax.candidates(word) {
+            self.cursor = start;
+            let instruction = self.tables.instruction(opcode);
+            match self.operands(instruction) {
+                Ok(operands) if self.variant.holds(instruction.when) => {
+                    let (variant, section) = (self.variant.clone(), self.object.current);
+                    let offset = self.reserve(instruction.size.into(), place)?;
+                    self.object.require_alignment(variant.code_alignment().ilog2() as u8);
+                    self.instructions.push(Placed { opcode, operands, variant, section, offset, place });
+                    return Ok(());
+                }
+                Ok(_) => is_absent = true,
+                Err(error) => closest = closest.into_iter().chain([error]).max_by_key(|it| it.place().map(|at| at.0)),
+            }
+        }
+        let message = match closest.filter(|error| error.place() != Some(place)) {
+            _ if is_absent => format!("{} needs a feature that is not enabled", quoted(word)),
+            Some(error) => return Err(error),
+            None if word.is_empty() => "expected a label, a directive or an instruction".to_owned(),
+            None if word.starts_with(b".") => format!("the directive {} is not supported", quoted(word)),
+            None => format!("{} has no instruction {}", self.tables.name, quoted(word)),
+        };
+        Err(Error::at(place, message))
+    }
+
+    /// Reads a statement in the syntax of one instruction.
+    fn operands(&mut self, instruction: &Instruction) -> Result<Operands> {
+        let mut read: SmallVec<[Option<Written>; 4]> = smallvec![None; instruction.operands.len()];
+        let shared = |index: usize| match instruction.operands[index].role {
+            Role::TiedDef(input) => usize::from(input),
+            _ => index,
+        };
+        for piece in instruction.syntax {
+            match *piece {
+                SyntaxPiece::Text(text) => self.cursor.expect(text)?,
+                SyntaxPiece::Operand(index) => {
+                    let (place, index) = (self.cursor.place(), usize::from(index));
+                    let operand = self.operand(&instruction.operands[index])?;
+                    if let (Some(Written::Register(first)), Written::Register(second)) =
+                        (read[shared(index)].replace(operand), operand)
+                        && first != second
+                    {
+                        return Err(Error::at(place, format!("expected `{}`", self.tables.register(first).name)));
+                    }
+                }
+            }
+        }
+        self.cursor.end()?;
+        let implied = |info: &OperandInfo| match self.tables.class(info.class?).members {
+            &[only] => Some(Written::Register(only)),
+            _ => None,
+        };
+        let all = instruction.operands.iter().enumerate().map(|(index, info)| read[shared(index)].or(implied(info)));
+        all.collect::<Option<_>>().ok_or_else(|| self.cursor.error("this instruction's text leaves out an operand"))
+    }
+
+    fn operand(&mut self, info: &OperandInfo) -> Result<Written> {
+        let class = info.class.map(|class| self.tables.class(class));
+        let is_member = |register: &Register| class.is_some_and(|class| class.members.contains(register));
+        match (self.syntax.register(&mut self.cursor, is_member), info.immediate) {
+            (Some(register), _) => Ok(Written::Register(register)),
+            (None, Some(id)) => self.immediate(&self.tables.immediates[id.index()]),
+            (None, None) => Err(self.cursor.expected(&format!("a register of {}", class.map_or("", |it| it.name)))),
+        }
+    }
+
+    fn immediate(&mut self, immediate: &Immediate) -> Result<Written> {
+        if let Some(&(value, _)) = immediate.names.iter().find(|(_, name)| self.cursor.eat_word(name)) {
+            return Ok(Written::Number(value));
+        }
+        if let Some(symbol) = self.relocated(immediate)? {
+            return Ok(symbol);
+        }
+        // An offset of zero may be left out before a base register.
+        let (place, mut ahead) = (self.cursor.place(), self.cursor);
+        let is_omitted = ahead.eat("(") && self.syntax.register(&mut ahead, |_| true).is_some();
+        let sum = if is_omitted { Sum { place, ..Sum::default() } } else { self.expression()? };
+        let is_unadorned = |id: &&RelocationId| self.tables.object.relocations[id.index()].types.is_empty();
+        match (self.folded(sum), immediate.relocations.iter().find(is_unadorned)) {
+            (sum, _) if immediate.is_target => Ok(Written::Deferred(sum)),
+            (Sum { symbol: None, base: None, .. }, _) => {
+                self.value_of(&self.variant, immediate, sum).map(Written::Number)
+            }
+            (Sum { base: Some(_), .. }, _) => Ok(Written::Deferred(sum)),
+            (sum, Some(&relocation)) => Ok(Written::Symbol(sum, relocation)),
+            _ => Err(Error::at(place, format!("expected {}", self.describe(&self.variant, immediate)))),
+        }
+    }
+
+    /// Reads a symbol within the text of one of an operand's relocations, if one comes next.
+    fn relocated(&mut self, immediate: &Immediate) -> Result<Option<Written>> {
+        let start = self.cursor;
+        for &id in immediate.relocations {
+            let relocation = &self.tables.object.relocations[id.index()];
+            if (relocation.prefix, relocation.suffix) != ("", "") && self.cursor.eat(relocation.prefix) {
+                let sum = self.expression()?;
+                if self.cursor.eat_word(relocation.suffix) {
+                    return Ok(Some(Written::Symbol(sum, id)));
+                }
+                self.cursor = start;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The value of an immediate that is written as a sum.
+    fn value_of(&self, variant: &Subtarget, immediate: &Immediate, sum: Sum) -> Result<i64> {
+        let number = self.constant(sum)?;
+        let is_accepted = |value: &i64| immediate.accepts(*value, |condition| variant.holds(condition));
+        let value = match &immediate.printed {
+            None => Some(number).filter(is_accepted),
+            Some(printed) => (immediate.min..=immediate.max)
+                .step_by(immediate.step as usize)
+                .take(MOST_PRINTED)
+                .filter(is_accepted)
+                .find(|&value| variant.evaluate(printed, |_| value) as i64 == number),
+        };
+        value.ok_or_else(|| Error::at(sum.place, format!("{number} is not {}", self.describe(variant, immediate))))
+    }
+
+    fn describe(&self, variant: &Subtarget, immediate: &Immediate) -> String {
+        if (immediate.min, immediate.max) == (0, 0) && !immediate.relocations.is_empty() {
+            return "a symbol".to_owned();
+        }
+        let bound = |value| String::from_utf8_lossy(Vec::new().immediate(variant, immediate, value)).into_owned();
+        let kind =
+            if immediate.step == 1 { "a number".to_owned() } else { format!("a multiple of {}", immediate.step) };
+        let but = if immediate.guard.is_some() { format!(" that {} allows", immediate.name) } else { String::new() };
+        format!("{kind} from {} to {}{but}", bound(immediate.min), bound(immediate.max))
+    }
+
+    /// Writes an instruction's bytes and relocations.
+    pub(super) fn encode(&mut self, placed: &Placed) -> Result<()> {
+        let instruction = self.tables.instruction(placed.opcode);
+        let operands = placed.operands.iter().zip(instruction.operands);
+        let values: SmallVec<[Value; 4]> =
+            operands.map(|(&written, info)| self.resolve(placed, written, info)).collect::<Result<_>>()?;
+        let mut encoder = Encoder::new(&placed.variant, placed.offset);
+        encoder.instruction(placed.opcode, &values);
+        if encoder.fault.is_some() {
+            return Err(Error::at(placed.place, "this instruction cannot reach its target"));
+        }
+        self.object.current = placed.section;
+        self.object.section().bytes[placed.offset as usize..][..encoder.bytes.len()].copy_from_slice(&encoder.bytes);
+        for fixup in encoder.fixups {
+            let symbol = match fixup.target {
+                Target::Reference(Reference::Global(symbol)) => symbol.as_u32(),
+                Target::Code(offset) => self.object.add_anonymous(offset.into()),
+                Target::Reference(other) => unreachable!("only a function has {other:?}"),
+            };
+            let (offset, addend) = (fixup.offset.into(), fixup.addend.into());
+            self.object.section().relocations.push(Relocation { offset, symbol, elf_type: fixup.elf_type, addend });
+        }
+        Ok(())
+    }
+
+    fn resolve(&self, placed: &Placed, written: Written, info: &OperandInfo) -> Result<Value> {
+        let (sum, relocation) = match written {
+            Written::Register(register) => return Ok(Value::Register(register)),
+            Written::Number(number) => return Ok(Value::Number(number)),
+            Written::Deferred(sum) => (sum, None),
+            Written::Symbol(sum, relocation) => (sum, Some(relocation)),
+        };
+        self.check_defined(sum)?;
+        let immediate = &self.tables.immediates[info.immediate.expect("a sum is an immediate").index()];
+        if relocation.is_none() && !immediate.is_target {
+            return self.value_of(&placed.variant, immediate, sum).map(Value::Number);
+        }
+        let sum = self.folded(sum);
+        let anchor = match (sum.symbol, sum.base) {
+            // A number is a distance from the instruction.
+            (None, None) if relocation.is_none() => Anchor::Label(placed.offset),
+            (Some(symbol), None) => match self.object.file.fixed_place(symbol) {
+                Some((section, offset)) if relocation.is_none() && section == placed.section && offset >> 32 == 0 => {
+                    Anchor::Label(offset as u32)
+                }
+                _ => Anchor::Reference(Reference::Global(SymbolId::from_u32(symbol))),
+            },
+            _ => return Err(Error::at(sum.place, "expected a symbol, with or without an offset")),
+        };
+        let offset = sum.number.try_into().map_err(|_| Error::at(sum.place, "this offset does not fit in 32 bits"))?;
+        Ok(Value::Address(Address { anchor, offset, relocation }))
+    }
+}

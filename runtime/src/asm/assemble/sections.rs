@@ -1,0 +1,120 @@
+//! The directives that choose a section.
+
+use std::borrow::Cow;
+
+use object::elf;
+use rustc_hash::FxHashMap;
+
+use super::Assembler;
+use crate::emit::elf::file::{Group, Home};
+use crate::emit::section::{Kind, Section};
+use crate::emit::text::spell::{FLAG_LETTERS, SECTION_TYPES};
+use crate::{Error, Place, Result};
+
+/// What tells a section from the others: its name, its group, and the number after `unique`.
+type Key<'a> = (Cow<'a, [u8]>, Option<u32>, Option<u64>);
+
+/// The sections that the text has named.
+#[derive(Default)]
+pub(super) struct Sections<'a> {
+    by_key: FxHashMap<Key<'a>, usize>,
+    /// Each group by the symbol that identifies it.
+    groups: FxHashMap<u32, u32>,
+    previous: usize,
+    /// The current and the previous section at each `.pushsection`.
+    stack: Vec<(usize, usize)>,
+}
+
+impl<'a> Assembler<'a> {
+    /// Reads the operands of a directive about sections, if this is one.
+    pub(super) fn section_directive(&mut self, directive: &'a str, place: Place) -> Option<Result<()>> {
+        let current = self.object.current;
+        Some(match directive {
+            ".text" | ".data" | ".bss" => self.enter((directive.as_bytes().into(), None, None), None, place),
+            ".section" => self.section(),
+            ".pushsection" => {
+                self.sections.stack.push((current, self.sections.previous));
+                self.section()
+            }
+            ".popsection" => (self.sections.stack.pop())
+                .map(|saved| (self.object.current, self.sections.previous) = saved)
+                .ok_or_else(|| Error::at(place, "no `.pushsection` is open")),
+            ".previous" => {
+                std::mem::swap(&mut self.object.current, &mut self.sections.previous);
+                Ok(())
+            }
+            _ => return None,
+        })
+    }
+
+    /// Makes a section the current one. If the text says nothing of its kind, its name does.
+    pub(super) fn enter(&mut self, key: Key<'a>, kind: Option<Kind>, place: Place) -> Result<()> {
+        self.sections.previous = self.object.current;
+        if let Some(&index) = self.sections.by_key.get(&key) {
+            self.object.current = index;
+            let agrees = kind.is_none_or(|kind| kind == self.object.section().section.kind);
+            return if agrees { Ok(()) } else { Err(Error::at(place, "this section has other flags or another type")) };
+        }
+        let plain = Kind { elf_type: elf::SHT_PROGBITS, flags: 0, unit: 0 };
+        let kind = kind.or(Kind::expected_of(&key.0)).unwrap_or(plain);
+        self.object.add_section(Section { name: key.0.clone(), group: key.1, kind });
+        if let Some(group) = key.1 {
+            self.object.file.groups[group as usize].members.push(self.object.current);
+        }
+        self.sections.by_key.insert(key, self.object.current);
+        Ok(())
+    }
+
+    fn section(&mut self) -> Result<()> {
+        let (place, name) = (self.cursor.place(), self.cursor.field()?);
+        if !self.cursor.eat(",") {
+            return self.enter((name, None, None), None, place);
+        }
+        let (flags, mut elf_type) =
+            (self.flags()?, Kind::expected_of(&name).map_or(elf::SHT_PROGBITS, |it| it.elf_type));
+        if self.cursor.eat(",") {
+            elf_type = self.section_type()?;
+        }
+        let unit = if flags & elf::SHF_MERGE != 0 { self.cursor.expect(",").and_then(|()| self.number())? } else { 0 };
+        let group = (flags & elf::SHF_GROUP != 0).then(|| self.group()).transpose()?;
+        let unique = self.cursor.eat(", unique,").then(|| self.number()).transpose()?;
+        self.enter((name, group, unique), Some(Kind { elf_type, flags: flags & !elf::SHF_GROUP, unit }), place)
+    }
+
+    fn flags(&mut self) -> Result<u32> {
+        let place = self.cursor.place();
+        self.cursor.string()?.into_iter().try_fold(0, |flags, letter| {
+            let mut known = FLAG_LETTERS.into_iter().chain([(elf::SHF_GROUP, "G")]);
+            let flag = known.find(|(_, known)| known.as_bytes() == [letter]).map(|(flag, _)| flags | flag);
+            flag.ok_or_else(|| Error::at(place, format!("there is no section flag `{}`", letter.escape_ascii())))
+        })
+    }
+
+    fn section_type(&mut self) -> Result<u32> {
+        match self.tag(&SECTION_TYPES) {
+            Some(ty) => Ok(ty),
+            None if self.cursor.eat("@") && self.cursor.peek().is_some_and(|it| it.is_ascii_digit()) => self.number(),
+            None => Err(self.cursor.expected("a type, such as `@progbits`")),
+        }
+    }
+
+    fn group(&mut self) -> Result<u32> {
+        let signature = self.cursor.expect(",").and_then(|()| self.cursor.field()).map(|name| self.symbol(name))?;
+        let (deduplicated, groups) = (self.cursor.eat_word(", comdat"), &mut self.object.file.groups);
+        Ok(*self.sections.groups.entry(signature).or_insert_with(|| {
+            groups.push(Group { deduplicated, signature: Some(signature), members: vec![] });
+            groups.len() as u32 - 1
+        }))
+    }
+
+    /// Defines each symbol that does nothing but identify a group.
+    pub(super) fn sign_groups(&mut self) {
+        let file = &mut self.object.file;
+        for (&signature, &group) in &self.sections.groups {
+            let symbol = &mut file.symbols[signature as usize];
+            if symbol.home == Home::Undefined && symbol.binding == elf::STB_LOCAL {
+                symbol.home = Home::Section(file.groups[group as usize].members[0]);
+            }
+        }
+    }
+}

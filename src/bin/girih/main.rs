@@ -1,0 +1,39 @@
+//! The tool for authors of target descriptions.
+
+mod asm;
+mod check;
+mod disasm;
+mod target;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Works with girih's target descriptions.
+#[derive(Parser)]
+#[command(name = "girih", version)]
+enum Command {
+    /// Checks a description, and proves that it lowers or refuses everything.
+    Check(check::Check),
+    /// Assembles text into an ELF object.
+    Asm(asm::Asm),
+    /// Prints an ELF object or raw code as text that `asm` takes.
+    Disasm(disasm::Disasm),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check(command) => command.run(),
+        Command::Asm(command) => command.run(),
+        Command::Disasm(command) => command.run(),
+    };
+    outcome.map_or_else(
+        |report| {
+            // If even this cannot be written, the exit status has to do.
+            _ = writeln!(io::stderr(), "{report}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,73 @@
+//! The arguments that choose a target and its variant.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::Args;
+use girih::runtime::Subtarget;
+use girih::{Options, Target};
+use girih_dsl::syntax::{Input, Inputs, count};
+use girih_dsl::{Compiled, Sources, compile};
+
+#[derive(Args)]
+pub struct Variant {
+    /// The target triple, or only its architecture.
+    #[arg(long)]
+    triple: Option<String>,
+    /// The processor.
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Features to switch on or off, as in `+m,-c`.
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    features: String,
+    /// The ABI's name.
+    #[arg(long)]
+    abi: Option<String>,
+    /// A description to use in place of the built-in targets. Each further one extends it.
+    #[arg(long, value_name = "FILE.gtd")]
+    description: Vec<PathBuf>,
+}
+
+impl Variant {
+    /// The subtarget that the arguments name, or else one for each architecture that they suit.
+    pub fn subtargets(&self) -> Result<Vec<Subtarget>, String> {
+        let targets = match self.description[..] {
+            [] => girih::TARGETS.to_vec(),
+            _ => vec![Target { tables: compile_layers(None, &self.description)?.tables, hooks: &[] }],
+        };
+        let subtarget = |triple: Option<&str>| {
+            let (cpu, features, abi) = (self.cpu.clone(), self.features.clone(), self.abi.clone());
+            let options = Options { triple: triple.map(str::to_owned), cpu, features, abi, ..Options::default() };
+            girih::subtarget_for(&targets, &options)
+                .map_err(|error| error.report("girih").replace("-mtriple", "--triple"))
+        };
+        let architectures = targets.iter().flat_map(|target| target.tables.features.architectures);
+        let outcomes: Vec<_> = match &self.triple {
+            Some(triple) => vec![subtarget(Some(triple))],
+            None => architectures.map(|architecture| subtarget(Some(architecture.name))).collect(),
+        };
+        let suited: Vec<_> = outcomes.iter().flatten().cloned().collect();
+        match outcomes.into_iter().find_map(Result::err) {
+            Some(report) if suited.is_empty() => Err(report),
+            _ => Ok(suited),
+        }
+    }
+
+    /// The one subtarget that the arguments allow.
+    pub fn subtarget(&self) -> Result<Subtarget, String> {
+        let only = <[Subtarget; 1]>::try_from(self.subtargets()?);
+        only.map(|[subtarget]| subtarget)
+            .map_err(|_| "girih: error: pass --triple to choose an architecture".to_owned())
+    }
+}
+
+/// Compiles a description and its extensions, or gives the report of its errors.
+pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Compiled, String> {
+    let layers =
+        [prelude.map_or(Input::Prelude, Input::File)].into_iter().chain(files.iter().cloned().map(Input::File));
+    let mut sources = Sources::default();
+    compile(&Inputs(layers.collect()), &mut sources).map_err(|errors| {
+        let colored = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        format!("{}\n\n{}", errors.render(&sources, colored), count(errors.list().len(), "error"))
+    })
+}
