@@ -7,6 +7,12 @@ use std::{env, fs, process};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    // Tables hold tens of thousands of pointers, which a position-independent program would relocate at every start.
+    if env::var("TARGET")?.ends_with("-linux-gnu")
+        && !env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.contains("crt-static"))
+    {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     let (mut targets, mut descriptions) = (String::new(), String::new());
     for name in env::var("CARGO_CFG_FEATURE")?.split(',') {
         let directory = Path::new("targets").join(name);

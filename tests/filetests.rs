@@ -10,7 +10,8 @@ use snapbox::cmd::Command;
 
 fn compare(source: &Path) -> Result<(), Failed> {
     let module = fs::read_to_string(source)?;
-    let flags = module.lines().next().and_then(|line| line.strip_prefix("; llc-flags: ")).ok_or("no `; llc-flags:` line")?;
+    let flags =
+        module.lines().next().and_then(|line| line.strip_prefix("; llc-flags: ")).ok_or("no `; llc-flags:` line")?;
     let expected = Data::read_from(&source.with_extension("s"), None).raw();
     let llc = Command::new(env!("CARGO_BIN_EXE_girih-llc")).args(flags.split_whitespace()).arg("-verify-machineinstrs");
     llc.stdin(module.as_str()).assert().success().stdout_eq(expected);

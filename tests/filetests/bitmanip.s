@@ -35,7 +35,6 @@ cleared:
 	.type chosen,@function
 chosen:
 .L3_0:
-	sltu a0, zero, a0
 	czero.eqz a1, a1, a0
 	czero.nez a0, a2, a0
 	or a0, a1, a0

@@ -8,16 +8,14 @@
 	.type sum_of_words,@function
 sum_of_words:
 .L0_0:
-	addi a2, zero, 0
-	j .L0_1
-.L0_2:
-	addi a0, a0, 4
+	addi a2, a0, 0
+	addi a0, zero, 0
 .L0_1:
-	lw a3, 0(a0)
-	xor a2, a2, a3
-	bltu a2, a1, .L0_2
+	lw a3, 0(a2)
+	xor a0, a0, a3
+	addi a2, a2, 4
+	bltu a0, a1, .L0_1
 .L0_3:
-	addi a0, a2, 0
 	ret
 	.size sum_of_words, .-sum_of_words
 

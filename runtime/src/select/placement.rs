@@ -52,10 +52,12 @@ impl Selection<'_> {
     #[inline]
     pub(super) fn sink(&mut self, value: Value, made_in: Block, wanted_in: Block) {
         let (loops, home) = (&self.dag.loops, self.dag.notes[value].home);
+        // A block that is only an edge needs a jump of its own once there is something in it.
+        let worthwhile = if self.dag.graph.blocks[wanted_in].nodes.len() == 1 { 0.45 } else { 0.9 };
         if wanted_in != home
             && home == made_in
             && self.context.options.optimize
-            && loops.frequency(wanted_in) < 0.99 * loops.frequency(home)
+            && loops.frequency(wanted_in) < worthwhile * loops.frequency(home)
             && (loops.header(wanted_in) == loops.header(home) || loops.depth(wanted_in) < loops.depth(home))
             && self.tables.op(self.dag.graph[value].op).results.len() == 1
         {
