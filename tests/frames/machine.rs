@@ -50,7 +50,7 @@ pub fn check_operands(subtarget: &Subtarget, function: &Function) {
             address += match (inst.opcode, function.operands_of(inst)) {
                 (Opcode::INLINE_ASM, &[Operand::Immediate(index)]) => match &function.asms[index as usize][0] {
                     AsmPiece::Text(text) => str::from_utf8(text).unwrap()[".space ".len()..].parse().unwrap(),
-                    AsmPiece::Operand(_) => unreachable!(),
+                    _ => unreachable!(),
                 },
                 _ => i64::from(tables.instruction(inst.opcode).size),
             };
