@@ -11,6 +11,8 @@ pub struct Subtarget {
     pub tables: &'static Tables,
     /// Whether each feature is on, by `FeatureId`.
     pub features: Vec<bool>,
+    /// The number of units that its registers have among them.
+    pub unit_count: usize,
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
@@ -31,6 +33,7 @@ impl Subtarget {
         let mut subtarget = Subtarget {
             tables,
             features,
+            unit_count: tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0),
             conditions,
             aliases: vec![],
             holdings: vec![],
@@ -125,6 +128,11 @@ impl Subtarget {
     #[inline]
     pub fn is_reserved(&self, register: Register) -> bool {
         self.reserved[register.index()]
+    }
+
+    /// The same for every register, by index.
+    pub fn reservations(&self) -> &[bool] {
+        &self.reserved
     }
 
     /// The integer type of addresses in the space with this index.

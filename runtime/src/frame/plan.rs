@@ -77,6 +77,8 @@ pub(crate) struct Plan {
     preserved: Vec<bool>,
     /// By unit.
     written: Vec<bool>,
+    /// By register: whether its units are known to be written.
+    noted: Vec<bool>,
     /// By slot: how many operands name it.
     uses: Vec<u32>,
     /// By slot: where it is, from the bottom of the frame.
@@ -163,37 +165,52 @@ impl Plan {
     /// Finds the registers that are written and the slots that are used.
     fn scan(&mut self, subtarget: &Subtarget, function: &Function) -> Result<()> {
         let tables = subtarget.tables;
-        let units = tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0);
-        refill(&mut self.written, units);
-        refill(&mut self.preserved, units);
+        refill(&mut self.written, subtarget.unit_count);
+        refill(&mut self.preserved, subtarget.unit_count);
+        refill(&mut self.noted, tables.registers.len());
         refill(&mut self.uses, function.slots.len());
         let own = function.needs.convention;
-        let mut write = |register: Register| tables.register(register).units().for_each(|at| self.written[at] = true);
-        for &inst in function.blocks.keys().flat_map(|block| function.insts_of(block)) {
-            if inst.opcode == Opcode::ENTRY || inst.opcode == Opcode::UNDEFINED {
-                continue;
+        for &inst in &function.insts {
+            match inst.opcode {
+                Opcode::ENTRY | Opcode::UNDEFINED => continue,
+                Opcode::INLINE_ASM if self.demands.floats() => self.check_assembly(subtarget, function, inst)?,
+                _ => {}
             }
-            tables.instruction(inst.opcode).implicit_defs.iter().copied().for_each(&mut write);
+            tables.instruction(inst.opcode).implicit_defs.iter().for_each(|&register| self.write(subtarget, register));
             for operand in function.operands_of(inst) {
-                match *operand {
-                    Operand::Register(_, Role::Use) => {}
-                    Operand::Register(register, _) => {
-                        if inst.opcode == Opcode::INLINE_ASM
-                            && self.demands.floats()
-                            && self.reserved.contains(&register)
-                        {
-                            let name = tables.register(register).name;
-                            let why = "which points at this function's frame";
-                            return Err(Error::at(inst.place, format!("inline assembly overwrites `{name}`, {why}")));
-                        }
-                        write(register);
+                if let Operand::Register(register, role) = *operand {
+                    // Without a short circuit, this is one branch that is seldom taken.
+                    if (role != Role::Use) & !self.noted[register.index()] {
+                        self.write(subtarget, register);
                     }
-                    Operand::Slot(slot) => self.uses[slot.index()] += 1,
-                    Operand::Clobbers(callee) if callee != own => preserved_by(subtarget, own)
+                } else if let Operand::Slot(slot) = *operand {
+                    self.uses[slot.index()] += 1;
+                } else if let Operand::Clobbers(callee) = *operand
+                    && callee != own
+                {
+                    preserved_by(subtarget, own)
                         .filter(|ours| !preserved_by(subtarget, callee).any(|theirs| theirs == *ours))
-                        .for_each(|(register, _)| write(register)),
-                    _ => {}
+                        .for_each(|(register, _)| self.write(subtarget, register));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, subtarget: &Subtarget, register: Register) {
+        self.noted[register.index()] = true;
+        subtarget.tables.register(register).units().for_each(|at| self.written[at] = true);
+    }
+
+    /// Refuses inline assembly that overwrites a register without which the frame cannot be found.
+    fn check_assembly(&self, subtarget: &Subtarget, function: &Function, inst: Inst) -> Result<()> {
+        for operand in function.operands_of(inst) {
+            if let Operand::Register(register, role) = *operand
+                && role != Role::Use
+                && self.reserved.contains(&register)
+            {
+                let (name, why) = (subtarget.tables.register(register).name, "which points at this function's frame");
+                return Err(Error::at(inst.place, format!("inline assembly overwrites `{name}`, {why}")));
             }
         }
         Ok(())
@@ -224,7 +241,7 @@ impl Plan {
                 let spill = spill_for(subtarget, register, bytes.into())?;
                 self.saves.push(Save { register, spill, offset: -(depth as i64) });
             }
-            self.preserved[units].fill(true);
+            units.for_each(|at| self.preserved[at] = true);
         }
         Ok(depth)
     }

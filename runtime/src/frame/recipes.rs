@@ -31,6 +31,7 @@ pub(super) fn steps_to_add(subtarget: &Subtarget, offset: i64) -> usize {
 
 impl Writer<'_> {
     /// Follows a recipe. `scratch` is asked for a register only if the arm needs one.
+    #[inline]
     pub fn follow(
         &mut self,
         recipe: &'static [MachineRule],
@@ -45,13 +46,13 @@ impl Writer<'_> {
             let names: Vec<_> = operands.iter().filter_map(name).collect();
             return Err(Error::at(self.place, format!("no instruction connects `{}`", names.join("` and `"))));
         };
-        if !arm.uses(operands.len() as u8) {
-            self.write(arm.emits, operands);
-            return Ok(());
+        let slots = self.function.operands.len() as u32;
+        self.function.operands.extend_from_slice(operands);
+        if arm.uses(operands.len() as u8) {
+            let scratch = scratch(self).ok_or_else(|| self.no_scratch())?;
+            self.function.operands.push(named(scratch));
         }
-        let scratch = scratch(self).ok_or_else(|| self.no_scratch())?;
-        let slots: smallvec::SmallVec<[Operand; 4]> = operands.iter().copied().chain([named(scratch)]).collect();
-        self.write(arm.emits, &slots);
+        self.write(arm.emits, slots);
         Ok(())
     }
 

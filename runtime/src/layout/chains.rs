@@ -68,7 +68,7 @@ impl Chains {
         }
         self.edges.clear();
         kept().for_each(|block| self.weigh(function, block, exits[block]));
-        self.edges.sort_unstable();
+        self.edges.sort_unstable_by_key(|&(key, from, to)| (u64::from(key) << 32 | u64::from(from.as_u32()), to));
         self.join();
 
         let links = &self.links;

@@ -107,33 +107,64 @@ impl Relaxer {
     }
 
     fn assemble(&self, function: &mut Function) {
-        let append = |function: &mut Function, range: &Range<u32>| {
-            function.insts.extend_from_slice(slice(&self.code, range));
-            if let Some(&block) = function.order.last() {
-                function.blocks[block].insts.end = function.insts.len() as u32;
-            }
-        };
-        let begin = |function: &mut Function, block: Block| {
-            function.blocks[block].insts = function.insts.len() as u32..function.insts.len() as u32;
-            function.order.push(block);
-        };
         function.insts.clear();
         function.order.clear();
         function.blocks.values_mut().for_each(|block| block.insts = 0..0);
+        let mut splicer = Splicer { code: &self.code, function, pending: 0..0 };
         for piece in &self.lists.pieces {
-            append(function, &piece.transition);
+            splicer.append(&piece.transition);
             if let Some(landing) = self.lists.landing(piece.block) {
-                append(function, &landing.bypass.insts);
-                begin(function, landing.block);
-                append(function, &landing.code.insts);
+                splicer.append(&landing.bypass.insts);
+                splicer.begin(landing.block);
+                splicer.append(&landing.code.insts);
             }
-            begin(function, piece.block);
-            append(function, &piece.body.insts);
+            splicer.begin(piece.block);
+            splicer.append(&piece.body.insts);
             for site in &self.lists.sites[piece.sites.clone()] {
-                append(function, &site.code.insts);
-                site.after.into_iter().for_each(|block| begin(function, block));
+                splicer.append(&site.code.insts);
+                site.after.into_iter().for_each(|block| splicer.begin(block));
             }
         }
+        splicer.end_block();
+        splicer.flush();
+    }
+}
+
+/// Puts runs of code into a function's blocks. Most runs adjoin the one before, and are copied with it.
+struct Splicer<'a> {
+    code: &'a [Inst],
+    function: &'a mut Function,
+    pending: Range<u32>,
+}
+
+impl Splicer<'_> {
+    #[inline]
+    fn append(&mut self, run: &Range<u32>) {
+        if run.start != self.pending.end {
+            self.flush();
+            self.pending.start = run.start;
+        }
+        self.pending.end = run.end;
+    }
+
+    fn flush(&mut self) {
+        self.function.insts.extend_from_slice(slice(self.code, &self.pending));
+    }
+
+    #[inline]
+    fn begin(&mut self, block: Block) {
+        self.function.blocks[block].insts.start = self.end_block();
+        self.function.order.push(block);
+    }
+
+    /// Ends the last block, and gives the index of the next instruction.
+    #[inline]
+    fn end_block(&mut self) -> u32 {
+        let end = (self.function.insts.len() + self.pending.len()) as u32;
+        if let Some(&block) = self.function.order.last() {
+            self.function.blocks[block].insts.end = end;
+        }
+        end
     }
 }
 

@@ -3,7 +3,6 @@
 mod rule;
 
 use girih_tables::{Emit, Opcode};
-use smallvec::SmallVec;
 
 pub(crate) use self::rule::first_match;
 use crate::mir::{Cfi, Function, Inst, Operand};
@@ -54,21 +53,20 @@ impl<'a> Writer<'a> {
         let operands = self.function.operands_of(inst);
         self.place = inst.place;
         if !expansion.is_empty() && expansion.iter().all(Emit::is_plain) {
-            return self.write(expansion, &SmallVec::<[Operand; 8]>::from_slice(operands));
+            return self.write(expansion, inst.first);
         }
         let peepholes = tables.frame.peepholes.get(inst.opcode.index()).filter(|_| self.polish == Polish::Improve);
         let Some(peephole) = peepholes.and_then(|rules| first_match(self.subtarget, rules, operands)) else {
             return self.out.push(inst);
         };
-        let slots = SmallVec::<[Operand; 8]>::from_slice(operands);
         for emit in peephole.emits {
-            self.out.push(rule::instantiate(self.subtarget, self.function, emit, &slots, inst.place));
+            self.out.push(rule::instantiate(self.subtarget, self.function, emit, inst.first, inst.place));
         }
     }
 
-    /// Writes the instructions of a rule or an expansion.
+    /// Writes the instructions of a rule or an expansion, with the function's operands from this index on as the slots.
     #[inline]
-    pub fn write(&mut self, emits: &[Emit], slots: &[Operand]) {
+    pub fn write(&mut self, emits: &[Emit], slots: u32) {
         for emit in emits {
             let inst = rule::instantiate(self.subtarget, self.function, emit, slots, self.place);
             self.push(inst);

@@ -38,25 +38,23 @@ fn evaluate(subtarget: &Subtarget, expr: &Expr, slots: &[Operand]) -> i128 {
     })
 }
 
-/// Makes a plain instruction from the operands in `slots`.
+/// Makes a plain instruction, with the function's operands from this index on as the slots.
 #[inline]
-pub fn instantiate(
-    subtarget: &Subtarget,
-    function: &mut Function,
-    emit: &Emit,
-    slots: &[Operand],
-    place: Place,
-) -> Inst {
-    let declared = subtarget.tables.instruction(emit.opcode).operands;
-    let operands = emit.operands.iter().zip(declared).map(|(source, declared)| match *source {
-        Source::Slot(at) => match slots[usize::from(at)] {
-            Operand::Register(register, _) => Operand::Register(register, declared.role),
-            operand => operand,
-        },
-        Source::Register(register) => Operand::Register(register, declared.role),
-        Source::Immediate(Expr::Literal(number)) => Operand::Immediate(number as i64),
-        Source::Immediate(ref expr) => Operand::Immediate(evaluate(subtarget, expr, slots) as i64),
-        _ => unreachable!("the instruction is plain"),
-    });
-    function.make(emit.opcode, operands, place)
+pub fn instantiate(subtarget: &Subtarget, function: &mut Function, emit: &Emit, slots: u32, place: Place) -> Inst {
+    let (operands, slots) = (&mut function.operands, slots as usize);
+    let first = operands.len() as u32;
+    for (source, declared) in emit.operands.iter().zip(subtarget.tables.instruction(emit.opcode).operands) {
+        let mut operand = match *source {
+            Source::Slot(at) | Source::Immediate(Expr::Value(at)) => operands[slots + usize::from(at)],
+            Source::Register(register) => Operand::Register(register, declared.role),
+            Source::Immediate(Expr::Literal(number)) => Operand::Immediate(number as i64),
+            Source::Immediate(ref expr) => Operand::Immediate(evaluate(subtarget, expr, &operands[slots..]) as i64),
+            _ => unreachable!("the instruction is plain"),
+        };
+        if let Operand::Register(_, role) = &mut operand {
+            *role = declared.role;
+        }
+        operands.push(operand);
+    }
+    Inst { opcode: emit.opcode, count: (operands.len() as u32 - first) as u16, first, place }
 }

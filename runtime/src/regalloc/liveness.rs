@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 
 use super::refill;
 use super::timeline::{Pos, Timeline};
@@ -64,7 +64,7 @@ pub struct Liveness {
     /// The segments. Each value's are together and in order.
     pub segments: Vec<Segment>,
     /// The range of them that each value has.
-    pub ranges: SecondaryMap<VReg, Range<u32>>,
+    pub ranges: PrimaryMap<VReg, Range<u32>>,
     flows: Vec<Flow>,
     pending: Worklist,
     touched: Worklist,
@@ -77,12 +77,12 @@ impl Liveness {
     pub fn compute(&mut self, function: &Function, timeline: &Timeline, values: &Values) {
         self.segments.clear();
         self.ranges.clear();
-        self.ranges.resize(values.all.len());
-        for (vreg, value) in values.all.iter().filter(|(_, value)| !value.travels) {
+        // Each value starts with one segment, which is right unless it travels.
+        self.ranges.extend((0..values.all.len() as u32).map(|index| index..index + 1));
+        self.segments.extend(values.all.iter().map(|(vreg, value)| {
             let end = if value.is_used() { values.uses[value.last_use as usize].pos } else { value.def + 1 };
-            self.ranges[vreg] = self.segments.len() as u32..self.segments.len() as u32 + 1;
-            self.segments.push(Segment { start: value.def, end, vreg });
-        }
+            Segment { start: value.def, end, vreg }
+        }));
         let blocks = timeline.spans.len();
         refill(&mut self.flows, blocks, Flow::default());
         refill(&mut self.pending.words, blocks / 64 + 1, 0);

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use girih_tables::{ClassId, Register, RegisterClass, Tables};
 
-use super::units::{Unit, Units};
+use super::units::{ByUnit, Unit, Units};
 use crate::Subtarget;
 use crate::ir::SlotData;
 use crate::mir::FrameNeeds;
@@ -21,10 +21,10 @@ pub struct Class<const W: usize> {
     pub bank: usize,
     /// The slot that holds one of its values.
     pub slot: SlotData,
-    /// The first units of all its members, favourites first.
-    order: Vec<Unit>,
+    /// The first units of all its members, favourites first, in runs within which lower units are preferred.
+    order: Vec<Units<W>>,
     /// The member that starts at each unit.
-    members: Vec<Option<Register>>,
+    members: ByUnit<Option<Register>, W>,
     /// The units in which its values survive a call, by convention.
     preserved: Vec<Units<W>>,
 }
@@ -45,19 +45,19 @@ impl<const W: usize> Class<W> {
     /// The favourite among the members that start at these units.
     #[inline]
     pub fn favourite(&self, starts: Units<W>) -> Option<Unit> {
-        if starts.is_empty() { None } else { self.among(starts).next() }
+        self.order.iter().find_map(|&run| (run & starts).iter().next())
     }
 
     /// The members that start at these units, favourites first.
     #[inline]
     pub fn among(&self, starts: Units<W>) -> impl Iterator<Item = Unit> {
-        self.order.iter().copied().filter(move |&unit| starts.has(unit))
+        self.order.iter().flat_map(move |&run| (run & starts).iter())
     }
 
     /// The member that starts at a unit, reserved or not.
     #[inline]
     pub fn member(&self, first: Unit) -> Option<Register> {
-        self.members[usize::from(first)]
+        self.members[first]
     }
 
     /// The register that a value of this class was given.
@@ -88,26 +88,31 @@ pub struct Machine<const W: usize> {
     pub saved: Units<W>,
     /// The units of each group of classes that overlap one another and no others.
     pub banks: Vec<Units<W>>,
+    /// Whether any class is virtual.
+    pub has_virtual_classes: bool,
     classes: Vec<Class<W>>,
+    /// The units that the subtarget reserves in every function.
+    always_reserved: Units<W>,
     tables: Option<&'static Tables>,
     features: Vec<bool>,
+    reservations: Vec<bool>,
 }
 
 impl<const W: usize> Machine<W> {
-    /// Describes the registers for a function. What follows from the features is kept while they stay the same.
+    /// Describes the registers for a function. What follows from the subtarget is kept while it stays the same.
     pub fn describe(&mut self, subtarget: &Subtarget, needs: &FrameNeeds, also_reserved: &[Register]) {
         let tables = subtarget.tables;
-        let known = self.tables.is_some_and(|known| std::ptr::eq(known, tables)) && self.features == subtarget.features;
+        let known = self.tables.is_some_and(|known| std::ptr::eq(known, tables))
+            && self.features == subtarget.features
+            && self.reservations == subtarget.reservations();
         if !known {
             self.describe_classes(subtarget);
         }
-        let all = (0..tables.registers.len()).map(|index| Register(index as u16));
-        let reserved =
-            self.units_of(all.filter(|&register| subtarget.is_reserved(register)).chain(also_reserved.iter().copied()));
+        let reserved = self.always_reserved | self.units_of(also_reserved.iter().copied());
         if !known || reserved != self.reserved {
             self.reserved = reserved;
             for class in &mut self.classes {
-                let members: Units<W> = class.order.iter().copied().collect();
+                let members = class.order.iter().fold(Units::NONE, |all, &run| all | run);
                 class.starts = members & !reserved.shadow(class.width);
             }
         }
@@ -120,6 +125,10 @@ impl<const W: usize> Machine<W> {
         let tables = subtarget.tables;
         self.tables = Some(tables);
         self.features.clone_from(&subtarget.features);
+        subtarget.reservations().clone_into(&mut self.reservations);
+        let all = (0..tables.registers.len()).map(|index| Register(index as u16));
+        self.always_reserved = self.units_of(all.filter(|&register| subtarget.is_reserved(register)));
+        self.has_virtual_classes = tables.classes.iter().any(|class| class.virtual_prefix.is_some());
         self.banks.clear();
         for class in tables.classes {
             let units = self.units_of(class.members.iter().copied());
@@ -133,15 +142,16 @@ impl<const W: usize> Machine<W> {
     fn describe_class(&self, subtarget: &Subtarget, id: ClassId) -> Class<W> {
         let tables = subtarget.tables;
         let info = tables.class(id);
-        let mut members = vec![None; Units::<W>::CAPACITY];
+        let mut members = ByUnit::default();
         for &member in info.members {
-            members[usize::from(self.first_unit(member))] = Some(member);
+            members[self.first_unit(member)] = Some(member);
         }
         let preserved = tables.conventions.iter().map(|convention| {
             let lists = convention.preserved.iter().filter(|(kept, _)| fits_in(subtarget, id, *kept));
             self.units_of(lists.flat_map(|(_, registers)| *registers).copied())
         });
         let units = self.units_of(info.members.iter().copied());
+        let runs = info.members.chunk_by(|&first, &second| self.first_unit(first) < self.first_unit(second));
         let size = u64::from(bytes(subtarget, id)).max(1);
         Class {
             info,
@@ -149,7 +159,7 @@ impl<const W: usize> Machine<W> {
             width: width(tables, id),
             bank: self.banks.iter().position(|bank| bank.meets(units)).unwrap_or(0),
             slot: SlotData { size, align_log2: size.trailing_zeros() as u8 },
-            order: info.members.iter().map(|&member| self.first_unit(member)).collect(),
+            order: runs.map(|run| run.iter().map(|&member| self.first_unit(member)).collect()).collect(),
             members,
             preserved: preserved.collect(),
         }

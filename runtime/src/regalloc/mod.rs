@@ -40,6 +40,7 @@ mod units;
 mod values;
 mod webs;
 
+use cranelift_entity::{EntityRef, SecondaryMap};
 use girih_tables::Register;
 
 use self::liveness::Liveness;
@@ -84,7 +85,7 @@ impl Allocator {
     ) -> Result<()> {
         self.sinker.run(subtarget.tables, function);
         let original = verify.then(|| function.clone());
-        let units = subtarget.tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0);
+        let units = subtarget.unit_count;
         if units <= Units::<1>::CAPACITY {
             self.narrow.allocate(subtarget, function, also_reserved)?;
         } else if units <= Units::<WIDE>::CAPACITY {
@@ -137,4 +138,10 @@ impl<const W: usize> Engine<W> {
 fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, item: T) {
     buffer.clear();
     buffer.resize(length, item);
+}
+
+/// Gives so many keys their default, which is cheaper at once than key by key.
+fn reset<K: EntityRef, V: Clone>(map: &mut SecondaryMap<K, V>, length: usize) {
+    map.clear();
+    map.resize(length);
 }

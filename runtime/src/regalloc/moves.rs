@@ -97,6 +97,12 @@ impl Moves {
         self.to_registers.is_empty() && self.to_memory.is_empty()
     }
 
+    /// Whether one of them is to memory.
+    #[inline]
+    pub fn has_stores(&self) -> bool {
+        !self.to_memory.is_empty()
+    }
+
     /// Whether one of them would move a value that cannot be copied.
     pub fn is_impossible<const W: usize>(&self, machine: &Machine<W>) -> bool {
         let stays =
@@ -108,10 +114,12 @@ impl Moves {
     /// Writes the moves, and forgets them.
     pub fn write<const W: usize>(&mut self, mut writer: Writer<W>) {
         self.scratch.iter_mut().for_each(|(_, used)| *used = 0);
-        if !self.to_memory.is_empty() {
+        if self.has_stores() {
             self.write_stores(&mut writer);
         }
-        self.write_copies(&mut writer);
+        if self.to_registers.iter().any(|each| matches!(each.from, Source::Register(_))) {
+            self.write_copies(&mut writer);
+        }
         for each in self.to_registers.drain(..) {
             writer.fill(each.class, each.to, each.from);
         }

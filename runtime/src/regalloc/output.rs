@@ -11,7 +11,7 @@ use girih_tables::{Opcode, Register, Role};
 use super::liveness::hull;
 use super::timeline::Pos;
 use super::values::Origin;
-use super::{Facts, refill};
+use super::{Facts, refill, reset};
 use crate::Place;
 use crate::ir::{Block, SlotData, StackSlot};
 use crate::mir::{Function, Inst, Operand, Slot, VReg, slice};
@@ -107,8 +107,8 @@ impl Output {
         refill(&mut self.blocks, facts.timeline.spans.len(), [0..0, 0..0]);
         self.steps.clear();
         self.hoists.clear();
-        self.stores.clear();
-        self.families.clear();
+        reset(&mut self.stores, facts.values.all.len());
+        reset(&mut self.families, facts.values.all.len());
         self.evicted.clear();
         self.spilled.clear();
         self.shares_slots = !function.needs.returns_twice;
@@ -212,11 +212,17 @@ impl Output {
             let rank = facts.timeline.rank(block);
             for range in &self.blocks[rank] {
                 for &step in slice(&self.steps, range) {
-                    if let Step::Keep(inst) = step {
-                        place = inst.place;
-                        insts.push(inst);
-                    } else {
-                        insts.extend(self.realize(facts, function, step, place));
+                    match step {
+                        Step::Keep(inst) => {
+                            place = inst.place;
+                            insts.push(inst);
+                        }
+                        Step::Offer(..) if self.spilled.is_empty() => {}
+                        _ => {
+                            if let Some(inst) = self.realize(facts, function, step, place) {
+                                insts.push(inst);
+                            }
+                        }
                     }
                 }
             }
@@ -309,14 +315,13 @@ fn keeps_slot_current<const W: usize>(facts: &Facts<W>, vreg: VReg, occasion: Oc
 
 /// A copy of an instruction that writes its one output to this register.
 fn repeat(function: &mut Function, inst: Inst, to: Register) -> Inst {
-    let first = function.operands.len();
-    function.operands.extend_from_within(inst.first as usize..inst.first as usize + usize::from(inst.count));
-    for operand in &mut function.operands[first..] {
+    let copy = function.duplicate(inst);
+    for operand in function.operands_of_mut(copy) {
         if let Operand::Virtual { role, .. } = *operand {
             *operand = Operand::Register(to, role);
         }
     }
-    Inst { first: first as u32, ..inst }
+    copy
 }
 
 /// Drops a block's phis but for those of virtual classes, and counts them.

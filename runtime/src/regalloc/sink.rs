@@ -24,43 +24,42 @@ impl Sinker {
         if function.phis.is_empty() {
             return;
         }
-        self.feeds.clear();
-        self.feeds.resize(function.vregs.len());
+        super::reset(&mut self.feeds, function.vregs.len());
         for block in function.blocks.keys() {
             for phi in function.phis_of(block) {
                 let inputs = &function.phi_inputs[phi.inputs as usize..][..function.predecessors(block).len()];
                 inputs.iter().flatten().for_each(|&input| self.feeds[input] = phi.result.into());
             }
         }
-        for block in function.blocks.keys() {
-            let insts = function.blocks[block].insts.clone();
-            for index in (insts.start as usize..insts.end as usize).rev() {
-                let later = &function.insts[index + 1..(insts.end as usize).min(index + 1 + REACH)];
-                if let Some(distance) = self.distance(tables, function, function.insts[index], later) {
+        for block in function.blocks.values().filter(|block| block.insts.len() > 1) {
+            let (start, end) = (block.insts.start as usize, block.insts.end as usize);
+            for index in (start..end - 1).rev() {
+                let inst = function.insts[index];
+                if let Some(&Operand::Virtual { vreg: new, role: Role::Def | Role::TiedDef(_), .. }) =
+                    function.operands_of(inst).first()
+                    && let Some(phi) = self.feeds[new].expand()
+                    && let later = &function.insts[index + 1..end.min(index + 1 + REACH)]
+                    && let Some(distance) = distance(tables, function, inst, [new, phi], later)
+                {
                     function.insts[index..=index + distance].rotate_left(1);
                 }
             }
         }
     }
+}
 
-    /// How many of the later instructions one should move past, if it is a step.
-    #[inline]
-    fn distance(&self, tables: &Tables, function: &Function, inst: Inst, later: &[Inst]) -> Option<usize> {
-        let &[Operand::Virtual { vreg: new, role: Role::Def | Role::TiedDef(_), .. }, ref inputs @ ..] =
-            function.operands_of(inst)
-        else {
-            return None;
-        };
-        let phi = self.feeds[new].expand().filter(|_| is_movable(tables, function, inst))?;
-        let old = inputs.iter().find_map(read).unwrap_or(phi);
-        let reads = |inst: Inst, vreg| function.operands_of(inst).iter().any(|operand| read(operand) == Some(vreg));
-        let passable = |&&other: &&Inst| {
-            matches!(tables.instruction(other.opcode).control, Control::Continues | Control::Calls)
-                && !reads(other, new)
-        };
-        let passed = later.iter().take_while(passable).zip(1..);
-        passed.filter(|&(&other, _)| reads(other, old) || reads(other, phi)).map(|(_, distance)| distance).last()
+/// How many of the later instructions one should move past, if the new value that it makes for a phi is a step.
+fn distance(tables: &Tables, function: &Function, inst: Inst, [new, phi]: [VReg; 2], later: &[Inst]) -> Option<usize> {
+    if !is_movable(tables, function, inst) {
+        return None;
     }
+    let old = function.operands_of(inst).iter().find_map(read).unwrap_or(phi);
+    let reads = |inst: Inst, vreg| function.operands_of(inst).iter().any(|operand| read(operand) == Some(vreg));
+    let passable = |&&other: &&Inst| {
+        matches!(tables.instruction(other.opcode).control, Control::Continues | Control::Calls) && !reads(other, new)
+    };
+    let passed = later.iter().take_while(passable).zip(1..);
+    passed.filter(|&(&other, _)| reads(other, old) || reads(other, phi)).map(|(_, distance)| distance).last()
 }
 
 fn read(operand: &Operand) -> Option<VReg> {

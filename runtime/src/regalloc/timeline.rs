@@ -5,7 +5,7 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use girih_tables::{Control, Tables};
 
-use super::refill;
+use super::{refill, reset};
 use crate::ir::Block;
 use crate::mir::{Function, Inst, Operand};
 
@@ -121,7 +121,8 @@ impl Timeline {
     fn order_blocks(&mut self, function: &Function, deepest: u16) -> bool {
         self.loops.clear();
         self.loops.push(Loop::default());
-        self.loop_of.clear();
+        reset(&mut self.loop_of, function.blocks.len());
+        self.ranks.resize(function.blocks.len());
         for (block, data) in function.blocks.iter() {
             let mut id = data.loop_header.map_or(FUNCTION, |header| self.loop_of[header]);
             if data.loop_header == Some(block) {
@@ -347,10 +348,10 @@ impl Timeline {
 #[inline]
 fn convention_of(tables: &Tables, function: &Function, inst: Inst) -> Option<u8> {
     let info = tables.instruction(inst.opcode);
-    if info.control == Control::Leaves {
+    if usize::from(inst.count) == info.operands.len() || info.control == Control::Leaves {
         return None;
     }
-    function.operands_of(inst).iter().skip(info.operands.len()).find_map(|operand| match operand {
+    function.operands_of(inst).iter().rev().find_map(|operand| match operand {
         Operand::Clobbers(convention) => Some(*convention),
         _ => None,
     })

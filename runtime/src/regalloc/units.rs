@@ -1,7 +1,7 @@
 //! Sets of register units.
 
 use std::array;
-use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Index, IndexMut, Not};
 
 /// A unit of register storage. A value's register is named by its first unit.
 pub type Unit = u16;
@@ -36,7 +36,7 @@ impl<const W: usize> Units<W> {
     /// Whether it has no unit.
     #[inline]
     pub fn is_empty(self) -> bool {
-        self == Self::NONE
+        self.0.iter().fold(0, |all, word| all | word) == 0
     }
 
     /// Whether it has this unit.
@@ -97,8 +97,11 @@ impl<const W: usize> Not for Units<W> {
     type Output = Self;
 
     #[inline]
-    fn not(self) -> Self {
-        Units(self.0.map(|word| !word))
+    fn not(mut self) -> Self {
+        for word in &mut self.0 {
+            *word = !*word;
+        }
+        self
     }
 }
 
@@ -134,5 +137,30 @@ impl From<u64> for Units<1> {
     #[inline]
     fn from(word: u64) -> Self {
         Units([word])
+    }
+}
+
+/// An item for each unit of a set of `W` words. Its shape makes bounds checks needless.
+pub struct ByUnit<T, const W: usize>([[T; 64]; W]);
+
+impl<T: Copy + Default, const W: usize> Default for ByUnit<T, W> {
+    fn default() -> Self {
+        ByUnit([[T::default(); 64]; W])
+    }
+}
+
+impl<T, const W: usize> Index<Unit> for ByUnit<T, W> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, unit: Unit) -> &T {
+        &self.0[usize::from(unit) / 64 % W][usize::from(unit) % 64]
+    }
+}
+
+impl<T, const W: usize> IndexMut<Unit> for ByUnit<T, W> {
+    #[inline]
+    fn index_mut(&mut self, unit: Unit) -> &mut T {
+        &mut self.0[usize::from(unit) / 64 % W][usize::from(unit) % 64]
     }
 }

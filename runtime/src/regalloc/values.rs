@@ -133,19 +133,16 @@ impl Values {
     /// Walks a function, replacing each copied value with its source.
     pub fn collect<const W: usize>(&mut self, machine: &Machine<W>, timeline: &Timeline, function: &mut Function) {
         self.all.clear();
-        for &class in function.vregs.values() {
-            let (origin, first_use, last_use) = (Origin::Ignored, NO_USE, NO_USE);
-            self.all.push(Value {
-                class,
-                origin,
-                def: 0,
-                fixed: None,
-                travels: false,
-                feeds_phi: false,
-                first_use,
-                last_use,
-            });
-        }
+        self.all.extend(function.vregs.values().map(|&class| Value {
+            class,
+            origin: Origin::Ignored,
+            def: 0,
+            fixed: None,
+            travels: false,
+            feeds_phi: false,
+            first_use: NO_USE,
+            last_use: NO_USE,
+        }));
         super::refill(&mut self.uses, 1, Use { pos: Pos::MAX, next: NO_USE, wish: Wish::Any });
         super::refill(&mut self.shapes, timeline.len(), Shape::Folded);
         self.travellers.clear();
@@ -216,10 +213,16 @@ impl Values {
         let info = machine.tables().instruction(inst.opcode);
         let mut constrained = !info.implicit_defs.is_empty();
         let (mut reads, mut output) = (false, None);
-        self.clobbers.extend(info.implicit_defs.iter().map(|&register| (pos, register)));
+        for &register in info.implicit_defs {
+            self.clobbers.push((pos, register));
+        }
         for at in 0..operands.len() {
             match operands[at] {
-                Operand::Virtual { vreg, .. } if machine[self[vreg].class].is_virtual() => constrained = true,
+                Operand::Virtual { vreg, .. }
+                    if machine.has_virtual_classes && machine[self[vreg].class].is_virtual() =>
+                {
+                    constrained = true
+                }
                 Operand::Virtual { vreg, role, constraint } => {
                     let fixed = match constraint {
                         Constraint::Fixed(register) => Some(machine.first_unit(register)),
@@ -235,7 +238,9 @@ impl Values {
                     }
                     constrained |= role != Role::Def || output.is_some();
                     output = Some((vreg, constraint));
-                    self.fixed_definitions.extend(fixed.map(|unit| (vreg, unit)));
+                    if let Some(unit) = fixed {
+                        self.fixed_definitions.push((vreg, unit));
+                    }
                     self.all[vreg] = Value { origin: Origin::Computed, def: pos, fixed, ..self[vreg] };
                     if let Role::TiedDef(input) = role
                         && let Some(&Operand::Virtual { vreg: input, .. }) = operands.get(usize::from(input))

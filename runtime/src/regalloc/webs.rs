@@ -4,17 +4,21 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::liveness::{Liveness, Segment, overlapping};
-use super::timeline::{Entrance, Timeline};
+use super::reset;
+use super::timeline::{Entrance, Pos, Timeline};
 use super::values::{Origin, Values};
 use crate::mir::{Function, VReg};
 
 /// How many segments merging may visit for each position, which keeps it linear.
 const FUEL_PER_POSITION: usize = 256;
 
-/// A wish that two values share a register.
-#[derive(Clone, Copy)]
+/// A wish that two values share a register. The least is granted first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Affinity {
-    frequency: f32,
+    /// The bits of its frequency, inverted.
+    rarity: u32,
+    /// Where the second value is defined.
+    def: Pos,
     values: [VReg; 2],
 }
 
@@ -35,8 +39,7 @@ pub struct Webs {
 impl Webs {
     /// Forms the webs.
     pub fn build(&mut self, function: &Function, timeline: &Timeline, values: &Values, liveness: &Liveness) {
-        self.leaders.clear();
-        self.leaders.resize(values.all.len());
+        reset(&mut self.leaders, values.all.len());
         self.list_of.clear();
         self.lists_used = 0;
         self.affinities.clear();
@@ -53,8 +56,7 @@ impl Webs {
             }
         }
         self.find_affinities(function, timeline, values);
-        self.affinities
-            .sort_unstable_by_key(|each| (!each.frequency.to_bits(), values[each.values[1]].def, each.values));
+        self.affinities.sort_unstable();
         for index in 0..self.affinities.len() {
             let [a, b] = self.affinities[index].values.map(|vreg| self.leader(vreg).unwrap_or(vreg));
             if a != b {
@@ -64,9 +66,9 @@ impl Webs {
     }
 
     fn find_affinities(&mut self, function: &Function, timeline: &Timeline, values: &Values) {
-        let mut wish = |frequency, a: VReg, b: VReg| {
+        let mut wish = |frequency: f32, a: VReg, b: VReg| {
             if values[a].is_used() && !values[b].is_remade() && values[a].class == values[b].class {
-                self.affinities.push(Affinity { frequency, values: [a, b] });
+                self.affinities.push(Affinity { rarity: !frequency.to_bits(), def: values[b].def, values: [a, b] });
             }
         };
         for span in timeline.spans.iter().filter(|span| span.entrance == Entrance::Join) {

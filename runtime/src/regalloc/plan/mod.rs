@@ -14,7 +14,7 @@ use super::liveness::{Segment, hull};
 use super::timeline::{Entrance, Pos};
 use super::units::{Unit, Units};
 
-use super::{Facts, refill};
+use super::{Facts, refill, reset};
 use crate::mir::{Function, VReg, slice};
 
 /// How many positions the planner may visit for each that there is, which keeps it linear.
@@ -118,7 +118,9 @@ struct Ledger {
     room: Vec<Vec<i32>>,
     /// The headers of the joins, and their ranks.
     joins: Vec<(Pos, u32)>,
-    /// The price of each unit, for the web in hand.
+    /// By rank: the number of joins before that block.
+    earlier_joins: Vec<u32>,
+    /// For the web in hand, the prices of the units that are in no tier with others.
     prices: Vec<f32>,
     fuel: usize,
 }
@@ -131,7 +133,7 @@ impl Planner {
         refill(&mut plan.points, timeline.len(), Point::default());
         refill(&mut plan.first_claims, timeline.spans.len(), None);
         plan.pieces.clear();
-        plan.pieces_of.clear();
+        reset(&mut plan.pieces_of, facts.values.all.len());
         plan.claims.clear();
         mark_constraints(facts, plan);
 
@@ -187,8 +189,13 @@ impl Ledger {
         self.fuel = FUEL_PER_POSITION * timeline.len();
         self.prices.resize(Units::<W>::CAPACITY, 0.0);
         self.joins.clear();
-        let joins = timeline.spans.iter().zip(0..).filter(|(span, _)| span.entrance == Entrance::Join);
-        self.joins.extend(joins.map(|(span, rank)| (span.header, rank)));
+        self.earlier_joins.clear();
+        for (span, rank) in timeline.spans.iter().zip(0..) {
+            self.earlier_joins.push(self.joins.len() as u32);
+            if span.entrance == Entrance::Join {
+                self.joins.push((span.header, rank));
+            }
+        }
 
         // The room is first kept as its changes from one position to the next, and only for banks that webs need.
         self.room.resize_with(machine.banks.len(), Vec::new);
@@ -250,11 +257,10 @@ impl Ledger {
         let units = class.span(unit);
         plan.unpaid &= !units;
         plan.pieces.push(Piece { range: region.range.clone(), unit });
-        let mut joins = &self.joins[..];
         for (vreg, range) in region.live() {
-            joins = &joins[joins.partition_point(|&(header, _)| header < range.start)..];
+            let joins = &self.joins[self.earlier_joins[facts.timeline.rank_at(range.start)] as usize..];
             for &(header, rank) in joins.iter().take_while(|&&(header, _)| header < range.end) {
-                if !plan.points[header as usize].taken.meets(units) {
+                if header >= range.start && !plan.points[header as usize].taken.meets(units) {
                     let next = plan.first_claims[rank as usize].replace(plan.claims.len() as u32);
                     plan.claims.push(Claim { vreg, unit, next });
                 }

@@ -1,9 +1,12 @@
 //! What each register would cost a web, in executed instructions.
 
+use smallvec::SmallVec;
+
 use super::events::MOVE;
 use super::region::Region;
 use super::{Ledger, Plan, Point};
 use crate::regalloc::Facts;
+use crate::regalloc::machine::Class;
 use crate::regalloc::timeline::Pos;
 use crate::regalloc::units::{Unit, Units};
 
@@ -19,6 +22,39 @@ const SPITE: f32 = 0.004;
 /// How many positions are examined between looks at whether there is any point in going on.
 const STRIDE: usize = 64;
 
+/// Registers that cost the same. A few tiers hold them all, so they need not be priced one by one.
+#[derive(Clone, Copy)]
+struct Tier<const W: usize> {
+    units: Units<W>,
+    price: f32,
+}
+
+/// The units whose price is no more than a limit.
+#[inline]
+fn within<const W: usize>(tiers: &[Tier<W>], limit: f32) -> Units<W> {
+    tiers.iter().fold(Units::NONE, |all, tier| if tier.price <= limit { all | tier.units } else { all })
+}
+
+/// The favourite among the cheapest of some units, and its price. Those that are `spited` cost a little more.
+#[inline]
+fn best<const W: usize>(
+    class: &Class<W>,
+    tiers: impl Iterator<Item = Tier<W>>,
+    spited: Units<W>,
+) -> Option<(Unit, f32)> {
+    let mut least = Tier { units: Units::NONE, price: f32::INFINITY };
+    for Tier { units, price } in tiers.filter(|tier| !tier.units.is_empty()) {
+        let (units, price) =
+            if (units & !spited).is_empty() { (units, price + SPITE) } else { (units & !spited, price) };
+        if price < least.price {
+            least = Tier { units, price };
+        } else if price == least.price {
+            least.units |= units;
+        }
+    }
+    Some((class.favourite(least.units)?, least.price))
+}
+
 impl Ledger {
     /// The cheapest register for a region, if one costs no more than the limit.
     pub(super) fn cheapest<const W: usize>(
@@ -29,47 +65,69 @@ impl Ledger {
         limit: f32,
     ) -> Option<Unit> {
         let class = &facts.machine[region.candidate.class];
-        let (calls, save) = (region.cost_of_calls(facts), SAVE * facts.timeline.frame_frequency);
-        let lost = facts.timeline.conventions.iter().fold(Units::NONE, |all, &each| all | class.lost_in(each));
-        let (lost, unpaid) = (lost.shadow(class.width), plan.unpaid.shadow(class.width));
-        let fixed =
-            || region.events.iter().filter_map(|event| Some((event.fixed?, facts.timeline.frequency_at(event.pos))));
-        let copies: f32 = fixed().map(|(_, frequency)| MOVE * frequency).sum();
-        let mut open = if calls > limit { class.starts & !lost } else { class.starts };
-        for unit in open.iter() {
-            self.prices[usize::from(unit)] =
-                copies + if lost.has(unit) { calls } else { 0.0 } + if unpaid.has(unit) { save } else { 0.0 };
-        }
-        let mut asked = Units::NONE;
-        for (unit, frequency) in fixed() {
-            self.prices[usize::from(unit)] -= MOVE * frequency;
-            asked |= Units::one(unit);
-        }
-        open = self.within(open, limit);
+        let mut tiers = SmallVec::new();
+        let asked = self.list_tiers(facts, plan, region, limit, &mut tiers);
+        let open = within(&tiers, limit);
         if open.is_empty() {
             return None;
         }
 
         let all = self.survey(plan, region, open, class.width);
         let spited = all.wanted.shadow(class.width) & !asked;
-        let best = |prices: &[f32], units: Units<W>| {
-            let price = |unit| prices[usize::from(unit)] + if spited.has(unit) { SPITE } else { 0.0 };
-            class.among(units).map(|unit| (unit, price(unit))).reduce(|a, b| if b.1 < a.1 { b } else { a })
-        };
         let contested = open & all.taken.shadow(class.width);
-        let mut choice = best(&self.prices, open & !contested);
-        let cheaper = self.within(contested, choice.map_or(limit, |(_, price)| price - 2.0 * SPITE));
+        let among = |units: Units<W>| tiers.iter().map(move |&tier| Tier { units: tier.units & units, ..tier });
+        let mut choice = best(class, among(open & !contested), spited);
+        let cheaper = contested & within(&tiers, choice.map_or(limit, |(_, price)| price - 2.0 * SPITE));
         if !cheaper.is_empty() {
+            for tier in among(cheaper) {
+                tier.units.iter().for_each(|unit| self.prices[usize::from(unit)] = tier.price);
+            }
             let left = self.charge_conflicts(facts, plan, region, cheaper, choice.map_or(limit, |(_, price)| price));
-            choice = best(&self.prices, left).or(choice);
+            choice = best(class, left.iter().map(|unit| self.alone(unit)), spited).or(choice);
         }
-        let (unit, _) = choice?;
-        self.has_room(facts, region, limit - self.prices[usize::from(unit)]).then_some(unit)
+        let (unit, price) = choice?;
+        self.has_room(facts, region, limit - price + if spited.has(unit) { SPITE } else { 0.0 }).then_some(unit)
     }
 
-    /// Those of some units whose price is no more than a limit.
-    fn within<const W: usize>(&self, units: Units<W>, limit: f32) -> Units<W> {
-        units.iter().filter(|&unit| self.prices[usize::from(unit)] <= limit).collect()
+    /// Prices the registers as if no other web had them, and returns those that the region's operands ask for.
+    fn list_tiers<const W: usize>(
+        &mut self,
+        facts: &Facts<W>,
+        plan: &Plan<W>,
+        region: &Region,
+        limit: f32,
+        tiers: &mut SmallVec<[Tier<W>; 8]>,
+    ) -> Units<W> {
+        let class = &facts.machine[region.candidate.class];
+        let (calls, save) = (region.cost_of_calls(facts), SAVE * facts.timeline.frame_frequency);
+        let lost = facts.timeline.conventions.iter().fold(Units::NONE, |all, &each| all | class.lost_in(each));
+        let (lost, unpaid) = (lost.shadow(class.width), plan.unpaid.shadow(class.width));
+        let open = if calls > limit { class.starts & !lost } else { class.starts };
+        let fixed =
+            || region.events.iter().filter_map(|event| Some((event.fixed?, facts.timeline.frequency_at(event.pos))));
+        let (copies, asked) = fixed().fold((0.0, Units::NONE), |(copies, asked), (unit, frequency)| {
+            (copies + MOVE * frequency, asked | Units::one(unit))
+        });
+        let price = |lost, unpaid| copies + if lost { calls } else { 0.0 } + if unpaid { save } else { 0.0 };
+        let plain = open & !asked;
+        tiers.extend_from_slice(&[
+            Tier { units: plain & !lost & !unpaid, price: price(false, false) },
+            Tier { units: plain & !lost & unpaid, price: price(false, true) },
+            Tier { units: plain & lost & !unpaid, price: price(true, false) },
+            Tier { units: plain & lost & unpaid, price: price(true, true) },
+        ]);
+        if asked.meets(open) {
+            asked.iter().for_each(|unit| self.prices[usize::from(unit)] = price(lost.has(unit), unpaid.has(unit)));
+            fixed().for_each(|(unit, frequency)| self.prices[usize::from(unit)] -= MOVE * frequency);
+            (asked & open).iter().for_each(|unit| tiers.push(self.alone(unit)));
+        }
+        asked
+    }
+
+    /// The tier of a unit that has a price of its own.
+    #[inline]
+    fn alone<const W: usize>(&self, unit: Unit) -> Tier<W> {
+        Tier { units: Units::one(unit), price: self.prices[usize::from(unit)] }
     }
 
     /// What is taken or wanted anywhere in a region. It stops once every open register is taken somewhere.
@@ -109,6 +167,9 @@ impl Ledger {
         };
         for event in region.events {
             charge(&mut open, plan.points[event.pos as usize].taken.shadow(width), event.weight);
+            if open.is_empty() {
+                return open;
+            }
         }
         for (_, range) in region.live() {
             let mut before = Units::NONE;
@@ -117,10 +178,10 @@ impl Ledger {
                 if open.meets(taken & !before) {
                     let cost = YIELD * region.candidate.reload * facts.timeline.frequency_at(pos);
                     charge(&mut open, taken & !before, cost);
-                }
-                if open.is_empty() {
-                    self.fuel = self.fuel.saturating_sub((pos - range.start) as usize);
-                    return open;
+                    if open.is_empty() {
+                        self.fuel = self.fuel.saturating_sub((pos - range.start) as usize);
+                        return open;
+                    }
                 }
                 before = taken;
             }

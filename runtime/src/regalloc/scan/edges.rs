@@ -45,11 +45,28 @@ struct Arrivals {
 }
 
 impl<const W: usize> Scan<'_, W> {
+    /// Handles a block that is only there to split an edge, without disturbing the registers.
+    #[inline]
+    pub(super) fn try_to_pass(&mut self, rank: usize) -> bool {
+        let (timeline, block) = (&self.facts.timeline, self.span.block);
+        if self.span.header + 1 == self.span.exit
+            && self.function.phis_of(block).is_empty()
+            && let (&[from], &[to]) = (self.function.predecessors(block), self.function.successors(block))
+            && timeline.span(to).entrance != Entrance::Sealed
+        {
+            let survivors = self.survivors_of(timeline.rank(from));
+            self.buffers.inherited[rank] = survivors.busy;
+            self.buffers.exits[rank] = survivors;
+            return true;
+        }
+        false
+    }
+
     /// Starts a block with the registers as its one predecessor left them.
     pub(super) fn inherit(&mut self, rank: usize) -> Result<()> {
         let predecessor = self.function.predecessors(self.span.block).first();
         let Some(from) = predecessor.map(|&block| self.facts.timeline.rank(block)) else { return Ok(()) };
-        if from + 1 != rank {
+        if from != self.current {
             self.restore(from);
         }
         self.release_dead();
@@ -133,6 +150,7 @@ impl<const W: usize> Scan<'_, W> {
     /// Starts a join as the plan says, and keeps besides what its predecessors have in registers anyway.
     pub(super) fn enter_join(&mut self, rank: usize) {
         self.release_all();
+        self.phis = Units::NONE;
         let arrivals = self.tally_predecessors(rank);
         for (vreg, unit) in self.plan.claims(rank) {
             let tally = self.tally(vreg);
@@ -204,6 +222,7 @@ impl<const W: usize> Scan<'_, W> {
         let is_stored = |input| self.are_kin(vreg, input) && self.tally(input).dirty == 0.0;
         let clean = arrivals.complete && inputs.iter().all(|input| input.is_some_and(is_stored));
         self.hold(vreg, unit, !clean);
+        self.phis |= Units::one(unit);
         self.buffers.phis_in_registers[vreg] = true;
         if !clean {
             self.offer_definition(vreg, unit);
@@ -276,31 +295,31 @@ impl<const W: usize> Scan<'_, W> {
         let first_step = self.output.len();
         self.restore(rank);
         // The first units of the values that have to be stored, unless the join turns out to take them as they are.
-        let outliving = self.dirty.iter().filter(|&unit| self.held(unit).until > span.exit);
-        let mut unsaved: Units<W> = outliving.collect();
-
-        let entry = self.buffers.entries[timeline.rank(successor)].held.clone();
+        let mut unsaved = self.dirty;
+        let entry = self.buffers.entries[timeline.rank(successor)].clone();
         self.buffers.displaced.clear();
         let mut staying = Units::<W>::NONE;
-        for &held in slice(&self.buffers.held, &entry) {
-            let value = &self.facts.values[held.vreg];
+        for &held in slice(&self.buffers.held, &entry.held) {
             let mut source = Some(held.vreg);
-            if let Origin::Phi(inputs) = value.origin
-                && value.def == join.header
+            if entry.phis.has(held.unit)
+                && let Origin::Phi(inputs) = self.facts.values[held.vreg].origin
             {
                 source = self.function.phi_inputs[(inputs + edge) as usize];
                 if !source.is_some_and(|input| self.are_kin(held.vreg, input)) {
                     self.buffers.displaced.push(held);
                 }
-            } else if let Some(unit) = self.unit_of(held.vreg).filter(|_| held.dirty) {
-                unsaved &= !Units::one(unit);
+            } else if let Some(unit) = self.unit_of(held.vreg) {
+                unsaved &= if held.dirty { !Units::one(unit) } else { unsaved };
             }
-            match source.map(|vreg| self.source_of(vreg)) {
-                Some(Source::Register(unit)) if unit == held.unit => staying |= Units::one(unit),
-                Some(source) => self.buffers.moves.add(value.class, held.unit, source),
+            match source {
+                Some(vreg) if self.unit_of(vreg) == Some(held.unit) => staying |= Units::one(held.unit),
+                Some(vreg) => {
+                    self.buffers.moves.add(self.facts.values[held.vreg].class, held.unit, self.source_of(vreg))
+                }
                 None => {}
             }
         }
+        unsaved = unsaved.iter().filter(|&unit| self.holders[unit].until > span.exit).collect();
         for index in self.function.blocks[successor].phis.clone() {
             let Phi { result, inputs } = self.function.phis[index as usize];
             let value = &self.facts.values[result];
@@ -319,13 +338,14 @@ impl<const W: usize> Scan<'_, W> {
         for unit in unsaved.iter() {
             self.save(self.held(unit))?;
         }
-        if !self.buffers.moves.is_empty() {
+        if self.buffers.moves.has_stores() {
             // A store may have to borrow any register, so the move has to know of them all.
             for unit in staying.iter() {
                 self.buffers.moves.add(self.facts.values[self.holder(unit)].class, unit, Source::Register(unit));
             }
-            self.release_all();
-            self.write_moves(Units::NONE)?;
+            self.write_moves_around(Units::NONE)?;
+        } else {
+            self.write_moves_around(self.busy & entry.busy)?;
         }
         while let Some(phi) = self.buffers.displaced.pop() {
             self.output.touch(self.output.family(self.facts, phi.vreg), span.exit);

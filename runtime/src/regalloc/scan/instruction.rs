@@ -182,6 +182,9 @@ impl<const W: usize> Scan<'_, W> {
                 self.assign(demands, index, &mut footprint)?;
             }
         }
+        if demands.iter().all(|demand| demand.fixed) {
+            return Some(footprint);
+        }
         for demand in demands.iter_mut() {
             if let Some(vreg) = demand.reads.filter(|_| !demand.fixed)
                 && let Some(unit) = self.unit_of(vreg)
@@ -255,7 +258,7 @@ impl<const W: usize> Scan<'_, W> {
     /// A register that already has a demand's input for another operand, and that suits it too.
     fn shared(&mut self, demands: &[Demand<W>], index: usize, footprint: &Footprint<W>) -> Option<Unit> {
         let demand = &demands[index];
-        let vreg = demand.reads?;
+        let vreg = demand.reads.filter(|_| demand.starts.meets(footprint.inputs))?;
         let open = self.open_to(demand, &Footprint { inputs: Units::NONE, ..*footprint });
         let mut placed = demands.iter().filter(|other| other.reads == Some(vreg) && !other.units.is_empty());
         placed.find(|other| open.has(other.unit)).map(|other| other.unit)

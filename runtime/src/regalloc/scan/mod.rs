@@ -7,8 +7,8 @@ mod instruction;
 mod state;
 mod survivors;
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use girih_tables::Role;
 
 use self::edges::Tally;
@@ -18,9 +18,9 @@ use super::moves::{Moves, Source, Writer};
 use super::output::{Output, Step};
 use super::plan::Plan;
 use super::timeline::{Entrance, Pos, Span};
-use super::units::Units;
+use super::units::{ByUnit, Units};
 use super::values::Shape;
-use super::{Facts, refill};
+use super::{Facts, refill, reset};
 use crate::ir::StackSlot;
 use crate::mir::{Constraint, Function, Inst, Operand, VReg};
 use crate::{Error, Place, Result};
@@ -28,9 +28,7 @@ use crate::{Error, Place, Result};
 /// The scan's buffers.
 #[derive(Default)]
 pub struct Scanner<const W: usize> {
-    /// The value in each unit of `Scan::busy`.
-    holders: Vec<Holder>,
-    progress: SecondaryMap<VReg, Progress>,
+    progress: PrimaryMap<VReg, Progress>,
     /// What `entries` and `exits` refer to.
     held: Vec<Held>,
     /// The values in registers at the start of each join, by rank.
@@ -59,6 +57,10 @@ struct Scan<'a, const W: usize> {
     pos: Pos,
     /// Where the last instruction came from, for errors.
     place: Place,
+    /// The rank of the block that left the registers as they are, between blocks.
+    current: usize,
+    /// The value in each unit of `busy`.
+    holders: ByUnit<Holder, W>,
     /// The units that hold values.
     busy: Units<W>,
     /// The first units of those values.
@@ -67,6 +69,8 @@ struct Scan<'a, const W: usize> {
     dirty: Units<W>,
     /// The first units of the values that are not in the registers that the plan has for them.
     astray: Units<W>,
+    /// The first units of the phis of the join that was entered last, as they were then.
+    phis: Units<W>,
     /// The units that the prologue would have to save, and that nothing has used yet.
     unpaid: Units<W>,
 }
@@ -80,18 +84,18 @@ impl<const W: usize> Scanner<W> {
         function: &mut Function,
         output: &mut Output,
     ) -> Result<()> {
-        self.holders.resize(Units::<W>::CAPACITY, Holder { vreg: VReg::from_u32(0), until: 0 });
         self.progress.clear();
-        self.progress.resize(facts.values.all.len());
-        for (vreg, value) in facts.values.all.iter() {
-            let (segment, next_use) = (facts.liveness.ranges[vreg].start, value.first_use);
-            self.progress[vreg] = Progress { unit: None, segment, next_use };
-        }
+        let starts = facts.values.all.values().zip(facts.liveness.ranges.values());
+        self.progress.extend(starts.map(|(value, segments)| Progress {
+            unit: None,
+            segment: segments.start,
+            next_use: value.first_use,
+        }));
         self.held.clear();
         refill(&mut self.entries, facts.timeline.spans.len(), Snapshot::default());
         refill(&mut self.exits, facts.timeline.spans.len(), Snapshot::default());
         refill(&mut self.inherited, facts.timeline.spans.len(), Units::NONE);
-        self.tallies.clear();
+        reset(&mut self.tallies, if function.blocks.len() > 1 { function.vregs.len() } else { 0 });
         self.phis_in_registers.clear();
         self.mailboxes.clear();
         self.moves.reset();
@@ -104,6 +108,9 @@ impl<const W: usize> Scanner<W> {
             span: &facts.timeline.spans[0],
             pos: 0,
             place: Place::default(),
+            current: 0,
+            holders: ByUnit::default(),
+            phis: Units::NONE,
             busy: Units::NONE,
             firsts: Units::NONE,
             dirty: Units::NONE,
@@ -130,6 +137,7 @@ impl<const W: usize> Scan<'_, W> {
         (self.span, self.pos) = (span, span.header);
         let first_step = self.output.len();
         match span.entrance {
+            Entrance::Single if self.try_to_pass(rank) => return Ok(()),
             Entrance::Single => self.inherit(rank)?,
             Entrance::Join => self.enter_join(rank),
             Entrance::Sealed => self.enter_sealed()?,
@@ -152,7 +160,10 @@ impl<const W: usize> Scan<'_, W> {
             self.post_to_sealed()?;
         }
         self.pos = span.exit;
-        self.buffers.exits[rank] = self.snapshot();
+        self.current = rank;
+        if !self.function.successors(span.block).is_empty() {
+            self.buffers.exits[rank] = self.snapshot();
+        }
         self.output.blocks[rank][0] = first_step..self.output.len();
         Ok(())
     }
@@ -174,19 +185,15 @@ impl<const W: usize> Scan<'_, W> {
         let machine = &self.facts.machine;
         let operands = inst.first as usize..inst.first as usize + usize::from(inst.count);
         let (mut staying, mut output) = (self.busy, None);
-        for index in operands.clone() {
-            let Operand::Virtual { vreg, role, constraint: Constraint::Class(class) } = self.function.operands[index]
-            else {
-                continue;
-            };
+        for &operand in &self.function.operands[operands.clone()] {
+            let Operand::Virtual { vreg, role, constraint: Constraint::Class(class) } = operand else { continue };
             if role != Role::Use {
                 output = Some((vreg, machine[class].starts));
                 continue;
             }
             let Some(unit) = self.unit_of(vreg).filter(|&unit| machine[class].starts.has(unit)) else { return false };
-            if self.held(unit).until <= self.pos {
-                staying &= !self.class_of(vreg).span(unit);
-            }
+            let Holder { until, width, .. } = self.holders[unit];
+            staying &= if until <= self.pos { !Units::run(unit, width) } else { staying };
         }
         let mut result = 0;
         if let Some((vreg, starts)) = output {
@@ -232,6 +239,12 @@ impl<const W: usize> Scan<'_, W> {
     /// Writes the pending parallel move, without harming the values in registers or these units.
     #[inline]
     fn write_moves(&mut self, also_live: Units<W>) -> Result<()> {
+        self.write_moves_around(self.busy | also_live)
+    }
+
+    /// The same, without harming these units alone.
+    #[inline]
+    fn write_moves_around(&mut self, live: Units<W>) -> Result<()> {
         let machine = &self.facts.machine;
         if self.buffers.moves.is_empty() {
             return Ok(());
@@ -239,7 +252,7 @@ impl<const W: usize> Scan<'_, W> {
         if self.buffers.moves.is_impossible(machine) {
             return Err(self.cannot_copy());
         }
-        let avoid = self.busy | also_live | self.unpaid | self.off_limits();
+        let avoid = live | self.unpaid | self.off_limits();
         self.buffers.moves.write(Writer { machine, function: self.function, output: self.output, avoid });
         Ok(())
     }

@@ -20,6 +20,14 @@ pub struct Holder {
     pub vreg: VReg,
     /// The end of the segment that it is in.
     pub until: Pos,
+    /// How many units it has.
+    pub width: u8,
+}
+
+impl Default for Holder {
+    fn default() -> Holder {
+        Holder { vreg: VReg::from_u32(0), until: 0, width: 0 }
+    }
 }
 
 /// The values in registers at a block's start or end.
@@ -27,7 +35,10 @@ pub struct Holder {
 pub struct Snapshot<const W: usize> {
     /// A range of `Scanner::held`, in order of unit.
     pub held: Range<u32>,
-    busy: Units<W>,
+    /// The units that hold values.
+    pub busy: Units<W>,
+    /// At the start of a join, the first units of its phis.
+    pub phis: Units<W>,
     firsts: Units<W>,
     dirty: Units<W>,
     astray: Units<W>,
@@ -53,6 +64,8 @@ pub struct Held {
     pub unit: Unit,
     /// Whether it has to be stored before the register is given up.
     pub dirty: bool,
+    /// How many units it has.
+    pub width: u8,
     /// The end of the segment that it is in.
     pub until: Pos,
 }
@@ -71,14 +84,14 @@ impl<'a, const W: usize> Scan<'a, W> {
     /// The value in a busy unit.
     #[inline]
     pub(super) fn holder(&self, unit: Unit) -> VReg {
-        self.buffers.holders[usize::from(unit)].vreg
+        self.holders[unit].vreg
     }
 
     /// The value that starts at a unit.
     #[inline]
     pub(super) fn held(&self, unit: Unit) -> Held {
-        let Holder { vreg, until } = self.buffers.holders[usize::from(unit)];
-        Held { vreg, unit, dirty: self.dirty.has(unit), until }
+        let Holder { vreg, until, width } = self.holders[unit];
+        Held { vreg, unit, dirty: self.dirty.has(unit), width, until }
     }
 
     /// Where the plan has a value now.
@@ -152,17 +165,17 @@ impl<'a, const W: usize> Scan<'a, W> {
     /// The same, without a thought for whether that is its home.
     #[inline]
     pub(super) fn occupy(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
-        let units = self.class_of(vreg).span(unit);
+        let width = self.class_of(vreg).width;
+        let units = Units::run(unit, width);
         debug_assert!(!units.meets(self.busy) && self.unit_of(vreg).is_none());
-        let holder = Holder { vreg, until: self.segment(vreg).end };
-        units.iter().for_each(|unit| self.buffers.holders[usize::from(unit)] = holder);
+        let holder = Holder { vreg, until: self.segment(vreg).end, width };
+        self.holders[unit] = holder;
+        (units & !Units::one(unit)).iter().for_each(|rest| self.holders[rest] = holder);
         self.buffers.progress[vreg].unit = Some(unit);
         self.busy |= units;
         self.unpaid &= !units;
         self.firsts |= Units::one(unit);
-        if dirty {
-            self.dirty |= Units::one(unit);
-        }
+        self.dirty |= if dirty { Units::one(unit) } else { Units::NONE };
     }
 
     /// Forgets the value that has a unit, without saving it.
@@ -171,7 +184,7 @@ impl<'a, const W: usize> Scan<'a, W> {
         let vreg = self.holder(unit);
         let unit = self.buffers.progress[vreg].unit.take().unwrap_or(unit);
         let held = self.held(unit);
-        let others = !self.class_of(vreg).span(unit);
+        let others = !Units::run(unit, held.width);
         self.busy &= others;
         self.firsts &= others;
         self.dirty &= others;
@@ -236,8 +249,38 @@ impl<'a, const W: usize> Scan<'a, W> {
             let held = self.held(unit);
             self.buffers.held.push(held);
         }
-        let Scan { busy, firsts, dirty, astray, .. } = *self;
-        Snapshot { held: start..self.buffers.held.len() as u32, busy, firsts, dirty, astray }
+        let Scan { busy, firsts, dirty, astray, phis, .. } = *self;
+        Snapshot { held: start..self.buffers.held.len() as u32, busy, phis, firsts, dirty, astray }
+    }
+
+    /// What the block with this rank left in the registers, less the values that are not live at the current position.
+    pub(super) fn survivors_of(&mut self, rank: usize) -> Snapshot<W> {
+        let mut snapshot = self.buffers.exits[rank].clone();
+        if slice(&self.buffers.held, &snapshot.held).iter().all(|held| held.until > self.pos) {
+            return snapshot;
+        }
+        let start = self.buffers.held.len() as u32;
+        for index in snapshot.held {
+            let held = self.buffers.held[index as usize];
+            if let Some(until) = self.live_until(held.vreg, held.until) {
+                self.buffers.held.push(Held { until, ..held });
+            } else {
+                for units in [&mut snapshot.busy, &mut snapshot.firsts, &mut snapshot.dirty, &mut snapshot.astray] {
+                    *units &= !Units::run(held.unit, held.width);
+                }
+            }
+        }
+        Snapshot { held: start..self.buffers.held.len() as u32, ..snapshot }
+    }
+
+    /// The end of the segment that a value is in now, given that of one that it has been in.
+    #[inline]
+    fn live_until(&mut self, vreg: VReg, until: Pos) -> Option<Pos> {
+        if until > self.pos {
+            return Some(until);
+        }
+        let segment = self.segment(vreg);
+        (segment.start..segment.end).contains(&self.pos).then_some(segment.end)
     }
 
     /// Puts the registers as the block with this rank left them.
@@ -245,25 +288,22 @@ impl<'a, const W: usize> Scan<'a, W> {
         self.release_all();
         let exit = &self.buffers.exits[rank];
         [self.busy, self.firsts, self.dirty, self.astray] = [exit.busy, exit.firsts, exit.dirty, exit.astray];
-        for &Held { vreg, unit, until, .. } in slice(&self.buffers.held, &exit.held) {
+        for &Held { vreg, unit, until, width, .. } in slice(&self.buffers.held, &exit.held) {
             self.buffers.progress[vreg].unit = Some(unit);
-            self.buffers.holders[usize::from(unit)] = Holder { vreg, until };
+            self.holders[unit] = Holder { vreg, until, width };
         }
-        for unit in (self.busy & !self.firsts).iter().map(usize::from) {
-            self.buffers.holders[unit] = self.buffers.holders[unit - 1];
+        for unit in (self.busy & !self.firsts).iter() {
+            self.holders[unit] = self.holders[unit - 1];
         }
     }
 
     /// Forgets the values that are not live into the current block.
     pub(super) fn release_dead(&mut self) {
         for unit in self.firsts.iter() {
-            let Holder { vreg, until } = self.buffers.holders[usize::from(unit)];
-            if until <= self.pos {
-                let segment = self.segment(vreg);
-                self.buffers.holders[usize::from(unit)].until = segment.end;
-                if !(segment.start..segment.end).contains(&self.pos) {
-                    self.release(unit);
-                }
+            let Holder { vreg, until, .. } = self.holders[unit];
+            match self.live_until(vreg, until) {
+                Some(until) => self.holders[unit].until = until,
+                None => _ = self.release(unit),
             }
         }
     }

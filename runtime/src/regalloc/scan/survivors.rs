@@ -2,7 +2,7 @@
 
 use super::Scan;
 use super::instruction::{Demand, Footprint};
-use super::state::Held;
+use super::state::{Held, Holder};
 use crate::Result;
 use crate::mir::VReg;
 use crate::regalloc::moves::Source;
@@ -35,9 +35,10 @@ impl<const W: usize> Scan<'_, W> {
         let written = footprint.outputs | footprint.clobbered | filled;
         for unit in if footprint.convention.is_some() { self.firsts } else { self.busy & written }.iter() {
             if self.busy.has(unit) {
-                let vreg = self.holder(unit);
-                let units = self.class_of(vreg).span(self.unit_of(vreg).unwrap_or(unit));
-                if units.meets(self.lost_to(vreg, footprint) | filled) {
+                let Holder { vreg, width, .. } = self.holders[unit];
+                if footprint.convention.is_none()
+                    || Units::run(unit, width).meets(self.lost_to(vreg, footprint) | filled)
+                {
                     let held = self.release(unit);
                     self.buffers.displaced.push(held);
                 }
