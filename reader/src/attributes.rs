@@ -103,8 +103,8 @@ impl Requests {
             (Meaning::Ignored, _) => {}
             (Meaning::ReturnsTwice, _) => self.returns_twice = true,
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
-            (Meaning::Refused, _) => self.entries.push((Meaning::Refused, Some(lossy(keyword.name).into()))),
-            (meaning, _) => self.entries.push((meaning, None)),
+            (Meaning::Refused, _) => self.set(Meaning::Refused, Some(lossy(keyword.name).into())),
+            (meaning, _) => self.set(meaning, None),
         }
         Ok(())
     }
@@ -113,15 +113,20 @@ impl Requests {
         let (name, value) = (lossy(name), lossy(value));
         match policy::string_attribute(&name, &value) {
             Meaning::Ignored => {}
-            Meaning::Refused => self.entries.push((Meaning::Refused, Some(format!("\"{name}\"").into()))),
-            meaning => self.entries.push((meaning, Some(value.into()))),
+            Meaning::Refused => self.set(Meaning::Refused, Some(format!("\"{name}\"").into())),
+            meaning => self.set(meaning, Some(value.into())),
         }
     }
 
+    /// Keeps one entry for each meaning, so a group stays cheap however long it is and however many lists have it.
+    fn set(&mut self, meaning: Meaning, value: Option<Arc<str>>) {
+        self.entries.retain(|old| old.0 != meaning);
+        self.entries.push((meaning, value));
+    }
+
     pub fn extend(&mut self, other: &Requests) {
-        for entry in &other.entries {
-            self.entries.retain(|old| old.0 != entry.0);
-            self.entries.push(entry.clone());
+        for (meaning, value) in &other.entries {
+            self.set(*meaning, value.clone());
         }
         self.align_log2 = other.align_log2.or(self.align_log2);
         self.returns_twice |= other.returns_twice;

@@ -5,7 +5,7 @@ use girih_runtime::ir::{Block, SymbolId};
 
 use super::codes::{block, function};
 use super::constants::Constants;
-use super::metadata::{Metadata, View};
+use super::metadata::{Metadata, View, WEIGHTS};
 use super::stream::{Entry, Record, Span};
 use super::{Bodies, Definition, entry, undefined};
 use crate::build::{Builder, Locals};
@@ -77,9 +77,9 @@ pub struct BodyReader<'s> {
     instruction_count: u64,
     /// The index among the instructions of each block's terminator.
     terminators: &'s mut Vec<u64>,
-    /// The function's own metadata is read only if something needs it.
-    unread_metadata: Option<Span>,
-    metadata: Metadata<'s>,
+    metadata_block: Option<Span>,
+    /// What that block has, once something has needed it.
+    metadata: Option<Metadata<'s>>,
 }
 
 impl Bodies<'_> {
@@ -94,8 +94,8 @@ impl Bodies<'_> {
             bundle: None,
             instruction_count: 0,
             terminators,
-            unread_metadata: None,
-            metadata: Metadata::default(),
+            metadata_block: None,
+            metadata: None,
         };
         reader.body(&self.definitions[&function], fields).map_err(|error| locate(error, reader.builder.place))
     }
@@ -125,7 +125,7 @@ impl<'s> BodyReader<'s> {
 
     #[inline]
     fn record(&mut self, mut record: Record) -> Result<()> {
-        self.builder.place = record.place;
+        self.builder.place = record.place();
         match record.code {
             function::BLOCK_COUNT => self.values.block_count = record.take()?,
             function::BUNDLE => self.bundle = Some(entry(&self.module.bundle_tags, record.take()?, "bundle tag")?),
@@ -150,8 +150,8 @@ impl<'s> BodyReader<'s> {
     fn nested(&mut self, span: Span, fields: &mut Vec<u64>) -> Result<()> {
         let module = self.module;
         match span.id {
-            block::METADATA => self.unread_metadata = Some(span),
-            block::ATTACHMENTS => module.stream.records(span, fields, |record| self.attachments(record.fields))?,
+            block::METADATA => self.metadata_block = Some(span),
+            block::ATTACHMENTS => self.attachments(span, fields)?,
             block::CONSTANTS => {
                 let label = &mut |function, block| {
                     module.labels.get(&(function, block)).copied().ok_or_else(|| undefined("block", block))
@@ -168,27 +168,37 @@ impl<'s> BodyReader<'s> {
         Ok(())
     }
 
-    /// Reads pairs of a kind and a node. Those of an instruction follow its index.
-    #[inline]
-    fn attachments(&mut self, fields: &[u64]) -> Result<()> {
+    /// Reads what is attached to the function, which comes first, and goes on only if there may be branch weights.
+    fn attachments(&mut self, span: Span, fields: &mut Vec<u64>) -> Result<()> {
         const PROFILE: u64 = 2;
-        let (Some((instruction, pairs)), 1) = (fields.split_first(), fields.len() % 2) else {
-            return self.module.global_attachments(fields);
-        };
-        if let Some(&[_, node]) = pairs.as_chunks().0.iter().find(|pair| pair[0] == PROFILE)
-            && let Ok(block) = self.terminators.binary_search(instruction)
-        {
-            let weights = self.metadata()?.branch_weights(node as u32);
-            self.builder.weigh(Block::from_u32(block as u32), &weights);
+        let module = self.module;
+        let own = self.metadata_block.unwrap_or_default().contents(module.stream.bytes);
+        let has_weights = module.has_weights || memchr::memmem::find(own, WEIGHTS).is_some();
+        let mut contents = module.stream.open(span);
+        while let Some(Entry::Record(record)) = contents.next(fields)? {
+            self.builder.place = record.place();
+            // Each attachment is a kind and a node. Those of an instruction follow its index.
+            match record.fields.as_rchunks() {
+                ([], _) => module.global_attachments(record.fields)?,
+                ([instruction, ..], pairs) if has_weights => {
+                    if let Some(&[_, node]) = pairs.iter().find(|pair| pair[0] == PROFILE)
+                        && let Ok(block) = self.terminators.binary_search(instruction)
+                    {
+                        let weights = self.metadata()?.branch_weights(node as u32)?;
+                        self.builder.weigh(Block::from_u32(block as u32), &weights);
+                    }
+                }
+                _ => break,
+            }
         }
         Ok(())
     }
 
     pub fn metadata(&mut self) -> Result<View<'_>> {
-        if let Some(span) = self.unread_metadata.take() {
-            self.module.stream.records(span, &mut vec![], |record| self.metadata.add(record))?;
+        if let (None, Some(span)) = (&self.metadata, self.metadata_block) {
+            self.metadata = Some(Metadata::read(&self.module.stream, span, |_| Ok(()))?);
         }
-        Ok(View { module: self.module, local: &self.metadata })
+        Ok(View { module: self.module, local: self.metadata.get_or_insert_default() })
     }
 
     #[inline]

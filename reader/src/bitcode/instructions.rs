@@ -226,7 +226,7 @@ impl BodyReader<'_> {
             arguments.push(match param {
                 Ty::Metadata => {
                     let number = self.values.next().wrapping_sub(record.take()? as u32);
-                    Operand::metadata(self.metadata()?.text(number).unwrap_or_default())
+                    Operand::metadata(self.metadata()?.text(number)?.unwrap_or_default())
                 }
                 _ => self.operand(record, param)?,
             });

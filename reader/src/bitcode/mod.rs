@@ -1,5 +1,6 @@
 //! Reads LLVM IR as bitcode.
 
+mod bits;
 mod body;
 mod codes;
 mod constants;
@@ -52,6 +53,7 @@ impl<'a> Outline<'a> {
                 block::MODULE if module.is_some() => {
                     return Err(Error::at(span.place(), "bitcode with more than one module is not supported"));
                 }
+                block::IDENTIFICATION => identify(&stream, span, &mut fields)?,
                 block::MODULE => module = Some(span),
                 block::STRINGS => stream.records(span, &mut fields, |record| {
                     strings = Some(record.blob);
@@ -75,6 +77,21 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// Checks the epoch, which LLVM changes when it stops reading its own older files.
+fn identify(stream: &Stream, span: Span, fields: &mut Vec<u64>) -> Result<()> {
+    let mut producer = String::new();
+    stream.records(span, fields, |record| {
+        match record.code {
+            codes::identification::PRODUCER => producer = record.text(),
+            codes::identification::EPOCH if record.fields != [0] => {
+                fail!("bitcode from {producer:?} is not supported; make it with LLVM 22")
+            }
+            _ => {}
+        }
+        Ok(())
+    })
+}
+
 /// Where the stream lies, after its magic number. A wrapper gives its offset and size.
 fn unwrap(bytes: &[u8]) -> Option<Span> {
     if bytes.starts_with(MAGIC) {
@@ -94,6 +111,8 @@ pub struct Bodies<'a> {
     /// The module's symbols and constants, by their numbers.
     values: Vec<Operand>,
     metadata: Metadata<'a>,
+    /// Whether the module's own metadata may have branch weights.
+    has_weights: bool,
     metadata_kinds: FxHashMap<u64, String>,
     scopes: Vec<Scope>,
     bundle_tags: Vec<String>,

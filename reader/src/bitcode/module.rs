@@ -19,7 +19,7 @@ use crate::{locate, policy};
 struct Saved {
     code: u64,
     fields: Vec<u64>,
-    place: Place,
+    position: u64,
 }
 
 /// What follows a symbol's header. Values are given by their numbers.
@@ -48,6 +48,7 @@ impl<'a> Outline<'a> {
                 attributes: vec![],
                 values: vec![],
                 metadata: Default::default(),
+                has_weights: false,
                 metadata_kinds: Default::default(),
                 scopes: vec![],
                 bundle_tags: vec![],
@@ -91,12 +92,12 @@ impl<'a> ModulePass<'a> {
                     self.bodies.stream.share_abbreviations(span)?;
                 }
                 Entry::Block(span) => self.blocks.push(span),
-                Entry::Record(Record { code, fields, place, .. })
+                Entry::Record(Record { code, fields, position, .. })
                     if matches!(code, module::VARIABLE | module::FUNCTION | module::ALIAS | module::IFUNC) =>
                 {
-                    symbols.push(Saved { code, fields: fields.to_vec(), place });
+                    symbols.push(Saved { code, fields: fields.to_vec(), position });
                 }
-                Entry::Record(record) => self.setting(record).map_err(|error| locate(error, record.place))?,
+                Entry::Record(record) => self.setting(record).map_err(|error| locate(error, record.place()))?,
             }
         }
         Ok(symbols)
@@ -106,7 +107,7 @@ impl<'a> ModulePass<'a> {
         match record.code {
             module::VERSION if record.fields == [2] => {}
             module::VERSION => fail!("this version of bitcode is not supported"),
-            module::LAYOUT => self.layout = (record.text(), record.place),
+            module::LAYOUT => self.layout = (record.text(), record.place()),
             module::ASM => self.module.append_asm(&bytes_of(record.fields)),
             module::SECTION => self.sections.push(bytes_of(record.fields).into()),
             module::SOURCE_NAME => self.module.module.source_name = bytes_of(record.fields).into(),
@@ -143,9 +144,9 @@ impl<'a> ModulePass<'a> {
 
     fn symbols(&mut self, records: &[Saved], pool: &mut Pool) -> Result<()> {
         let (mut declared, mut bodies) = (Vec::with_capacity(records.len()), self.blocks(block::FUNCTION));
-        for &Saved { code, ref fields, place } in records {
-            let record = Record { code, fields, blob: &[], place };
-            declared.push(self.declare(record, &mut bodies, pool).map_err(|error| locate(error, place))?);
+        for &Saved { code, ref fields, position } in records {
+            let record = Record { code, fields, blob: &[], position };
+            declared.push(self.declare(record, &mut bodies, pool).map_err(|error| locate(error, record.place()))?);
         }
         self.constants(pool)?;
         for (index, (header, contents)) in declared.into_iter().enumerate() {
@@ -161,7 +162,7 @@ impl<'a> ModulePass<'a> {
         bodies: &mut impl Iterator<Item = Span>,
         pool: &mut Pool,
     ) -> Result<(Header, Contents)> {
-        let mut header = Header::new(record.place, pool.layout.pointer);
+        let mut header = Header::new(record.place(), pool.layout.pointer);
         header.name = self.name(&mut record)?.into();
         let contents = match record.code {
             module::VARIABLE => self.variable(record, &mut header, pool.layout)?,
@@ -284,23 +285,17 @@ impl<'a> ModulePass<'a> {
     }
 
     fn metadata(&mut self) -> Result<()> {
-        let (mut all, mut name, mut named) = (Metadata::default(), String::new(), vec![]);
-        for span in self.blocks(block::METADATA) {
-            self.bodies.stream.records(span, &mut vec![], |record| {
-                match record.code {
-                    metadata::NAME => name = record.text(),
-                    metadata::NAMED_NODE => {
-                        named.push((std::mem::take(&mut name), record.fields.to_vec(), record.place))
-                    }
-                    metadata::GLOBAL_ATTACHMENT => {
-                        self.bodies.global_attachments(record.fields.get(1..).unwrap_or_default())?
-                    }
-                    _ => {}
-                }
-                all.add(record)
-            })?;
-        }
-        self.bodies.metadata = all;
+        let Some(span) = self.blocks(block::METADATA).next() else { return Ok(()) };
+        let (mut name, mut named) = (String::new(), vec![]);
+        self.bodies.metadata = Metadata::read(&self.bodies.stream, span, |record| {
+            match record.code {
+                metadata::NAME => name = record.text(),
+                metadata::NAMED_NODE => named.push((std::mem::take(&mut name), record.fields.to_vec(), record.place())),
+                _ => self.bodies.global_attachments(record.fields.get(1..).unwrap_or_default())?,
+            }
+            Ok(())
+        })?;
+        self.bodies.has_weights = self.bodies.metadata.has_weights();
         let view = View { module: &self.bodies, local: &Metadata::default() };
         for (name, nodes, place) in named {
             view.named(&name, &nodes, &mut self.module).map_err(|error| locate(error, place))?;

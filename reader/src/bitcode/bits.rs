@@ -1,0 +1,166 @@
+//! Numbers of fixed and variable width, and the abbreviations that say which a record has.
+
+use girih_runtime::{Error, Result};
+
+/// The most fields that an abbreviation may describe. Each costs work even if it takes no bits.
+const LONGEST_ABBREVIATION: u64 = 256;
+
+// How an abbreviation encodes a field.
+const FIXED: u64 = 1;
+const VARIABLE: u64 = 2;
+const ARRAY: u64 = 3;
+const CHAR6: u64 = 4;
+const BLOB: u64 = 5;
+
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    Literal(u64),
+    Fixed(u32),
+    Variable(u32),
+    Char6,
+}
+
+#[derive(Clone, Copy)]
+pub enum Ending {
+    None,
+    Array(Encoding),
+    Blob,
+}
+
+#[derive(Clone)]
+pub struct Abbreviation {
+    pub fields: Vec<Encoding>,
+    pub ending: Ending,
+}
+
+/// A position in a block. Reading past its end gives bits of no meaning, which the end of each record checks.
+#[derive(Clone, Copy)]
+pub struct Bits<'a> {
+    pub bytes: &'a [u8],
+    pub position: usize,
+    pub end: usize,
+}
+
+impl<'a> Bits<'a> {
+    /// Reads up to 32 bits.
+    #[inline(always)]
+    pub fn fixed(&mut self, width: u32) -> u64 {
+        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
+        let word = rest.first_chunk().map_or_else(|| last_word(rest), |chunk| u64::from_le_bytes(*chunk));
+        let bits = word >> (self.position % 8) & ((1 << width) - 1);
+        self.position += width as usize;
+        bits
+    }
+
+    /// Reads a number in chunks, the highest bit of each of which says whether another follows.
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        let more = 1 << (width - 1);
+        let mut chunk = self.fixed(width);
+        let (mut number, mut shift) = (chunk & !more, width - 1);
+        while chunk & more != 0 && shift < 64 {
+            chunk = self.fixed(width);
+            number |= (chunk & !more) << shift;
+            shift += width - 1;
+        }
+        number
+    }
+
+    #[inline(always)]
+    pub fn field(&mut self, encoding: Encoding) -> u64 {
+        const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+        match encoding {
+            Encoding::Literal(number) => number,
+            Encoding::Fixed(width) => self.fixed(width),
+            Encoding::Variable(width) => self.variable(width),
+            Encoding::Char6 => CHARACTERS[self.fixed(6) as usize].into(),
+        }
+    }
+
+    /// Reads a count, and appends that many fields.
+    #[inline(always)]
+    pub fn array(&mut self, encoding: Encoding, fields: &mut Vec<u64>) -> Result<()> {
+        let count = self.variable(6);
+        for _ in 0..self.room(count, 1)? {
+            fields.push(self.field(encoding));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+
+    /// Checks that there is room for this many things of at least `bits` bits each.
+    #[inline]
+    pub fn room(&self, count: u64, bits: u64) -> Result<usize> {
+        if count.saturating_mul(bits).saturating_add(self.position as u64) > self.end as u64 {
+            return Err(overrun());
+        }
+        Ok(count as usize)
+    }
+
+    #[inline(always)]
+    pub fn blob(&mut self) -> Result<&'a [u8]> {
+        let length = self.variable(6);
+        self.align();
+        let length = self.room(length, 8)?;
+        let blob = &self.bytes[self.position / 8..][..length];
+        self.position += 8 * blob.len();
+        self.align();
+        Ok(blob)
+    }
+
+    pub fn abbreviation(&mut self) -> Result<Abbreviation> {
+        let count = self.variable(5);
+        if count > LONGEST_ABBREVIATION {
+            fail!("an abbreviation is too long");
+        }
+        let (mut fields, mut ending, mut is_array) = (vec![], Ending::None, false);
+        for left in (0..count).rev() {
+            let is_literal = self.fixed(1) == 1;
+            let encoding = match (!is_literal).then(|| self.fixed(3)) {
+                None => Encoding::Literal(self.variable(8)),
+                Some(kind @ (FIXED | VARIABLE)) => match (kind, self.variable(5)) {
+                    (_, 0) => Encoding::Literal(0),
+                    (FIXED, width @ ..=32) => Encoding::Fixed(width as u32),
+                    (VARIABLE, width @ 2..=32) => Encoding::Variable(width as u32),
+                    _ => fail!("an abbreviation has a field of impossible width"),
+                },
+                Some(CHAR6) => Encoding::Char6,
+                Some(ARRAY) if left == 1 => {
+                    is_array = true;
+                    continue;
+                }
+                Some(BLOB) if left == 0 && !is_array => {
+                    ending = Ending::Blob;
+                    continue;
+                }
+                _ => fail!("an abbreviation is malformed"),
+            };
+            match encoding {
+                Encoding::Literal(_) if is_array => fail!("an abbreviation has an array that takes no bits"),
+                _ if is_array => ending = Ending::Array(encoding),
+                _ => fields.push(encoding),
+            }
+        }
+        Ok(Abbreviation { fields, ending })
+    }
+}
+
+#[cold]
+fn overrun() -> Error {
+    Error::new("the bitcode is cut short or damaged: something runs past the end of its block or of the input")
+}
+
+#[cold]
+fn last_word(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// Numbers that follow each other in `bytes`, in chunks of six bits.
+pub fn packed_numbers(bytes: &[u8], count: u64) -> Result<impl Iterator<Item = u64>> {
+    let mut bits = Bits { bytes, position: 0, end: 8 * bytes.len() };
+    Ok((0..bits.room(count, 6)?).map(move |_| bits.variable(6)))
+}
