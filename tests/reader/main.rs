@@ -1,7 +1,8 @@
-//! The reader of text: what it makes of valid input, and what it says about the rest.
+//! The reader: what it makes of valid input, and what it says about the rest.
 
 #![cfg(feature = "riscv")]
 
+mod bitcode;
 mod listing;
 
 use girih_reader::{Location, describe};
