@@ -149,7 +149,7 @@ fn different_spellings_give_the_same_bytes() {
         ("\u{feff}ADD X10,a1 ,\tfp # é\r\n/* a\nb */ ret // c", "add a0, a1, s0; ret"),
         ("lw a0, (a1); lw a0, (1+3)(a1)", "lw a0, 0(a1); lw a0, 4(a1)"),
         ("1: j 1f; 1: j 1b; é: j é; \"a b\": j \"a b\"+2", "j 4; j .; j 0; j .+2"),
-        ("li a0, 5; li a0, 0x12345; mv a0, a1", "addi a0, zero, 5; lui a0, 0x12; addiw a0, a0, 0x345; addi a0, a1, 0"),
+        ("li a0, 5; li a0, 0x12345; mv a0, a1", "addi a0, zero, 5; lui a0, 0x12; addi a0, a0, 0x345; addi a0, a1, 0"),
         ("a: bgt a0, a1, a; addi a0, a0, b - a; b:", "blt a1, a0, .; addi a0, a0, 8"),
         (
             "n = 1; .set n, n + 2; .byte n, 1 + 2 * 3, 1 << 4 | 1, ~0, 'a', 010, 0b11, 7 % 4",

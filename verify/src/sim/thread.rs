@@ -181,7 +181,7 @@ impl Machine<'_> {
             }
             applied.push(behaviour.outputs);
         }
-        if applied.is_empty() {
+        if applied.is_empty() && !simulator.tables.object.assembly.padding.contains(&instruction.opcode) {
             let name = simulator.tables.instruction(instruction.opcode).name;
             return Err(FaultKind::NoMeaning.because(format!("no `does` says what `{name}` does here")));
         }
