@@ -54,6 +54,8 @@ codes! {
     Dead = 305,
     /// A condition of a `legalize` or a `refuse` holds for only part of a case.
     Undecided = 306,
+    /// A rule changes what code means. Only `girih prove` looks for this.
+    Wrong = 307,
 
     /// The features contradict each other.
     Features = 401,

@@ -3,6 +3,7 @@
 use girih_tables::Tables;
 
 use crate::context::{self, Context};
+use crate::listing::Listing;
 use crate::machine::{self, Machine};
 use crate::rules::{self, Rules};
 use crate::semantics::Semantics;
@@ -20,6 +21,8 @@ pub struct Compiled {
     pub tables: &'static Tables,
     /// What its ops, instructions and relocations mean.
     pub semantics: Semantics,
+    /// How its rules were written.
+    pub listing: Listing,
     /// What the tables were made from.
     pub description: Description,
 }
@@ -28,12 +31,12 @@ pub struct Compiled {
 pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
     with_deep_stack(|| {
         let description = syntax::load(inputs, sources)?;
-        let (tables, semantics) = tables(&description, sources)?;
-        Ok(Compiled { tables: leak(tables), semantics, description })
+        let (tables, semantics, listing) = tables(&description, sources)?;
+        Ok(Compiled { tables: leak(tables), semantics, listing, description })
     })
 }
 
-fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Semantics), Diagnostics> {
+fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Semantics, Listing), Diagnostics> {
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
@@ -45,6 +48,7 @@ fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Seman
 
     let Machine { registers, immediates, defs, .. } = machine;
     let (big_endian, spaces) = (cx.big_endian, leak_all(cx.spaces.iter().copied()));
+    let listing = cx.listing.take();
     let (mut features, aliases) = cx.finish();
     features.reservations = leak_all(registers.reservations);
     let tables = Tables {
@@ -65,7 +69,7 @@ fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Seman
         frame,
         object,
     };
-    Ok((tables, semantics))
+    Ok((tables, semantics, listing))
 }
 
 fn check_keywords(description: &Description) -> Result<(), Diagnostics> {

@@ -8,6 +8,7 @@ pub mod context;
 mod diagnostic;
 mod frame;
 mod generate;
+pub mod listing;
 pub mod machine;
 pub mod object;
 mod plan;
@@ -20,6 +21,7 @@ pub use codes::Code;
 pub use compile::{Compiled, compile};
 pub use diagnostic::{Details, Diagnostic, Diagnostics, Result};
 pub use generate::{build, embed};
+pub use rules::Replay;
 pub use source::{Sources, Span, intern};
 
 /// Moves a value to memory that lives forever, as tables do.

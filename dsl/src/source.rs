@@ -77,6 +77,11 @@ impl Sources {
         &self.file(span.file).text[span.range()]
     }
 
+    /// Where a span begins, as an error would say it: `FILE:LINE`.
+    pub fn place(&self, span: Span) -> String {
+        format!("{}:{}", self.file(span.file).name, self.origin(span).line)
+    }
+
     /// The file and line where a span begins.
     pub fn origin(&self, span: Span) -> Origin {
         let source = self.file(span.file);

@@ -3,6 +3,7 @@
 //! The [`semantics`] of each op is written once, over any [`Word`](word::Word). On concrete
 //! [`Bits`](word::Bits) it computes, and on symbolic terms it builds a formula.
 
+pub mod prove;
 pub mod semantics;
 pub mod sim;
 pub mod word;

@@ -11,6 +11,7 @@ use girih_tables::{self as tables, AddressSpace, Condition, Type, TypeExpr};
 use rustc_hash::FxHashMap;
 
 use crate::bdd::{Bdd, Bdds};
+use crate::listing::Listing;
 use crate::syntax::{Decl, Description, Expr, ExprKind, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, Sources, leak_all};
 
@@ -60,6 +61,8 @@ pub struct Context<'a> {
     pub big_endian_code: bool,
     /// The features' table, without its decisions.
     pub features: tables::Features,
+    /// How the rules that are in the tables so far were written.
+    pub listing: RefCell<Listing>,
     exported: RefCell<FxHashMap<Condition, Bdd>>,
     aliases: RefCell<Vec<Variants<Type>>>,
     /// How many definitions are being inlined within each other, and how many the outermost has led to.
@@ -78,6 +81,7 @@ impl<'a> Context<'a> {
             big_endian: false,
             big_endian_code: false,
             features: features::NONE,
+            listing: RefCell::default(),
             exported: RefCell::default(),
             aliases: RefCell::default(),
             inlining: Cell::default(),

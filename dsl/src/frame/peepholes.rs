@@ -7,6 +7,7 @@ use girih_tables::{MachineRule, Opcode, Role};
 use super::compare::compare;
 use super::rule::{Matcher, Rule};
 use crate::context::Context;
+use crate::listing::Written;
 use crate::machine::{Def, Kind, Machine};
 use crate::syntax::{Decl, Expr, ExprKind, count};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
@@ -91,5 +92,10 @@ fn rank(cx: &Context, machine: &Machine, def: &Def, rules: &[Rule]) -> Result<&'
     }
     let mut order: Vec<_> = rules.iter().zip(wider).collect();
     order.sort_by_key(|&(rule, wider)| (Reverse(rule.decl.layer), size(rule), Reverse(wider)));
+    let written = order.iter().map(|(Rule { decl, .. }, _)| {
+        let (left, right) = (decl.head[0].span, decl.result.as_ref().map_or(decl.span, |result| result.span));
+        Written { keyword: "peephole", left, right, guards: vec![] }
+    });
+    cx.listing.borrow_mut().peepholes.push(written.collect());
     Ok(leak_all(order.into_iter().map(|(rule, _)| rule.entry)))
 }

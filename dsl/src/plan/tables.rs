@@ -9,11 +9,12 @@ use super::candidates::{Candidates, Ranking};
 use super::graph::{Application, CaseId};
 use super::reach::Reach;
 use super::solve::Choice;
-use super::universe::RuleId;
+use super::universe::{RuleId, Universe};
 use crate::bdd::Bdd;
 use crate::context::Context;
 use crate::leak_all;
-use crate::rules::form::Body;
+use crate::listing::Written;
+use crate::rules::form::{Body, RuleKind};
 
 /// Choices under disjoint features, with conditions that need be right only where no earlier one holds.
 pub fn first_that_holds<T: Copy>(cx: &Context, choices: &[(Bdd, T)]) -> &'static [(Condition, T)] {
@@ -57,12 +58,34 @@ pub fn write(reach: &Reach, candidates: &Candidates) -> (&'static [OpInfo], Plan
             ..universe.op(op).info
         }
     }));
-    let Writer { trie, cases, rewrites, patterns, .. } = writer;
+    let Writer { trie, cases, rewrites, patterns, arms, .. } = writer;
+    list(universe, &arms);
     let classes = universe.classes.table(universe.cx);
     (
         ops,
         Plan { classes, trie: trie.leak(), cases: cases.leak(), rewrites: rewrites.leak(), patterns: patterns.leak() },
     )
+}
+
+/// Notes how each arm was written. Those in the tables have an index there.
+fn list(universe: &Universe, indices: &FxHashMap<(RuleId, usize), u16>) {
+    let rules = universe.book.rules.iter().enumerate().filter(|(_, rule)| rule.kind != RuleKind::Refuse);
+    let mut arms: Vec<_> = rules
+        .flat_map(|(id, rule)| rule.arms.iter().enumerate().map(move |(at, arm)| (indices.get(&(id, at)), rule, arm)))
+        .collect();
+    arms.sort_by_key(|&(index, ..)| index);
+    let listing = &mut *universe.cx.listing.borrow_mut();
+    listing.constraints = universe.book.ops.iter().map(|op| op.constraint).collect();
+    for (index, rule, arm) in arms {
+        let list = match (index, rule.kind) {
+            (None, _) if rule.derived => continue,
+            (None, _) => &mut listing.unused,
+            (_, RuleKind::Pattern) => &mut listing.patterns,
+            _ => &mut listing.rewrites,
+        };
+        let guards = rule.guards.iter().chain(&arm.guards).map(|guard| guard.test).collect();
+        list.push(Written { keyword: rule.kind.keyword(), left: rule.span, right: arm.span, guards });
+    }
 }
 
 type CaseParts = (Vec<Candidate>, Vec<(Condition, Lowering)>, Vec<Candidate>);

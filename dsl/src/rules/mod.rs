@@ -29,7 +29,7 @@ use self::intrinsics::lists_intrinsics;
 use self::left::{Left, Matcher};
 use self::names::Names;
 use self::ops::Vocabulary;
-use self::replay::Replay;
+pub use self::replay::Replay;
 use self::right::Builder;
 use crate::context::{Context, unary};
 use crate::machine::Machine;

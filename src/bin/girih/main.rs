@@ -3,6 +3,7 @@
 mod asm;
 mod check;
 mod disasm;
+mod prove;
 mod target;
 
 use std::io::{self, Write};
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Command {
     /// Checks a description, and proves that it lowers or refuses everything.
     Check(check::Check),
+    /// Proves with z3 that each rule of a description keeps the meaning of code.
+    Prove(prove::Prove),
     /// Assembles text into an ELF object.
     Asm(asm::Asm),
     /// Prints an ELF object or raw code as text that `asm` takes.
@@ -25,6 +28,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(command) => command.run(),
+        Command::Prove(command) => command.run(),
         Command::Asm(command) => command.run(),
         Command::Disasm(command) => command.run(),
     };

@@ -63,11 +63,20 @@ impl Variant {
 
 /// Compiles a description and its extensions, or gives the report of its errors.
 pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Compiled, String> {
+    compile_into(prelude, files, &mut Sources::default())
+}
+
+/// Does the same, and keeps the files that it reads.
+pub fn compile_into(prelude: Option<PathBuf>, files: &[PathBuf], sources: &mut Sources) -> Result<Compiled, String> {
     let layers =
         [prelude.map_or(Input::Prelude, Input::File)].into_iter().chain(files.iter().cloned().map(Input::File));
-    let mut sources = Sources::default();
-    compile(&Inputs(layers.collect()), &mut sources).map_err(|errors| {
-        let colored = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        format!("{}\n\n{}", errors.render(&sources, colored), count(errors.list().len(), "error"))
+
+    compile(&Inputs(layers.collect()), sources).map_err(|errors| {
+        format!("{}\n\n{}", errors.render(sources, is_colored()), count(errors.list().len(), "error"))
     })
+}
+
+/// Whether errors are shown in colour.
+pub fn is_colored() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }

@@ -58,8 +58,31 @@ impl<W: Word> Float<W> {
         }
     }
 
+    /// The same float, or the positive quiet NaN for any NaN.
+    fn quieted(&self) -> Self {
+        Float { ty: self.ty, bits: self.is_nan().choose(&Self::nan(self.ty).bits, &self.bits) }
+    }
+
+    /// Rounds to a whole number. A carry out of the fraction raises the exponent, as it should.
     fn round(&self, rounding: Rounding) -> Self {
-        Self::apply(FloatPrimitive::Round, self.ty, rounding, &[&self.bits])
+        let (size, negative, one) = (self.magnitude(), self.bits.sign(), Self::one(self.ty).magnitude());
+        let power = self.exponent().sub(&self.exponent().like(Self::bias(self.ty)));
+        let dropped = size.like((1 << self.ty.fraction_bits()) - 1).lshr(&power.zext(size.width()));
+        let (half, one_half) = (dropped.lshr(&size.like(1)), one.sub(&size.like(1 << self.ty.fraction_bits())));
+        let (added, reaches_one) = match rounding {
+            Rounding::NearestEven => {
+                let is_odd = size.and(&dropped.add(&size.like(1))).is(0).not();
+                (is_odd.choose(&dropped.sub(&half), &half), one_half.below(&size))
+            }
+            Rounding::NearestAway => (dropped.sub(&half), size.below(&one_half).not()),
+            Rounding::TowardZero | Rounding::Down | Rounding::Up => {
+                let away = negative.choose(&W::truth(rounding == Rounding::Down), &W::truth(rounding == Rounding::Up));
+                (away.choose(&dropped, &size.like(0)), away.and(&size.is(0).not()))
+            }
+        };
+        let whole =
+            size.below(&one).choose(&reaches_one.choose(&one, &size.like(0)), &size.add(&added).and(&dropped.not()));
+        Float { ty: self.ty, bits: self.is_nan().choose(&Self::nan(self.ty).bits, &negative.concat(&whole)) }
     }
 
     fn exponent(&self) -> W {
@@ -185,14 +208,14 @@ impl<W: Word> Node<'_, W> {
                 let whole = x.round(Rounding::TowardZero);
                 let rest = self.arithmetic("fsub", &x, &[&whole.bits])?;
                 let rest = float(&x.is_infinite().choose(&x.bits.like(0), &rest.bits)).with_sign(&x.bits.sign());
-                smallvec![self.computed(float(&rest)), self.computed(whole)]
+                smallvec![self.computed(float(&rest).quieted()), self.computed(whole)]
             }
             ("ffrexp", []) => {
                 let ((fraction, power), special) = (x.frexp(), x.exponent().is(-1));
                 let plain = special.or(&x.is_zero());
                 let power = plain.choose(&power.like(0), &power).sext(self.memory.width());
                 smallvec![
-                    self.computed(float(&plain.choose(&x.bits, &fraction))),
+                    self.computed(float(&plain.choose(&x.bits, &fraction)).quieted()),
                     self.pick(&special, Freedom::Any, power)
                 ]
             }
@@ -210,13 +233,13 @@ impl<W: Word> Node<'_, W> {
                 } else if name.ends_with("mum") {
                     result = x.is_nan().or(&y.is_nan()).choose(&Float::<W>::nan(ty).bits, &result);
                 }
-                smallvec![self.computed(float(&result))]
+                smallvec![self.computed(float(&result).quieted())]
             }
             ("fmuladd", [y, z]) => {
                 let (fused, product) = (self.arithmetic("fma", &x, &[y, z])?, self.arithmetic("fmul", &x, &[y])?);
                 let apart = self.arithmetic("fadd", &product, &[z])?;
-                let either = self.pick(&always, Freedom::Or(apart.bits), fused.bits);
-                smallvec![self.computed(float(&either))]
+                let (apart, fused) = (self.computed(apart), self.computed(fused));
+                smallvec![self.pick(&always, Freedom::Or(apart), fused)]
             }
             ("sitofp" | "uitofp", []) => {
                 if self.has(Flag::Nuw) {
@@ -247,8 +270,7 @@ impl<W: Word> Node<'_, W> {
 
     /// The result of arithmetic, which may be any NaN if it is one.
     fn computed(&mut self, result: Float<W>) -> W {
-        let usual = result.is_nan().choose(&Float::<W>::nan(result.ty).bits, &result.bits);
-        self.pick(&result.is_nan(), Freedom::Nan(result.ty), usual)
+        self.pick(&result.is_nan(), Freedom::Nan(result.ty), result.bits)
     }
 
     fn arithmetic(&self, name: &str, x: &Float<W>, rest: &[&W]) -> Option<Float<W>> {
@@ -264,13 +286,14 @@ impl<W: Word> Node<'_, W> {
         };
         Some(match (name, rest) {
             ("fadd", [y]) => apply(FloatPrimitive::Add, &[&x.bits, y]),
-            ("fsub", [y]) => apply(FloatPrimitive::Add, &[&x.bits, &Float::new(ty, *y).negated()]),
+            ("fsub", [y]) => apply(FloatPrimitive::Sub, &[&x.bits, y]),
             ("fmul", [y]) => apply(FloatPrimitive::Mul, &[&x.bits, y]),
             ("fdiv", [y]) => apply(FloatPrimitive::Div, &[&x.bits, y]),
             ("fma", [y, z]) => apply(FloatPrimitive::Fma, &[&x.bits, y, z]),
             ("fsqrt", []) => apply(FloatPrimitive::Sqrt, &[&x.bits]),
             ("frem", [_]) => library("fmod"),
-            ("fpext" | "fptrunc" | "fcanonicalize", []) => x.convert(ty, rounding),
+            ("fcanonicalize", []) => x.quieted(),
+            ("fpext" | "fptrunc", []) => x.convert(ty, rounding),
             ("half_from_bits", []) => Float::new(Type::F16, &x.bits).convert(ty, rounding),
             ("ffloor", []) => x.round(Rounding::Down),
             ("fceil", []) => x.round(Rounding::Up),

@@ -36,7 +36,8 @@ fn exactly<W: Word>(name: &str, signed: bool, x: &W, y: &W) -> Option<W> {
 
 /// Whether a number does not fit in fewer bits.
 pub(super) fn overflows<W: Word>(exact: &W, width: u32, signed: bool) -> W {
-    exact.zext(width).resize(exact.width(), signed).differs(exact)
+    let Some(spare @ 1..) = exact.width().checked_sub(width) else { return W::truth(false) };
+    exact.extract(width, spare).differs(&exact.bit(width - 1).and(&W::truth(signed)).sext(spare))
 }
 
 /// The least number of a width, or else the greatest.

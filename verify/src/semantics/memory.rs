@@ -3,8 +3,9 @@
 use girih_tables::Type;
 use smallvec::smallvec;
 
+use super::integer::overflows;
 use super::vector::scalars;
-use super::{Lane, Node, Value, Values};
+use super::{Block, Lane, Node, Value, Values};
 use crate::word::Word;
 
 impl<W: Word> Node<'_, W> {
@@ -106,30 +107,20 @@ impl<W: Word> Node<'_, W> {
     }
 
     /// Copies or fills a block of memory.
-    pub(super) fn block(&mut self, name: &str, to: &Lane<W>, from: &Lane<W>, size: &Lane<W>) -> Values<W> {
-        self.undefined(&size.poison, "a size that is poison");
-        let size = size.bits.zext(size.bits.width().max(64));
-        if name.starts_with("memcpy") {
-            let distance = |from: &W, to: &W| to.sub(from).zext(size.width());
-            let (up, down) = (
-                distance(&from.bits, &to.bits.zext(from.bits.width())),
-                distance(&to.bits, &from.bits.zext(to.bits.width())),
-            );
-            self.undefined(
-                &up.is(0).not().and(&up.below(&size).or(&down.below(&size))),
-                "a copy between blocks that overlap",
-            );
+    fn block(&mut self, name: &str, to: &Lane<W>, from: &Lane<W>, size: &Lane<W>) -> Values<W> {
+        let (width, is_copy) = (to.bits.width(), !name.starts_with("memset"));
+        let poison = to.poison.or(&from.poison.and(&W::truth(is_copy))).and(&size.bits.is(0).not());
+        self.undefined(&poison.or(&size.poison), "a block of memory whose place or size is poison");
+        self.undefined(&overflows(&size.bits, width - 1, false), "a block that is larger than any object");
+        let size = size.bits.zext(width);
+        if name.starts_with("memcpy") && from.bits.width() == width {
+            let apart = to.bits.sub(&from.bits);
+            let overlap = apart.is(0).not().and(&apart.below(&size).or(&apart.neg().below(&size)));
+            self.undefined(&overlap, "a copy between blocks that overlap");
         }
-        let at = |base: &Lane<W>, offset: u64| base.map(|base| base.add(&base.like(offset.into())));
-        let inside = |offset: u64| size.like(offset.into()).below(&size);
-        let count = self.environment.at_most(&size);
-        let byte = |offset| match name.starts_with("memset") {
-            true => Value::splat(Type::I8, from.map(|byte| byte.zext(8))),
-            false => self.load(&inside(offset), 1, &at(from, offset), Type::I8),
-        };
-        for (offset, byte) in (0..).zip((0..count).map(byte).collect::<Vec<_>>()) {
-            self.store(&inside(offset), &at(to, offset), &byte);
-        }
+        let block =
+            if is_copy { Block::Copied(from.bits.clone()) } else { Block::Filled(from.map(|byte| byte.zext(8))) };
+        self.environment.block(&to.bits, &size, block);
         smallvec![]
     }
 }

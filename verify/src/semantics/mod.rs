@@ -7,6 +7,8 @@ mod float;
 mod integer;
 mod library;
 mod memory;
+#[cfg(test)]
+mod tests;
 mod value;
 mod vector;
 
@@ -46,6 +48,15 @@ pub enum Freedom<W> {
     Or(W),
 }
 
+/// What is written to a block of memory.
+#[derive(Clone, Debug)]
+pub enum Block<W> {
+    /// This byte throughout.
+    Filled(Lane<W>),
+    /// The block at this address.
+    Copied(W),
+}
+
 /// What ops need besides their operands. `access` is the index of one of the node's memory accesses, and nothing
 /// happens where `when` is false.
 pub trait Environment<W: Word> {
@@ -67,9 +78,23 @@ pub trait Environment<W: Word> {
         usual
     }
 
-    /// A number that the size of a block of memory does not exceed.
-    fn at_most(&mut self, size: &W) -> u64 {
-        size.known().map_or(0, Bits::to_u64)
+    /// Writes a block of memory through the first access. A copy reads all of it first, through the second.
+    ///
+    /// Unless this is overridden, the size has to be known.
+    fn block(&mut self, address: &W, size: &W, block: Block<W>) {
+        const PIECE: u64 = 1 << 12;
+        let (always, size) = (W::truth(true), size.known().map_or(0, Bits::to_u64));
+        // Pieces keep a wild size from exhausting memory, and their order keeps a copy from overwriting its source.
+        let backwards = matches!(&block, Block::Copied(from) if from.zext(address.width()).below(address).is_true());
+        for done in (0..size).step_by(PIECE as usize) {
+            let count = PIECE.min(size - done);
+            let at = |base: &W| base.add(&base.like(if backwards { size - done - count } else { done }.into()));
+            let bytes = match &block {
+                Block::Filled(byte) => vec![byte.clone(); count as usize],
+                Block::Copied(from) => self.load(&always, 1, &at(from), count as u32),
+            };
+            self.store(&always, 0, &at(address), &bytes);
+        }
     }
 
     /// The dynamic rounding mode.

@@ -39,11 +39,12 @@ where
     let float = |index: usize| F::from_bits(operands[index].to_u128());
     let result = match function {
         FloatPrimitive::Add => float(0).add_r(float(1), round).value,
+        FloatPrimitive::Sub => float(0).sub_r(float(1), round).value,
         FloatPrimitive::Mul => float(0).mul_r(float(1), round).value,
         FloatPrimitive::Div => float(0).div_r(float(1), round).value,
         FloatPrimitive::Fma => float(0).mul_add_r(float(1), float(2), round).value,
         FloatPrimitive::Sqrt => square_root(float(0), round),
-        FloatPrimitive::Round => float(0).round_to_integral(round).value,
+
         FloatPrimitive::Convert(from) => convert(with_format!(from, widen(operands[0])), round),
         FloatPrimitive::FromInt { signed } => {
             let (sign, size) =

@@ -58,12 +58,12 @@ pub enum Primitive {
 #[allow(missing_docs)]
 pub enum FloatPrimitive {
     Add,
+    Sub,
     Mul,
     Div,
     Fma,
     Sqrt,
-    /// Rounds to a whole number.
-    Round,
+
     /// Converts from this float type.
     Convert(Type),
     /// Converts from an integer.
@@ -77,6 +77,20 @@ pub enum FloatPrimitive {
 }
 
 impl Primitive {
+    /// Whether its first two operands may be exchanged.
+    pub fn is_commutative(self) -> bool {
+        use Primitive::*;
+        matches!(
+            self,
+            Add | Mul
+                | And
+                | Or
+                | Xor
+                | Equal
+                | Float(FloatPrimitive::Add | FloatPrimitive::Mul | FloatPrimitive::Fma, ..)
+        )
+    }
+
     /// The width of the result.
     pub fn width<W: Word>(self, operands: &[&W]) -> u32 {
         match self {
