@@ -4,6 +4,8 @@ use girih_tables::{ClassId, Condition, Expr, Holding, Register, Tables, Type, Ty
 
 const TABULATED_WIDTH: u32 = 128;
 
+use crate::peephole::Sieve;
+
 /// A target's tables with every condition on features decided.
 #[derive(Clone, Debug)]
 pub struct Subtarget {
@@ -13,6 +15,7 @@ pub struct Subtarget {
     pub features: Vec<bool>,
     /// The number of units that its registers have among them.
     pub unit_count: usize,
+    pub(crate) sieve: Sieve,
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
@@ -34,6 +37,7 @@ impl Subtarget {
             tables,
             features,
             unit_count: tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0),
+            sieve: Sieve::default(),
             conditions,
             aliases: vec![],
             holdings: vec![],
@@ -41,6 +45,7 @@ impl Subtarget {
             reserved: vec![],
             homes: vec![],
         };
+        subtarget.sieve = Sieve::new(&subtarget);
         let unheld = Holding { action: TypeAction::Legal, inner: Type::NONE };
         subtarget.aliases =
             tables.aliases.iter().map(|choices| subtarget.choose(choices).unwrap_or_default()).collect();

@@ -27,7 +27,9 @@ pub struct Inst {
 }
 
 /// An operand of an instruction.
+// A tag of its own is quicker to test than one folded into a field. Fields are laid out as written, in 16 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Operand {
     /// A virtual register, which allocation replaces with a [`Operand::Register`] in the same role.
     Virtual {
@@ -47,18 +49,20 @@ pub enum Operand {
     Block(Block),
     /// An address that the assembler or the linker decides.
     Symbol {
-        /// Whose.
-        reference: Reference,
-        /// The number to add.
-        offset: i32,
         /// Which part of it the operand holds.
         relocation: RelocationId,
+        /// The number to add.
+        offset: i32,
+        /// Whose.
+        reference: Reference,
     },
     /// The address of a stack slot, as the register of an instruction's `address`, or in `SPILL` and `RELOAD`.
     Slot(StackSlot),
     /// The registers that the convention with this index does not preserve lose their values here.
     Clobbers(u8),
 }
+
+const _: () = assert!(size_of::<Operand>() == 16);
 
 /// Where a virtual register has to be at one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

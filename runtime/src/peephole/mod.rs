@@ -1,10 +1,13 @@
 //! Writes allocated instructions, expanding pseudo-instructions and applying peepholes on the way.
 
 mod rule;
+mod sieve;
 
 use girih_tables::{Emit, Opcode};
 
 pub(crate) use self::rule::first_match;
+use self::sieve::Peephole;
+pub(crate) use self::sieve::Sieve;
 use crate::mir::{Cfi, Function, Inst, Operand};
 use crate::{Place, Subtarget};
 
@@ -15,7 +18,8 @@ pub(crate) enum Polish {
     None,
     /// It expands a pseudo-instruction, unless that needs labels or relocations.
     Expand,
-    /// It also applies the best peephole to each part. What a peephole makes is final.
+    /// It also applies the best peephole to each part. What a peephole makes is final, and the roles of its
+    /// operands mean nothing.
     Improve,
 }
 
@@ -48,19 +52,20 @@ impl<'a> Writer<'a> {
     }
 
     fn push_polished(&mut self, inst: Inst) {
-        let tables = self.subtarget.tables;
-        let expansion = tables.instruction(inst.opcode).expansion;
-        let operands = self.function.operands_of(inst);
+        let treatment = self.subtarget.sieve.treatment(inst.opcode);
         self.place = inst.place;
-        if !expansion.is_empty() && expansion.iter().all(Emit::is_plain) {
-            return self.write(expansion, inst.first);
+        if !treatment.expansion.is_empty() {
+            return self.write(treatment.expansion, inst.first);
         }
-        let peepholes = tables.frame.peepholes.get(inst.opcode.index()).filter(|_| self.polish == Polish::Improve);
-        let Some(peephole) = peepholes.and_then(|rules| first_match(self.subtarget, rules, operands)) else {
-            return self.out.push(inst);
-        };
-        for emit in peephole.emits {
-            self.out.push(rule::instantiate(self.subtarget, self.function, emit, inst.first, inst.place));
+        let operands = self.function.operands_of(inst);
+        match treatment.peephole(self.subtarget, operands).filter(|_| self.polish == Polish::Improve) {
+            None => self.out.push(inst),
+            Some(&Peephole { renames: Some((opcode, count)), .. }) => self.out.push(Inst { opcode, count, ..inst }),
+            Some(peephole) => {
+                for emit in peephole.emits {
+                    self.out.push(rule::instantiate(self.subtarget, self.function, emit, inst.first, inst.place));
+                }
+            }
         }
     }
 

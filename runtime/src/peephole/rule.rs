@@ -15,8 +15,9 @@ pub fn first_match(
     rules.iter().find(|rule| subtarget.holds(rule.when) && rule.tests.iter().all(|test| passes(subtarget, test, slots)))
 }
 
+/// Whether the operands pass one test.
 #[inline]
-fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> bool {
+pub fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> bool {
     let slot = |at: u8| &slots[usize::from(at)];
     match *test {
         OperandTest::Same(first, second) => match (slot(first), slot(second)) {

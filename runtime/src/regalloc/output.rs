@@ -210,14 +210,14 @@ impl Output {
             let start = insts.len() as u32;
             let mut place = function.insts_of(block).first().map_or(Place::default(), |first| first.place);
             let rank = facts.timeline.rank(block);
-            for range in &self.blocks[rank] {
+            for range in self.blocks[rank].iter().filter(|range| !range.is_empty()) {
                 for &step in slice(&self.steps, range) {
                     match step {
                         Step::Keep(inst) => {
                             place = inst.place;
                             insts.push(inst);
                         }
-                        Step::Offer(..) if self.spilled.is_empty() => {}
+                        Step::Offer(_, vreg, _) if !self.families[self.family(facts, vreg)].spilled => {}
                         _ => {
                             if let Some(inst) = self.realize(facts, function, step, place) {
                                 insts.push(inst);
@@ -226,9 +226,11 @@ impl Output {
                     }
                 }
             }
-            for &step in self.hoisted[rank].iter().flat_map(|range| slice(&self.steps, range)) {
-                if let Some(inst) = self.realize(facts, function, step, place) {
-                    insts.insert(insts.len() - 1, inst);
+            for range in self.hoisted[rank].iter().filter(|range| !range.is_empty()) {
+                for &step in slice(&self.steps, range) {
+                    if let Some(inst) = self.realize(facts, function, step, place) {
+                        insts.insert(insts.len() - 1, inst);
+                    }
                 }
             }
             function.blocks[block].insts = start..insts.len() as u32;

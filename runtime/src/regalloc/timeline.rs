@@ -69,6 +69,8 @@ pub struct Loop {
     pub parent: LoopId,
     /// How often it is entered.
     pub entries: f32,
+    /// Whether it has loops inside it.
+    pub has_children: bool,
     depth: u16,
     blocks: u32,
     next_rank: u32,
@@ -142,6 +144,7 @@ impl Timeline {
         for id in (1..self.loops.len()).rev() {
             let Loop { parent, blocks, .. } = self.loops[id];
             self.loops[parent as usize].blocks += blocks;
+            self.loops[parent as usize].has_children = true;
         }
 
         refill(&mut self.order, function.blocks.len(), Block::new(0));

@@ -237,6 +237,9 @@ impl Ledger {
             }
             self.count_operands(facts, region, -1);
         }
+        if region.is_flat(facts) {
+            return;
+        }
         for part in region.parts(facts) {
             if let Part::Loop(inner) = part {
                 self.place(facts, plan, &inner, inner.toll(facts));

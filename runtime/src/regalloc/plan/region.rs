@@ -38,6 +38,12 @@ impl<'a> Region<'a> {
         self.segments.iter().map(move |segment| (segment.vreg, segment.start.max(start)..segment.end.min(end)))
     }
 
+    /// Whether it is known to have no loop among its parts.
+    #[inline]
+    pub fn is_flat<const W: usize>(&self, facts: &Facts<W>) -> bool {
+        !facts.timeline.loops[self.within as usize].has_children
+    }
+
     /// Its parts, in order.
     pub fn parts<const W: usize>(&self, facts: &Facts<W>) -> impl Iterator<Item = Part<'a>> {
         let mut rest = self.events;
@@ -63,6 +69,9 @@ impl<'a> Region<'a> {
 
     /// The cost of a register that calls do not preserve.
     pub fn cost_of_calls<const W: usize>(&self, facts: &Facts<W>) -> f32 {
+        if facts.timeline.conventions.is_empty() {
+            return 0.0;
+        }
         let calls: f32 = self.live().map(|(_, range)| facts.timeline.calls_between(range.start, range.end)).sum();
         if calls == 0.0 {
             return 0.0;
@@ -73,6 +82,9 @@ impl<'a> Region<'a> {
 
     /// The cost of having no register over the whole, in the hope of one in each loop where that helps.
     pub fn cost_without_register<const W: usize>(&self, facts: &Facts<W>) -> f32 {
+        if self.is_flat(facts) {
+            return self.events.iter().map(|event| event.weight).sum();
+        }
         let costs = self.parts(facts).map(|part| match part {
             Part::Event(event) => event.weight,
             Part::Loop(inner) => inner.cost_without_register(facts).min(inner.toll(facts) + inner.cost_of_calls(facts)),

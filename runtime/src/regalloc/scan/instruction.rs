@@ -179,7 +179,9 @@ impl<const W: usize> Scan<'_, W> {
     fn assign_in_place(&mut self, demands: &mut [Demand<W>], mut footprint: Footprint<W>) -> Option<Footprint<W>> {
         for index in 0..demands.len() {
             if demands[index].fixed {
-                self.assign(demands, index, &mut footprint)?;
+                let unit = (self.shared(demands, index, &footprint))
+                    .or_else(|| self.open_to(&demands[index], &footprint).iter().next())?;
+                self.grant(&mut demands[index], unit, &mut footprint);
             }
         }
         if demands.iter().all(|demand| demand.fixed) {
@@ -230,7 +232,6 @@ impl<const W: usize> Scan<'_, W> {
         let open = self.open_to(&demand, footprint);
         let unit = match self.shared(demands, index, footprint) {
             Some(unit) => unit,
-            None if demand.fixed => open.iter().next()?,
             None if demand.reads.is_some() => self.choose(demand.subject, open, self.busy, demands)?,
             None => {
                 let held = self.held_afterwards(demands);
@@ -256,6 +257,7 @@ impl<const W: usize> Scan<'_, W> {
     }
 
     /// A register that already has a demand's input for another operand, and that suits it too.
+    #[inline]
     fn shared(&mut self, demands: &[Demand<W>], index: usize, footprint: &Footprint<W>) -> Option<Unit> {
         let demand = &demands[index];
         let vreg = demand.reads.filter(|_| demand.starts.meets(footprint.inputs))?;

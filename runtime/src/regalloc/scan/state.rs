@@ -157,12 +157,17 @@ impl<'a, const W: usize> Scan<'a, W> {
     #[inline]
     pub(super) fn hold(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
         self.occupy(vreg, unit, dirty);
+        self.note_if_astray(vreg, unit);
+    }
+
+    #[inline]
+    fn note_if_astray(&mut self, vreg: VReg, unit: Unit) {
         if self.home(vreg).is_some_and(|home| home.unit != unit) {
             self.astray |= Units::one(unit);
         }
     }
 
-    /// The same, without a thought for whether that is its home.
+    /// Records that a value is in a free register, without a thought for whether that is its home.
     #[inline]
     pub(super) fn occupy(&mut self, vreg: VReg, unit: Unit, dirty: bool) {
         let width = self.class_of(vreg).width;
@@ -205,8 +210,11 @@ impl<'a, const W: usize> Scan<'a, W> {
     #[inline]
     pub(super) fn define(&mut self, vreg: VReg, unit: Unit) {
         if self.facts.values[vreg].is_used() {
-            self.hold(vreg, unit, true);
-            self.offer_definition(vreg, unit);
+            self.occupy(vreg, unit, true);
+            if self.facts.webs.leader(vreg).is_some() {
+                self.note_if_astray(vreg, unit);
+                self.offer_definition(vreg, unit);
+            }
         } else {
             self.unpaid &= !self.class_of(vreg).span(unit);
         }
