@@ -1,13 +1,18 @@
-//! How each block ends, with the empty blocks bypassed.
+//! How each block ends, with the empty blocks and the repeated ones bypassed.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use cranelift_entity::EntityRef;
 use girih_tables::{Control, Role};
+use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::Subtarget;
 use crate::ir::Block;
 use crate::mir::{Function, Inst, Operand};
+
+/// How many of a block's instructions go into its hash.
+const HASHED: usize = 6;
 
 /// Where control goes from the end of a block.
 #[derive(Clone, Copy)]
@@ -22,6 +27,8 @@ pub(super) enum Exit {
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
     pub to: Block,
+    /// The successor itself, which is `to` unless it is bypassed.
+    pub via: Block,
     pub frequency: f32,
 }
 
@@ -30,6 +37,8 @@ pub(super) struct Exits {
     exits: Vec<Exit>,
     /// By block: the one that stands for it, which is itself unless it is bypassed.
     forward: Vec<Block>,
+    /// The first block with each hash of instructions and successor.
+    originals: FxHashMap<u64, Block>,
 }
 
 impl Index<Block> for Exits {
@@ -47,7 +56,7 @@ impl Exits {
     }
 
     /// Takes the branches out of the function, and points everything past its empty blocks.
-    pub fn read(&mut self, subtarget: &Subtarget, function: &mut Function) {
+    pub fn read(&mut self, subtarget: &Subtarget, function: &mut Function, optimize: bool) {
         self.exits.clear();
         self.forward.clear();
         self.forward.extend(function.blocks.keys());
@@ -61,6 +70,10 @@ impl Exits {
             {
                 self.forward[block.index()] = resolve(&mut self.forward, to);
             }
+        }
+
+        if optimize {
+            self.merge_repeats(function);
         }
 
         let forward = &mut self.forward;
@@ -83,6 +96,32 @@ impl Exits {
             *block = resolve(forward, *block);
         }
     }
+
+    /// Lets one block stand for all the sides of branches that do the same and go to the same place, as the moves on
+    /// the edges into a join often do.
+    fn merge_repeats(&mut self, function: &mut Function) {
+        self.originals.clear();
+        self.originals.shrink_to(function.blocks.len());
+        for block in function.blocks.keys() {
+            let Exit::Goes(to) = self[block] else { continue };
+            if !self.is_kept(block) || function.predecessors(block).len() != 1 || function.predecessors(to).len() < 3 {
+                continue;
+            }
+            let code = |block| function.insts_of(block).iter().map(|&inst| (inst.opcode, function.operands_of(inst)));
+            let mut hasher = FxHasher::default();
+            to.hash(&mut hasher);
+            code(block).take(HASHED).for_each(|inst| inst.hash(&mut hasher));
+            function.insts_of(block).len().hash(&mut hasher);
+            let original = *self.originals.entry(hasher.finish()).or_insert(block);
+            if original != block
+                && matches!(self[original], Exit::Goes(same) if same == to)
+                && code(original).eq(code(block))
+            {
+                self.forward[block.index()] = original;
+                function.blocks[original].frequency += function.blocks[block].frequency;
+            }
+        }
+    }
 }
 
 fn resolve(forward: &mut [Block], mut block: Block) -> Block {
@@ -99,7 +138,7 @@ fn take_exit(subtarget: &Subtarget, function: &mut Function, block: Block) -> Ex
         (Some((inst, Control::Branches)), &[taken, other]) => {
             function.blocks[block].insts.end -= 1;
             // No edge is critical, so each of these runs as often as the block that it enters.
-            let edge = |to: Block| Edge { to, frequency: function.blocks[to].frequency };
+            let edge = |to: Block| Edge { to, via: to, frequency: function.blocks[to].frequency };
             Exit::Branches { inst, taken: edge(taken), other: edge(other) }
         }
         (Some((_, Control::Dispatches)), _) => Exit::Dispatches,

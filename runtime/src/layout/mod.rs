@@ -51,35 +51,65 @@ impl Layout {
         optimize: bool,
         small: bool,
     ) -> &[Placed] {
-        self.exits.read(subtarget, function);
+        self.exits.read(subtarget, function, optimize);
         let order = self.chains.order(function, &self.exits, optimize);
         self.placed.clear();
+        let placer = Placer { subtarget, function, exits: &self.exits, optimize, small };
         for (index, &block) in order.iter().enumerate() {
             let next = order.get(index + 1).copied();
-            let tail = match self.exits[block] {
-                Exit::Goes(to) if optimize && Some(to) != next && to != block => {
-                    let limit = if small { 1 } else { copy_limit(function, &self.exits, block, to, next) };
-                    let allowed = !small || matches!(self.exits[to], Exit::Leaves);
-                    (allowed && is_copyable(subtarget, function, to, limit)).then_some(to)
-                }
-                _ => None,
-            };
-            let exit = self.exits[tail.unwrap_or(block)];
-            let (branch, onward) = match exit {
-                Exit::Goes(to) => (None, Some(to)),
-                Exit::Branches { inst, taken, other } => {
-                    // Where neither side is next, the jump goes on the rarer one.
-                    let inverted =
-                        Some(taken.to) == next || (Some(other.to) != next && other.frequency > taken.frequency);
-                    let (target, onward) = if inverted { (other.to, taken.to) } else { (taken.to, other.to) };
-                    (Some(Branch { inst, inverted, target }), Some(onward))
-                }
-                Exit::Dispatches | Exit::Leaves | Exit::Stops => (None, None),
-            };
-            let jump = onward.filter(|&to| Some(to) != next);
-            self.placed.push(Placed { block, tail, leaves: matches!(exit, Exit::Leaves), branch, jump });
+            let placed = placer.place(block, next);
+            if let Some(onward) = placer.in_place_of_jump(&placed, next) {
+                self.placed.extend([Placed { jump: None, ..placed }, onward]);
+            } else {
+                self.placed.push(placed);
+            }
         }
         &self.placed
+    }
+}
+
+/// Decides how blocks end, once their order is known.
+struct Placer<'a> {
+    subtarget: &'a Subtarget,
+    function: &'a Function,
+    exits: &'a Exits,
+    optimize: bool,
+    small: bool,
+}
+
+impl Placer<'_> {
+    fn place(&self, block: Block, next: Option<Block>) -> Placed {
+        let Placer { subtarget, function, exits, optimize, small } = *self;
+        let tail = match exits[block] {
+            Exit::Goes(to) if optimize && Some(to) != next && to != block => {
+                let limit = if small { 1 } else { copy_limit(function, exits, block, to, next) };
+                let allowed = !small || matches!(exits[to], Exit::Leaves);
+                (allowed && is_copyable(subtarget, function, to, limit)).then_some(to)
+            }
+            _ => None,
+        };
+        let exit = exits[tail.unwrap_or(block)];
+        let (branch, onward) = match exit {
+            Exit::Goes(to) => (None, Some(to)),
+            Exit::Branches { inst, taken, other } => {
+                // Where neither side is next, the jump goes on the rarer one.
+                let inverted = Some(taken.to) == next || (Some(other.to) != next && other.frequency > taken.frequency);
+                let (target, onward) = if inverted { (other.to, taken.to) } else { (taken.to, other.to) };
+                (Some(Branch { inst, inverted, target }), Some(onward))
+            }
+            Exit::Dispatches | Exit::Leaves | Exit::Stops => (None, None),
+        };
+        let jump = onward.filter(|&to| Some(to) != next);
+        Placed { block, tail, leaves: matches!(exit, Exit::Leaves), branch, jump }
+    }
+
+    /// The empty block on the edge that a jump after a branch takes, if it is worth filling with a copy of the target.
+    fn in_place_of_jump(&self, placed: &Placed, next: Option<Block>) -> Option<Placed> {
+        let to = placed.jump?;
+        let Exit::Branches { taken, other, .. } = self.exits[placed.block] else { return None };
+        let edge = if placed.branch?.inverted { taken } else { other };
+        let is_spare = edge.via != to && self.function.insts_of(edge.via).is_empty();
+        is_spare.then(|| self.place(edge.via, next)).filter(|onward| onward.tail.is_some())
     }
 }
 
