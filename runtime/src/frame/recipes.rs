@@ -81,6 +81,7 @@ impl Writer<'_> {
     }
 
     /// Makes the store or the load of a [`Spill`], at the stack pointer.
+    #[inline]
     pub(super) fn transfer(&mut self, opcode: Opcode, register: Register) -> Inst {
         let tables = self.subtarget.tables;
         let instruction = tables.instruction(opcode);

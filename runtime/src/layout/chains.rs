@@ -32,8 +32,9 @@ struct Link {
 #[derive(Default)]
 pub(super) struct Chains {
     links: Vec<Link>,
-    /// Each edge, after a key that sorts the most valuable first.
-    edges: Vec<(u32, Block, Block)>,
+    edges: Vec<(Block, Block)>,
+    /// The index of each edge, below a key that sorts the most valuable first.
+    ranking: Vec<u64>,
     /// For each chain: whether it is cold, its earliest block in reverse postorder, and its first.
     heads: Vec<(bool, Block, Block)>,
     order: Vec<Block>,
@@ -67,8 +68,9 @@ impl Chains {
             }
         }
         self.edges.clear();
+        self.ranking.clear();
         kept().for_each(|block| self.weigh(function, block, exits[block]));
-        self.edges.sort_unstable_by_key(|&(key, from, to)| (u64::from(key) << 32 | u64::from(from.as_u32()), to));
+        self.ranking.sort_unstable();
         self.join();
 
         let links = &self.links;
@@ -86,7 +88,10 @@ impl Chains {
 
     fn weigh(&mut self, function: &Function, block: Block, exit: Exit) {
         // The bits of a float that is not negative sort as it does.
-        let mut offer = |to: Block, worth: f32| self.edges.push((!worth.to_bits(), block, to));
+        let mut offer = |to: Block, worth: f32| {
+            self.ranking.push(u64::from(!worth.to_bits()) << 32 | self.edges.len() as u64);
+            self.edges.push((block, to));
+        };
         match exit {
             Exit::Goes(to) => offer(to, function.blocks[block].frequency * (1.0 + TAKEN)),
             Exit::Branches { taken, other, .. } => {
@@ -97,15 +102,16 @@ impl Chains {
                     // Falling into a loop's header only moves the taken branch, and costs a jump on entry.
                     jump + if edge.to > block { edge.frequency * TAKEN } else { 0.0 }
                 };
-                offer(taken.to, worth(taken, other));
-                offer(other.to, worth(other, taken));
+                let (first, second) = if taken.to <= other.to { (taken, other) } else { (other, taken) };
+                offer(first.to, worth(first, second));
+                offer(second.to, worth(second, first));
             }
             Exit::Dispatches | Exit::Leaves | Exit::Stops => {}
         }
     }
 
     fn join(&mut self) {
-        for &(_, from, to) in &self.edges {
+        for (from, to) in self.ranking.iter().map(|&ranked| self.edges[ranked as u32 as usize]) {
             let (before, after) = (self.links[from.index()], self.links[to.index()]);
             let length = before.length + after.length;
             if before.next.is_none() && after.is_first && before.far_end != to && length <= LONGEST {

@@ -16,7 +16,7 @@ pub fn first_match(
 }
 
 /// Whether the operands pass one test.
-#[inline]
+#[inline(always)]
 pub fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> bool {
     let slot = |at: u8| &slots[usize::from(at)];
     match *test {
@@ -32,6 +32,7 @@ pub fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> b
     }
 }
 
+#[inline(never)]
 fn evaluate(subtarget: &Subtarget, expr: &Expr, slots: &[Operand]) -> i128 {
     subtarget.evaluate(expr, |at| match slots[usize::from(at)] {
         Operand::Immediate(number) => number,

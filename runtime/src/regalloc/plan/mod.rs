@@ -115,6 +115,7 @@ pub struct Planner {
 #[derive(Default)]
 struct Ledger {
     /// For each bank, how many more units are free at each position than the scan is known to need.
+    /// It is empty for a bank that cannot run short.
     room: Vec<Vec<i32>>,
     /// The headers of the joins, and their ranks.
     joins: Vec<(Pos, u32)>,
@@ -182,10 +183,57 @@ fn mark_constraints<const W: usize>(facts: &Facts<W>, plan: &mut Plan<W>) {
     }
 }
 
+/// Finds the room that a bank has after the values that are in no web, and the operands of those that will be in
+/// memory. If all its values fit at once, as they mostly do, it leaves `room` empty.
+fn measure_room<const W: usize>(
+    facts: &Facts<W>,
+    bank: usize,
+    candidates: &[Candidate],
+    events: &[Event],
+    room: &mut Vec<i32>,
+) {
+    let Facts { machine, timeline, values, liveness, webs } = facts;
+    // The room is first kept as its changes from one position to the next.
+    refill(room, timeline.len() + 1, 0);
+    room[0] = (machine.banks[bank] & !machine.reserved).count() as i32;
+    let occupy = |changes: &mut [i32], width: i32, range: Range<Pos>| {
+        changes[range.start as usize] -= width;
+        changes[range.end as usize] += width;
+    };
+    let width = |class| Some(&machine[class]).filter(|class| class.bank == bank).map(|class| i32::from(class.width));
+    for (vreg, value) in values.all.iter().filter(|(_, value)| value.is_used() && !value.travels) {
+        if let Some(width) = width(value.class).filter(|_| webs.leader(vreg).is_none()) {
+            occupy(room, width, hull(liveness.of(vreg)));
+        }
+    }
+    let candidates = || candidates.iter().filter_map(|candidate| Some((candidate, width(candidate.class)?)));
+    let occupy_with_webs = |changes: &mut [i32], sign: i32| {
+        for (candidate, width) in candidates() {
+            for segment in webs.segments(liveness, candidate.leader) {
+                occupy(changes, sign * width, segment.start..segment.end);
+            }
+        }
+    };
+    occupy_with_webs(room, 1);
+    if room.iter().try_fold(0, |free, change| Some(free + change).filter(|&free| free >= 0)).is_some() {
+        return room.clear();
+    }
+    occupy_with_webs(room, -1);
+    for (candidate, width) in candidates() {
+        for event in slice(events, &candidate.events).iter().filter(|event| event.needs_register) {
+            occupy(room, width, event.pos..event.pos + 1);
+        }
+    }
+    let mut free = 0;
+    for change in room {
+        free += *change;
+        *change = free;
+    }
+}
+
 impl Ledger {
-    /// Sets aside room for the values that are in no web, and for the operands of those that will be in memory.
     fn open<const W: usize>(&mut self, facts: &Facts<W>, candidates: &[Candidate], events: &[Event]) {
-        let Facts { machine, timeline, values, liveness, webs } = facts;
+        let timeline = &facts.timeline;
         self.fuel = FUEL_PER_POSITION * timeline.len();
         self.prices.resize(Units::<W>::CAPACITY, 0.0);
         self.joins.clear();
@@ -197,32 +245,11 @@ impl Ledger {
             }
         }
 
-        // The room is first kept as its changes from one position to the next, and only for banks that webs need.
-        self.room.resize_with(machine.banks.len(), Vec::new);
-        self.room.iter_mut().for_each(Vec::clear);
-        let occupy = |changes: &mut [i32], width: u8, range: Range<Pos>| {
-            changes[range.start as usize] -= i32::from(width);
-            changes[range.end as usize] += i32::from(width);
-        };
-        for candidate in candidates {
-            let class = &machine[candidate.class];
-            let changes = &mut self.room[class.bank];
-            changes.resize(timeline.len() + 1, 0);
-            for event in slice(events, &candidate.events).iter().filter(|event| event.needs_register) {
-                occupy(changes, class.width, event.pos..event.pos + 1);
-            }
-        }
-        for (vreg, value) in values.all.iter().filter(|(_, value)| value.is_used() && !value.travels) {
-            let class = &machine[value.class];
-            if webs.leader(vreg).is_none() && !self.room[class.bank].is_empty() {
-                occupy(&mut self.room[class.bank], class.width, hull(liveness.of(vreg)));
-            }
-        }
-        for (changes, &bank) in self.room.iter_mut().zip(&machine.banks) {
-            let mut room = (bank & !machine.reserved).count() as i32;
-            for change in changes {
-                room += *change;
-                *change = room;
+        self.room.resize_with(facts.machine.banks.len(), Vec::new);
+        for (bank, room) in self.room.iter_mut().enumerate() {
+            room.clear();
+            if candidates.iter().any(|candidate| facts.machine[candidate.class].bank == bank) {
+                measure_room(facts, bank, candidates, events, room);
             }
         }
     }
@@ -250,6 +277,9 @@ impl Ledger {
     /// Gives back the room that was set aside for a web's operands, or takes it again.
     fn count_operands<const W: usize>(&mut self, facts: &Facts<W>, region: &Region, sign: i32) {
         let class = &facts.machine[region.candidate.class];
+        if self.room[class.bank].is_empty() {
+            return;
+        }
         for event in region.events.iter().filter(|event| event.needs_register) {
             self.room[class.bank][event.pos as usize] += sign * i32::from(class.width);
         }
@@ -268,8 +298,9 @@ impl Ledger {
                     plan.claims.push(Claim { vreg, unit, next });
                 }
             }
-            let room = &mut self.room[class.bank][range.start as usize..range.end as usize];
-            room.iter_mut().for_each(|room| *room -= i32::from(class.width));
+            if let Some(room) = self.room[class.bank].get_mut(range.start as usize..range.end as usize) {
+                room.iter_mut().for_each(|room| *room -= i32::from(class.width));
+            }
             plan.points_mut(range).iter_mut().for_each(|point| point.taken |= units);
         }
     }

@@ -193,6 +193,9 @@ impl Ledger {
     /// Whether the evictions that one more live value would force cost no more than a limit.
     fn has_room<const W: usize>(&mut self, facts: &Facts<W>, region: &Region, mut limit: f32) -> bool {
         let class = &facts.machine[region.candidate.class];
+        if self.room[class.bank].is_empty() {
+            return true;
+        }
         let is_short = |&room: &i32| room < i32::from(class.width);
         for (_, range) in region.live() {
             let mut start = range.start;
