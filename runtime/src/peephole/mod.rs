@@ -18,8 +18,7 @@ pub(crate) enum Polish {
     None,
     /// It expands a pseudo-instruction, unless that needs labels or relocations.
     Expand,
-    /// It also applies the best peephole to each part. What a peephole makes is final, and the roles of its
-    /// operands mean nothing.
+    /// It also applies the best peephole to each part. What a peephole makes is final.
     Improve,
 }
 
@@ -60,13 +59,25 @@ impl<'a> Writer<'a> {
         let operands = self.function.operands_of(inst);
         match treatment.peephole(self.subtarget, operands).filter(|_| self.polish == Polish::Improve) {
             None => self.out.push(inst),
-            Some(&Peephole { renames: Some((opcode, count)), .. }) => self.out.push(Inst { opcode, count, ..inst }),
+            Some(&Peephole { renames: Some((opcode, count)), .. }) => self.push_renamed(Inst { opcode, count, ..inst }),
             Some(peephole) => {
                 for emit in peephole.emits {
                     self.out.push(rule::instantiate(self.subtarget, self.function, emit, inst.first, inst.place));
                 }
             }
         }
+    }
+
+    /// Writes an instruction that has kept the operands of another, whose roles may have been different.
+    #[inline]
+    fn push_renamed(&mut self, inst: Inst) {
+        let declared = self.subtarget.tables.instruction(inst.opcode).operands;
+        for (operand, declared) in self.function.operands_of_mut(inst).iter_mut().zip(declared) {
+            if let Operand::Register(_, role) = operand {
+                *role = declared.role;
+            }
+        }
+        self.out.push(inst);
     }
 
     /// Writes the instructions of a rule or an expansion, with the function's operands from this index on as the slots.
