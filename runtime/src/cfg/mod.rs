@@ -1,5 +1,6 @@
 //! The shape of a graph's control flow: order, dominators, loops and frequencies.
 
+mod dominators;
 mod frequency;
 mod loops;
 
@@ -19,11 +20,14 @@ pub struct Cfg {
     blocks: Vec<Standing>,
     predecessors: Vec<Block>,
     stack: Vec<(Block, u32)>,
+    search: dominators::Search,
 }
 
 #[derive(Clone, Copy)]
 struct Standing {
     position: u32,
+    /// Its number in the search.
+    met: u32,
     first_predecessor: u32,
     predecessor_count: u32,
     dominator: Block,
@@ -83,6 +87,7 @@ impl Cfg {
         let entry = Block::new(0);
         let unreached = Standing {
             position: UNREACHED,
+            met: 0,
             first_predecessor: 0,
             predecessor_count: 0,
             dominator: entry,
@@ -93,6 +98,8 @@ impl Cfg {
         self.blocks.resize(graph.blocks.len(), unreached);
         self.order.clear();
         self.blocks[0].position = 0;
+        self.search.clear();
+        self.search.meet(entry, 0);
         self.stack.push((entry, graph.edges(entry).len() as u32));
         // Taking the last edge first puts each block's first successor first in the reversed order.
         while let Some((block, left)) = self.stack.last_mut() {
@@ -102,11 +109,11 @@ impl Cfg {
                 continue;
             };
             *left = edge;
-            let next = graph.edges(*block)[edge as usize].to;
+            let (parent, next) = (self.blocks[block.index()].met, graph.edges(*block)[edge as usize].to);
             let standing = &mut self.blocks[next.index()];
             standing.predecessor_count += 1;
             if standing.position == UNREACHED {
-                standing.position = 0;
+                (standing.position, standing.met) = (0, self.search.meet(next, parent));
                 self.stack.push((next, graph.edges(next).len() as u32));
             }
         }
@@ -131,45 +138,14 @@ impl Cfg {
         }
     }
 
-    /// The iteration of Cooper, Harvey and Kennedy. One round is exact unless a loop has several entries.
     fn find_dominators(&mut self) {
-        self.meet_predecessors(true);
-        let enters_sideways = |cfg: &Cfg, block: Block| {
-            let retreating =
-                cfg.predecessors(block).iter().rev().take_while(|&&from| cfg.position(from) >= cfg.position(block));
-            retreating.copied().any(|from| !cfg.dominates(block, from))
-        };
+        let mut search = std::mem::take(&mut self.search);
+        search.solve(|block| self.predecessors(block).iter().map(|from| self.blocks[from.index()].met));
+        for (block, dominator) in search.dominators() {
+            self.blocks[block.index()].dominator = dominator;
+        }
+        self.search = search;
         self.number_dominator_tree();
-        if self.order.iter().any(|&block| enters_sideways(self, block)) {
-            while self.meet_predecessors(false) {}
-            self.number_dominator_tree();
-        }
-    }
-
-    fn meet_predecessors(&mut self, forward_only: bool) -> bool {
-        let mut changed = false;
-        for position in 1..self.order.len() {
-            let block = self.order[position];
-            // From the latest predecessor back, so that a long ladder of early exits is climbed only once.
-            let sources = self.predecessors(block).iter().rev().copied();
-            let common = sources
-                .filter(|&from| !forward_only || (self.position(from) as usize) < position)
-                .reduce(|a, b| self.common_dominator(a, b))
-                .expect("a reachable block has a predecessor before it");
-            changed |= std::mem::replace(&mut self.blocks[block.index()].dominator, common) != common;
-        }
-        changed
-    }
-
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            if self.position(a) > self.position(b) {
-                a = self.dominator(a);
-            } else {
-                b = self.dominator(b);
-            }
-        }
-        a
     }
 
     fn number_dominator_tree(&mut self) {
