@@ -21,6 +21,8 @@ pub enum Kind {
     Node(Value),
     /// An aggregate whose leaves begin at this index of the builder's list.
     Leaves(u32),
+    /// An aggregate with too many leaves for that, by the address of its copy.
+    Stored(Value),
     /// A value that the input defines later, by the number that its reader gave it.
     Forward(u32),
     /// These bits, sign-extended, in every lane. An aggregate's are zero.

@@ -6,7 +6,8 @@ pub const INPUT_BYTES: usize = i32::MAX as usize;
 /// How deeply types, constants and aliases may nest.
 pub const NESTING: u32 = 128;
 
-/// The most scalars and vectors in an aggregate that is used as a value. One that stays in memory has no limit.
+/// The most scalars and vectors in an aggregate that is used as a value. A larger one can only be loaded, stored,
+/// cleared and read from.
 pub const LEAVES: u32 = 1 << 16;
 
 /// How many values the aggregates and constants of a function may expand to, given the size of its body in bytes.

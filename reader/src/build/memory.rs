@@ -67,7 +67,7 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn displace(&mut self, base: Value, ty: Type, offset: i64, flags: Flags) -> Value {
+    pub(super) fn displace(&mut self, base: Value, ty: Type, offset: i64, flags: Flags) -> Value {
         if offset == 0 {
             return base;
         }
@@ -129,7 +129,9 @@ impl Builder<'_> {
         if let Some(loaded) = ty.machine() {
             return Ok(node(ty, self.emit(accessing(Op::LOAD, loaded, loaded, access, how), &[address])));
         }
-        self.pool.extent(ty)?;
+        if self.is_bulk(ty)? {
+            return self.load_bulk(ty, (address, access), how.volatile);
+        }
         let mut values = Values::new();
         for leaf in self.leaves_of(ty)? {
             let address = self.displace(address, address_type, leaf.offset as i64, Flags::default());
@@ -150,6 +152,8 @@ impl Builder<'_> {
         } else if let Some(stored) = value.ty.machine() {
             let value = self.value(value)?;
             self.emit(accessing(Op::STORE, Type::NONE, stored, access, how), &[value, address]);
+        } else if self.is_bulk(value.ty)? {
+            self.store_bulk(value, (address, access), how.volatile)?;
         } else {
             for (leaf, value) in self.leaves_of(value.ty)?.into_iter().zip(self.values(value)?) {
                 let address = self.displace(address, address_type, leaf.offset as i64, Flags::default());

@@ -1,5 +1,6 @@
 //! Checks instructions and turns them into nodes, whichever form of input they came from.
 
+mod bulk;
 mod call;
 mod compute;
 mod control;

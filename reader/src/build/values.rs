@@ -148,6 +148,9 @@ impl Builder<'_> {
     }
 
     pub fn extract_value(&mut self, whole: Operand, indices: &[u64]) -> Result<Operand> {
+        if let Kind::Stored(copy) = whole.kind {
+            return self.extract_bulk(whole.ty, copy, indices);
+        }
         let (ty, first) = self.path(whole.ty, indices)?;
         let start = match whole.kind {
             Kind::Leaves(start) => start as usize,
