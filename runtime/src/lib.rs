@@ -14,6 +14,7 @@ pub mod mir;
 mod peephole;
 mod pipeline;
 pub mod regalloc;
+mod reservations;
 mod select;
 mod subtarget;
 mod target;

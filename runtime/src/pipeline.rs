@@ -5,7 +5,7 @@ use crate::frame::{self, Finisher};
 use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
 use crate::regalloc::Allocator;
 use crate::select::Selector;
-use crate::{Context, Error, Result, mir};
+use crate::{Context, Error, Result, mir, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
@@ -28,6 +28,7 @@ impl Pipeline {
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
         self.selector.select(context, &mut self.dag, function);
         let reserved = frame::reserved(subtarget, function, &attributes);
+        reservations::check(subtarget, function, &reserved)?;
         self.allocator.allocate(subtarget, function, &reserved, options.verify)?;
         self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
         Ok(function)

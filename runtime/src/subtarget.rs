@@ -22,6 +22,9 @@ pub struct Subtarget {
     /// The class of each integer type up to `TABULATED_WIDTH`, by width.
     narrow_classes: Vec<u8>,
     reserved: Vec<bool>,
+    /// The registers that are reserved only because the user asked.
+    withheld: Vec<Register>,
+    has_reserved_scratch: bool,
     homes: Vec<(Type, ClassId)>,
 }
 
@@ -43,6 +46,8 @@ impl Subtarget {
             holdings: vec![],
             narrow_classes: (0..=TABULATED_WIDTH).map(|width| tables.plan.classes.of(Type::int(width)) as u8).collect(),
             reserved: vec![],
+            withheld: vec![],
+            has_reserved_scratch: false,
             homes: vec![],
         };
         subtarget.sieve = Sieve::new(&subtarget);
@@ -52,8 +57,12 @@ impl Subtarget {
         subtarget.holdings =
             tables.plan.classes.actions.iter().map(|choices| subtarget.choose(choices).unwrap_or(unheld)).collect();
         subtarget.reserved = tables.registers.iter().map(|register| subtarget.holds(register.reserved)).collect();
-        for register in reserved {
-            subtarget.reserved[register.index()] = true;
+        for &register in reserved {
+            if !std::mem::replace(&mut subtarget.reserved[register.index()], true) {
+                subtarget.withheld.push(register);
+                subtarget.has_reserved_scratch |=
+                    tables.instructions.iter().any(|instruction| instruction.implicit_defs.contains(&register));
+            }
         }
         subtarget.homes = (tables.classes.iter().enumerate())
             .filter(|(index, class)| class.root.index() == *index && subtarget.holds(class.when))
@@ -135,7 +144,17 @@ impl Subtarget {
         self.reserved[register.index()]
     }
 
-    /// The same for every register, by index.
+    /// The registers that are reserved only because the user asked, and that no code of the compiler's may change.
+    pub fn withheld(&self) -> &[Register] {
+        &self.withheld
+    }
+
+    /// Whether some instruction always changes one of those, as a tail call may.
+    pub fn has_reserved_scratch(&self) -> bool {
+        self.has_reserved_scratch
+    }
+
+    /// Whether each register is reserved, by index.
     pub fn reservations(&self) -> &[bool] {
         &self.reserved
     }

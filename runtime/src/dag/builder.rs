@@ -202,7 +202,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The value, or zero for poison. Rules use a value many times, and each use has to see the same bits.
-    fn defined(&mut self, value: Value) -> Value {
+    pub(super) fn defined(&mut self, value: Value) -> Value {
         if self.dag.graph[value].op == Op::POISON { self.constant(self.dag.ty(value), 0) } else { value }
     }
 

@@ -42,6 +42,7 @@ impl Builder<'_> {
         let target = &body.graph[operands[0]];
         let is_direct = target.op == Op::SYMBOL && target.number() == 0;
         let callee = if is_direct { self.symbol(target.reference(), 0) } else { self.operand(operands[0]) };
+        let callee = self.defined(callee);
 
         let mut values = operands[1..].iter();
         let mut arguments = SmallVec::<[Argument; 8]>::new();
@@ -60,6 +61,7 @@ impl Builder<'_> {
         let is_eligible = call.tail == Tail::May
             && self.context.options.optimize
             && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent)
+            && !self.subtarget.has_reserved_scratch()
             && convention == self.function.needs.convention
             && self.only_return_follows(block, value, &signature.result);
         let tail = if is_eligible || call.tail == Tail::Must { call.tail } else { Tail::No };

@@ -33,7 +33,13 @@ impl Router<'_> {
     /// The routes of a result's parts, or nothing if it travels through memory.
     pub fn route_result(&self, parts: &[Part]) -> Option<SmallVec<[Route; 2]>> {
         let mut router = self.for_results();
-        parts.iter().map(|part| Some(router.route(part.ty, false)).filter(Route::is_in_registers)).collect()
+        let mut left = usize::from(self.convention.direct_words);
+        let routes = parts.iter().map(|part| {
+            let route = Some(router.route(part.ty, false)).filter(Route::is_in_registers)?;
+            left = left.checked_sub(route.places())?;
+            Some(route)
+        });
+        routes.collect()
     }
 
     /// The route of a part of an argument, or the offset of its copy if that lies on the stack.

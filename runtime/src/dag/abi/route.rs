@@ -36,6 +36,15 @@ impl Route {
             Route::Lanes(lanes) => lanes.iter().all(Route::is_in_registers),
         }
     }
+
+    /// How many registers and words of the stack it takes.
+    pub(super) fn places(&self) -> usize {
+        match self {
+            Route::Bank(..) | Route::Indirect(_) => 1,
+            Route::Words(words) => words.len(),
+            Route::Lanes(lanes) => lanes.iter().map(Route::places).sum(),
+        }
+    }
 }
 
 /// Hands out the registers and the stack of one direction of one call.
@@ -88,6 +97,12 @@ impl<'a> Router<'a> {
         })
     }
 
+    /// Whether lanes of this type travel one by one however many they are. LLVM gathers only integers in memory,
+    /// and the floats that it holds as integers.
+    fn keeps_apart(&self, lane: Type) -> bool {
+        self.bank_for(lane).is_some() || (lane.is_float() && self.subtarget.class_of(lane).is_some())
+    }
+
     /// How library routines extend a value of a type.
     pub fn routine_extension(&self, ty: Type) -> Extension {
         match ty {
@@ -107,7 +122,7 @@ impl<'a> Router<'a> {
         }
         let count = self.words_in(ty);
         let is_large = count > self.convention.direct_words.into();
-        if ty.is_vector() && (!is_large || self.bank_for(ty.scalar()).is_some()) {
+        if ty.is_vector() && (!is_large || self.keeps_apart(ty.scalar())) {
             return Route::Lanes((0..ty.lanes()).map(|_| self.route(ty.scalar(), is_variadic)).collect());
         }
         if is_large {
