@@ -122,12 +122,9 @@ impl<'a> Judge<'a> {
             None => {}
         }
         let circuit = Circuit::new(formula);
-        let mut answer = self.ask(&circuit, if constants.is_empty() { effort } else { 1 })?;
-        if let (Answer::Unknown, [_, ..]) = (&answer, constants) {
-            answer = match self.split(&circuit, constants, applies)? {
-                Some(answer) => answer,
-                None => self.ask(&circuit, effort)?,
-            };
+        let mut answer = self.ask(&circuit, effort)?;
+        if let Answer::Unknown = answer {
+            answer = self.split(&circuit, constants, applies)?;
         }
         match answer {
             Answer::Never => self.cache.put(Finding::Satisfiable, formula, 0),
@@ -138,31 +135,31 @@ impl<'a> Judge<'a> {
     }
 
     /// Takes the values of a constant one at a time, if the guards leave it only special ones.
-    fn split(&mut self, circuit: &Circuit, constants: &[Term], applies: &Term) -> Result<Option<Answer>, SolverError> {
-        for (index, constant) in constants.iter().enumerate() {
+    fn split(&mut self, circuit: &Circuit, constants: &[Term], applies: &Term) -> Result<Answer, SolverError> {
+        for constant in constants {
             let values: Vec<_> = special_numbers(constant.width()).into_iter().map(Term::constant).collect();
             let is_other = Term::any(values.iter().map(|value| constant.equals(value))).not();
             if !matches!(self.solve(&applies.and(&is_other), &[], applies)?, Answer::Never) {
                 continue;
             }
-            let (guards, others) = (Circuit::new(applies), [&constants[..index], &constants[index + 1..]].concat());
+            let guards = Circuit::new(applies);
             for value in &values {
                 let applies = guards.substitute(constant, value);
                 if applies.is_false() {
                     continue;
                 }
-                match self.solve(&circuit.substitute(constant, value), &others, &applies)? {
+                match self.solve(&circuit.substitute(constant, value), &[], &applies)? {
                     Answer::Never => {}
                     Answer::For(mut model) => {
                         model.extend(value.known().map(|bits| (constant.digest(), bits.clone())));
-                        return Ok(Some(Answer::For(model)));
+                        return Ok(Answer::For(model));
                     }
-                    Answer::Unknown => return Ok(Some(Answer::Unknown)),
+                    Answer::Unknown => return Ok(Answer::Unknown),
                 }
             }
-            return Ok(Some(Answer::Never));
+            return Ok(Answer::Never);
         }
-        Ok(None)
+        Ok(Answer::Unknown)
     }
 
     /// Asks the solver. The values that it finds count only if they really satisfy the formula.

@@ -51,7 +51,11 @@ impl Solver {
     /// Starts z3, and makes sure that it answers.
     pub fn start(program: &Path) -> Result<Solver, SolverError> {
         let mut command = Command::new(program);
-        command.args(["-in", "-memory:4096"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .args(["-in", "-memory:4096", "rewriter.hi_fp_unspecified=true"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut child = command.spawn().map_err(|error| {
             let advice = "install z3 (`apt install z3`, `brew install z3`), or name it with --z3";
             SolverError(format!("cannot run `{}`: {error}; {advice}", program.display()))
@@ -69,10 +73,11 @@ impl Solver {
 
     /// Looks for values on which a truth value holds.
     pub fn solve(&mut self, circuit: &Circuit, precision: Precision, effort: u64) -> Result<Answer, SolverError> {
+        // z3's own strategy for bit vectors takes many times as long on these formulas.
         let floats = if circuit.has_floats(precision) { "simplify fpa2bv" } else { "" };
         let (formula, limit) = (circuit.to_smt(precision), effort.saturating_mul(1_000_000).min(u32::MAX.into()));
         let check = format!(
-            "(set-option :rlimit {limit})(check-sat-using (then {floats} simplify qfbv))(set-option :rlimit 0)"
+            "(set-option :rlimit {limit})(check-sat-using (then {floats} simplify bit-blast sat))(set-option :rlimit 0)"
         );
         // z3 does not count its steps in every phase.
         let answer = match self
