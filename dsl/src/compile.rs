@@ -2,6 +2,7 @@
 
 use girih_tables::Tables;
 
+use crate::catalog::Example;
 use crate::context::{self, Context};
 use crate::listing::Listing;
 use crate::machine::{self, Machine};
@@ -31,18 +32,23 @@ pub struct Compiled {
 pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
     with_deep_stack(|| {
         let description = syntax::load(inputs, sources)?;
-        let (tables, semantics, listing) = tables(&description, sources)?;
+        let (tables, semantics, listing) = tables(&description, sources, None)?;
         Ok(Compiled { tables: leak(tables), semantics, listing, description })
     })
 }
 
-fn tables(description: &Description, sources: &Sources) -> Result<(Tables, Semantics, Listing), Diagnostics> {
+/// Checks and compiles a description that is loaded, and on request lists what input can contain.
+pub(crate) fn tables(
+    description: &Description,
+    sources: &Sources,
+    examples: Option<&mut Vec<Example>>,
+) -> Result<(Tables, Semantics, Listing), Diagnostics> {
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
-    let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions)?;
+    let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
     let frame = frame::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
@@ -93,7 +99,7 @@ fn target_name(description: &Description) -> Result<&'static str> {
 }
 
 /// Runs a job with enough stack for the deepest expressions that the limits allow, whatever thread asks.
-fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(512 << 20).spawn_scoped(scope, job);
         thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

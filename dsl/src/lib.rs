@@ -1,11 +1,13 @@
 //! Checks target descriptions and compiles them to tables.
 
 pub mod bdd;
+pub mod catalog;
 
 mod codes;
 mod compile;
 pub mod context;
 mod diagnostic;
+mod document;
 mod frame;
 mod generate;
 pub mod listing;

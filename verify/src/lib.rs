@@ -6,4 +6,5 @@
 pub mod prove;
 pub mod semantics;
 pub mod sim;
+pub mod testing;
 pub mod word;

@@ -206,7 +206,13 @@ impl World<'_> {
         self.as_root(key, shapes, World::is_admitted)
     }
 
-    fn as_root<T>(&mut self, key: Key, shapes: [Shape; MAX_VARIABLES], run: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs a computation with another node as the root.
+    pub(super) fn as_root<T>(
+        &mut self,
+        key: Key,
+        shapes: [Shape; MAX_VARIABLES],
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let root = (self.key, self.variables);
         (self.key, self.variables) = (key, shapes);
         let result = run(self);

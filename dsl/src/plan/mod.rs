@@ -8,6 +8,7 @@
 mod candidates;
 mod cases;
 mod classes;
+mod examples;
 mod graph;
 mod holes;
 mod lints;
@@ -28,11 +29,16 @@ mod world;
 use girih_tables::{OpInfo, Plan};
 
 use crate::Diagnostics;
+use crate::catalog::Example;
 use crate::context::Context;
 use crate::rules::form::Rulebook;
 
-/// Checks the rules, and gives the tables of ops and the plan.
-pub fn plan(cx: &Context, book: &Rulebook) -> Result<(&'static [OpInfo], Plan), Diagnostics> {
+/// Checks the rules, and gives the tables of ops and the plan. Examples of input are listed only on request.
+pub fn plan(
+    cx: &Context,
+    book: &Rulebook,
+    examples: Option<&mut Vec<Example>>,
+) -> Result<(&'static [OpInfo], Plan), Diagnostics> {
     let universe = universe::Universe::new(cx, book, classes::Classes::new(cx, book)?);
     let graph = graph::Graph::new(&universe);
     let solution = solve::Solution::new(&graph);
@@ -53,5 +59,8 @@ pub fn plan(cx: &Context, book: &Rulebook) -> Result<(&'static [OpInfo], Plan), 
     errors.checkpoint()?;
     lints::dead(&reach, &candidates, &mut errors);
     errors.checkpoint()?;
+    if let Some(examples) = examples {
+        *examples = examples::list(&reach);
+    }
     Ok(tables::write(&reach, &candidates))
 }

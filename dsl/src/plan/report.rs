@@ -1,6 +1,6 @@
 //! The words in which errors speak of types, cases and features.
 
-use girih_tables::TypeAction;
+use girih_tables::{Type, TypeAction};
 
 use super::cases::Key;
 use super::size::{Shape, Size, UNBOUNDED};
@@ -8,7 +8,7 @@ use super::universe::Universe;
 use super::world::World;
 use crate::bdd::Bdd;
 use crate::context::{Context, type_name};
-use crate::rules::form::Bracket;
+use crate::rules::form::{Bracket, Input};
 use crate::syntax::Layer;
 use crate::{Diagnostic, Span};
 
@@ -131,8 +131,13 @@ impl Universe<'_> {
             }
         });
         let (input, types, memory) = found?;
-        let mut text = input.example.clone();
-        for (name, ty) in op.variables.iter().zip(types.map(Shape::least)) {
+        Some(self.spell(input, key, &types.map(Shape::least), memory))
+    }
+
+    /// Fills in the braces of an op's example, for these types of its variables and in memory.
+    pub fn spell(&self, input: &Input, key: Key, types: &[Type], memory: Type) -> String {
+        let (op, mut text) = (self.op(key.op), input.example.clone());
+        for (name, ty) in op.variables.iter().zip(types) {
             text = text.replace(&format!("{{{name}}}"), &ty.to_string());
             text = text.replace(&format!("{{lane({name})}}"), &ty.scalar().to_string());
         }
@@ -143,7 +148,7 @@ impl Universe<'_> {
             };
             text = text.replace(&format!("{{{name}}}"), &value);
         }
-        Some(text)
+        text
     }
 
     /// The latest layer that has a rule in a file.

@@ -105,6 +105,8 @@ pub struct Input {
     pub condition: Expr,
     /// An example, with a type variable or an attribute in each pair of braces.
     pub example: String,
+    /// The intrinsic that says it, unless an instruction does.
+    pub intrinsic: Option<&'static str>,
 }
 
 impl OpDecl {

@@ -83,5 +83,5 @@ pub fn space_casts(cx: &Context) -> Input {
         (0..).zip(&cx.spaces).map(is_in).fold(FALSE, either)
     };
     let condition = both(binary(Binary::Ne, space(0), space(1)), both(points_into(0, 1), points_into(1, 0)));
-    Input { condition, example: "an `addrspacecast` between the two spaces".to_owned() }
+    Input { condition, example: "an `addrspacecast` between the two spaces".to_owned(), intrinsic: None }
 }

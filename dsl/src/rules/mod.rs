@@ -31,6 +31,7 @@ use self::names::Names;
 use self::ops::Vocabulary;
 pub use self::replay::Replay;
 use self::right::Builder;
+use crate::catalog::Example;
 use crate::context::{Context, unary};
 use crate::machine::Machine;
 use crate::semantics::Semantics;
@@ -59,11 +60,16 @@ pub struct Rules {
 }
 
 /// Checks the rule half and compiles it. Each instruction gets what follows from its meaning.
-pub fn lower(cx: &Context, machine: &mut Machine, conventions: &[Convention]) -> Result<Rules, Diagnostics> {
+pub fn lower(
+    cx: &Context,
+    machine: &mut Machine,
+    conventions: &[Convention],
+    examples: Option<&mut Vec<Example>>,
+) -> Result<Rules, Diagnostics> {
     let words = Vocabulary::read(cx)?;
     let (intrinsics, hooks) = (words.intrinsics(cx)?, leak_all(words.hooks.iter().map(|hook| hook.name.text)));
     let book = normal_form(cx, words, machine, conventions)?;
-    let (ops, plan) = plan::plan(cx, &book)?;
+    let (ops, plan) = plan::plan(cx, &book, examples)?;
     let semantics = Semantics::read(cx, machine, book.means, book.does)?;
     Ok(Rules { ops, intrinsics, plan, hooks, semantics })
 }

@@ -301,9 +301,9 @@ impl<'a> Vocabulary<'a> {
                 }
                 "ir" | "intrinsic" => {
                     let text = cx.string(clause.takes(&[Part::Condition])?.single()?)?;
-                    let example =
-                        if clause.keyword.text == "ir" { text.to_owned() } else { call_example(cx, op, decl, text) };
-                    inputs.push(Input { condition: all(&clause.conditions)?, example });
+                    let intrinsic = (clause.keyword.text == "intrinsic").then_some(text);
+                    let example = intrinsic.map_or_else(|| text.to_owned(), |name| call_example(cx, op, decl, name));
+                    inputs.push(Input { condition: all(&clause.conditions)?, example, intrinsic });
                 }
                 "refines" => {
                     for name in &clause.takes(&[])?.head {

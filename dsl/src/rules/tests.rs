@@ -67,7 +67,7 @@ fn compile(layers: &[&str], sources: &mut Sources) -> Result<Toy, Diagnostics> {
     let description = load(&Inputs(inputs.collect()), sources)?;
     let cx = Context::new(&description, sources)?;
     let mut machine = Machine::new(&cx)?;
-    let rules = lower(&cx, &mut machine, &[])?;
+    let rules = lower(&cx, &mut machine, &[], None)?;
     Ok(Toy { rules, machine, decisions: cx.finish().0.decisions })
 }
 

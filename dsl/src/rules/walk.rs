@@ -224,7 +224,7 @@ fn the_plan_for_riscv_is_total_well_typed_and_finite_on_concrete_types() {
     let mut machine = Machine::new(&cx).unwrap();
     let conventions = conventions(&cx, &machine.registers).unwrap();
     let book = normal_form(&cx, Vocabulary::read(&cx).unwrap(), &mut machine, conventions).unwrap();
-    let (ops, plan) = plan::plan(&cx, &book).unwrap();
+    let (ops, plan) = plan::plan(&cx, &book, None).unwrap();
 
     let mut rng = Rng::with_seed(7);
     for _ in 0..FEATURE_SETS {

@@ -5,6 +5,7 @@ mod check;
 mod disasm;
 mod prove;
 mod target;
+mod test;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ enum Command {
     Asm(asm::Asm),
     /// Prints an ELF object or raw code as text that `asm` takes.
     Disasm(disasm::Disasm),
+    /// Compiles a witness for every case and random programs, and runs them against a reference.
+    Test(test::Test),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
         Command::Prove(command) => command.run(),
         Command::Asm(command) => command.run(),
         Command::Disasm(command) => command.run(),
+        Command::Test(command) => command.run(),
     };
     outcome.map_or_else(
         |report| {

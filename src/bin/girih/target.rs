@@ -7,7 +7,7 @@ use clap::Args;
 use girih::runtime::Subtarget;
 use girih::{Options, Target};
 use girih_dsl::syntax::{Input, Inputs, count};
-use girih_dsl::{Compiled, Sources, compile};
+use girih_dsl::{Compiled, Diagnostics, Sources, compile};
 
 #[derive(Args)]
 pub struct Variant {
@@ -68,12 +68,21 @@ pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Com
 
 /// Does the same, and keeps the files that it reads.
 pub fn compile_into(prelude: Option<PathBuf>, files: &[PathBuf], sources: &mut Sources) -> Result<Compiled, String> {
-    let layers =
-        [prelude.map_or(Input::Prelude, Input::File)].into_iter().chain(files.iter().cloned().map(Input::File));
+    compile(&layers(prelude, files), sources).map_err(|errors| report_errors(&errors, sources))
+}
 
-    compile(&Inputs(layers.collect()), sources).map_err(|errors| {
-        format!("{}\n\n{}", errors.render(sources, is_colored()), count(errors.list().len(), "error"))
-    })
+/// The prelude, a description, which may be a shipped one's name, and its extensions.
+pub fn layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Inputs {
+    let input = |file: &PathBuf| match girih::DESCRIPTIONS.iter().find(|(name, _)| file.as_os_str() == *name) {
+        Some(&(_, files)) => Input::Embedded(files),
+        None => Input::File(file.clone()),
+    };
+    Inputs([prelude.map_or(Input::Prelude, Input::File)].into_iter().chain(files.iter().map(input)).collect())
+}
+
+/// The errors in a description, as they are printed.
+pub fn report_errors(errors: &Diagnostics, sources: &Sources) -> String {
+    format!("{}\n\n{}", errors.render(sources, is_colored()), count(errors.list().len(), "error"))
 }
 
 /// Whether errors are shown in colour.

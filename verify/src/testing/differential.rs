@@ -1,0 +1,112 @@
+//! Tests that compiled code computes what its source does.
+
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use super::bench::{Bench, Failure, Slice, Verdict};
+use super::program::Program;
+use super::random::Sketch;
+use super::trial::{Finding, Inputs, Trial};
+use crate::sim::Simulator;
+
+/// How many inputs are tried for each run that is asked for, as many have undefined behaviour or give poison.
+const PATIENCE: usize = 4;
+
+impl Bench<'_> {
+    /// Compiles witnesses, and runs each on this many inputs. The compiler has to give objects.
+    pub fn run_witnesses(&self, slice: Slice, runs: usize) -> Vec<Verdict> {
+        let simulator = Simulator::new(self.subtarget, &self.catalog.semantics);
+        self.with_witnesses(slice, |witness, object, seed| {
+            let outcome = self.try_inputs(&simulator, &witness.program, object, seed, runs);
+            outcome.unwrap_or_else(|(reason, _)| failed(witness.name.clone(), reason, &witness.program))
+        })
+    }
+
+    /// Compiles and runs the random program with each seed. One that goes wrong is shrunk.
+    pub fn run_random_programs(&self, seeds: impl Iterator<Item = u64>, runs: usize) -> Vec<Verdict> {
+        let simulator = Simulator::new(self.subtarget, &self.catalog.semantics);
+        let verdict = |seed: u64| {
+            let sketch = Sketch::new(seed);
+            let program = sketch.program();
+            let outcome = match self.compile(&program.text) {
+                Ok(object) => self.try_inputs(&simulator, &program, &object, seed, runs),
+                Err(message) if self.is_refusal(&message) => Ok(Verdict::Refused),
+                Err(message) => Err((message, None)),
+            };
+            outcome.unwrap_or_else(|(reason, inputs)| {
+                let (reason, small) = self.shrink(&simulator, sketch, reason, inputs);
+                failed(format!("the random program with seed {seed}"), reason, &small)
+            })
+        };
+        seeds.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(verdict).collect()
+    }
+
+    fn is_refusal(&self, message: &str) -> bool {
+        let mut refusals = self.catalog.examples.iter().flat_map(|example| &example.refusals);
+        refusals.any(|&(when, text)| self.subtarget.holds(when) && message.contains(text))
+    }
+
+    /// An error says what went wrong, and on which inputs if the program got as far as running.
+    fn try_inputs(
+        &self,
+        simulator: &Simulator,
+        program: &Program,
+        object: &[u8],
+        seed: u64,
+        runs: usize,
+    ) -> Result<Verdict, (String, Option<Inputs>)> {
+        let trial = Trial::new(self, simulator, program, object).map_err(|message| (message, None))?;
+        let (mut rng, mut agreed) = (Rng::with_seed(!seed), 0);
+        for _ in 0..runs.saturating_mul(PATIENCE) {
+            let inputs = trial.inputs(&mut rng);
+            match trial.run(&inputs) {
+                Finding::Agreed if agreed + 1 == runs => return Ok(Verdict::Agreed { runs }),
+                Finding::Agreed => agreed += 1,
+                Finding::Nothing => {}
+                Finding::Unrunnable(reason) => return Ok(Verdict::NotRun(reason)),
+                Finding::Differs(difference) => return Err((trial.explain(inputs.clone(), difference), Some(inputs))),
+            }
+        }
+        Ok(match agreed {
+            0 => Verdict::NotRun("every input gave poison, any bits or undefined behaviour".to_owned()),
+            runs => Verdict::Agreed { runs },
+        })
+    }
+
+    /// The smallest part of a program that still differs on these inputs, or with none, that still does not compile.
+    fn shrink(
+        &self,
+        simulator: &Simulator,
+        sketch: Sketch,
+        mut reason: String,
+        inputs: Option<Inputs>,
+    ) -> (String, Program) {
+        let fields = sketch.program().fields;
+        let goes_wrong = |program: &Program| match (self.compile(&program.text), &inputs) {
+            (Ok(object), Some(inputs)) => {
+                let kept =
+                    fields.iter().zip(inputs).filter(|(old, _)| program.fields.iter().any(|new| new.name == old.name));
+                let inputs: Inputs = kept.map(|(_, value)| value.clone()).collect();
+                let trial = Trial::new(self, simulator, program, &object).ok()?;
+                let Finding::Differs(difference) = trial.run(&inputs) else { return None };
+                Some((difference, Some((object, inputs))))
+            }
+            (Err(message), None) => Some((message, None)),
+            _ => None,
+        };
+        let small = sketch.shrink(|smaller| goes_wrong(&smaller.program()).is_some()).program();
+        match goes_wrong(&small) {
+            Some((difference, Some((object, inputs)))) => {
+                reason = Trial::new(self, simulator, &small, &object)
+                    .map_or(reason, |trial| trial.explain(inputs, difference));
+            }
+            Some((message, None)) => reason = message,
+            None => {}
+        }
+        (reason, small)
+    }
+}
+
+fn failed(name: String, reason: String, program: &Program) -> Verdict {
+    Verdict::Failed(Failure { name, reason, text: program.text.clone() })
+}

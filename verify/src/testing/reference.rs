@@ -1,0 +1,290 @@
+//! Evaluates LLVM IR as the reader gives it, with no rule of any target in between.
+
+use girih_reader::{Scratch, Source};
+use girih_runtime::Subtarget;
+use girih_runtime::ir::{self, Block, Body, Node, Reference, SymbolId, SymbolKind};
+use girih_tables::{Flag, Op, Type};
+
+use crate::semantics::{self, Environment, Freedom, Lane, Operation, Value, Values};
+use crate::word::{Bits, Word};
+
+/// The most nodes that one run evaluates, and the deepest that its calls nest.
+const MAX_STEPS: u32 = 1 << 20;
+const MAX_DEPTH: u32 = 64;
+/// The most that one `alloca`, `memcpy` or `memset` may ask for.
+const MAX_BYTES: u64 = 1 << 12;
+
+/// The flags that make results poison or leave them open.
+const FLAGS: [Flag; 6] = [Flag::Nuw, Flag::Nsw, Flag::Exact, Flag::NoNans, Flag::NoInfinities, Flag::NoSignedZeros];
+
+/// The functions of a module.
+pub struct Module<'a> {
+    subtarget: &'a Subtarget,
+    /// Each symbol's name, and its body if it has one.
+    symbols: Vec<(Vec<u8>, Option<Body>)>,
+}
+
+/// Why a run proves nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It has undefined behaviour, or is too long.
+    Undefined,
+    /// It needs the meaning of this op, and there is none here.
+    NoMeaning(&'static str),
+}
+
+/// What a run left, and which freedoms it met.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The buffer.
+    pub bytes: Vec<Lane<Bits>>,
+    /// Whether an op allowed more than one result.
+    pub chose: bool,
+    /// Whether an op allowed any bits, or the program has a poison constant.
+    pub arbitrary: bool,
+}
+
+impl<'a> Module<'a> {
+    /// Reads a module's text.
+    pub fn read(text: &str, subtarget: &'a Subtarget) -> girih_runtime::Result<Module<'a>> {
+        let reader = Source::open(text.as_bytes())?.read(subtarget.tables, subtarget.pointer(0).bits())?;
+        let (mut symbols, mut scratch) = (vec![], Scratch::default());
+        for (id, symbol) in &reader.module().symbols {
+            let mut body = matches!(symbol.kind, SymbolKind::Function { defined: true, .. }).then(Body::default);
+            if let Some(body) = &mut body {
+                reader.read_body(id, &mut scratch, body)?;
+            }
+            symbols.push((symbol.name.to_vec(), body));
+        }
+        Ok(Module { subtarget, symbols })
+    }
+
+    /// Calls a function on a buffer at an address. Where an op leaves a choice, a `contrary` run takes an unusual one.
+    pub fn run(&self, name: &str, address: u64, buffer: &[u8], contrary: bool) -> Result<Outcome, Stop> {
+        let bytes = buffer.iter().map(|&byte| Lane::new(Bits::new(8, byte.into()))).collect();
+        let mut run = Run {
+            module: self,
+            objects: vec![(address, bytes)],
+            addresses: vec![],
+            steps: 0,
+            contrary,
+            is_undefined: false,
+            outcome: Outcome::default(),
+        };
+        // Variables start as poison, so a program proves something only about what it stores first.
+        run.addresses =
+            self.symbols.iter().map(|(_, body)| run.allocate(if body.is_some() { 1 } else { 64 }, 4)).collect();
+        let body = self.symbols.iter().find(|(known, _)| known == name.as_bytes()).and_then(|(_, body)| body.as_ref());
+        let argument = Value::number(self.subtarget.pointer(0), address.into());
+        run.call(body.ok_or(Stop::NoMeaning("call"))?, &[argument], 0)?;
+        Ok(Outcome { bytes: run.objects.swap_remove(0).1, ..run.outcome })
+    }
+}
+
+struct Run<'a> {
+    module: &'a Module<'a>,
+    /// Each object's address and bytes, in the order of their addresses.
+    objects: Vec<(u64, Vec<Lane<Bits>>)>,
+    /// The address of each symbol.
+    addresses: Vec<u64>,
+    steps: u32,
+    contrary: bool,
+    is_undefined: bool,
+    outcome: Outcome,
+}
+
+/// One running call.
+struct Frame<'a> {
+    body: &'a Body,
+    values: Vec<Option<Value<Bits>>>,
+    slots: Vec<u64>,
+}
+
+impl Run<'_> {
+    fn allocate(&mut self, size: u64, align_log2: u8) -> u64 {
+        let end = self.objects.last().map_or(0, |(start, bytes)| start + bytes.len() as u64);
+        let start = (end + 1).next_multiple_of(1 << align_log2);
+        self.is_undefined |= size > MAX_BYTES;
+        self.objects.push((start, vec![Value::poison(Type::I8).lane().clone(); size.min(MAX_BYTES) as usize]));
+        start
+    }
+
+    fn bytes(&mut self, address: &Bits, count: usize) -> Option<&mut [Lane<Bits>]> {
+        let address = address.to_u64();
+        let (start, bytes) = self.objects.iter_mut().rfind(|(start, _)| *start <= address)?;
+        bytes.get_mut(usize::try_from(address - *start).ok()?..)?.get_mut(..count)
+    }
+
+    fn call(&mut self, body: &Body, arguments: &[Value<Bits>], depth: u32) -> Result<Values<Bits>, Stop> {
+        let (graph, objects) = (&body.graph, self.objects.len());
+        let slots = body.slots.values().map(|slot| self.allocate(slot.size, slot.align_log2)).collect();
+        let mut frame = Frame { body, values: vec![None; graph.nodes.len()], slots };
+        let mut block = Block::from_u32(0);
+        loop {
+            let mut next = None;
+            for value in graph.values(block).filter(|&value| !graph[value].floats()) {
+                let node = &graph[value];
+                self.steps += 1;
+                if self.steps > MAX_STEPS || depth > MAX_DEPTH || self.is_undefined {
+                    return Err(Stop::Undefined);
+                }
+                if matches!(node.op, Op::PHI | Op::RESULT) {
+                    continue;
+                }
+                let operands = self.operands(&frame, node)?;
+                let results = match node.op {
+                    Op::PARAM => arguments[node.payload() as usize..][..1].into(),
+                    Op::RET => {
+                        self.objects.truncate(objects);
+                        return Ok(operands.into());
+                    }
+                    Op::BR | Op::BRCOND | Op::SWITCH | Op::INDIRECT_BR | Op::UNREACHABLE => {
+                        next = Some(self.successor(body, block, node.op, &operands)?);
+                        break;
+                    }
+                    Op::CALL => {
+                        let symbol = self.addresses.iter().position(|&address| address == operands[0].bits().to_u64());
+                        let callee = symbol.and_then(|symbol| self.module.symbols[symbol].1.as_ref());
+                        self.call(callee.ok_or(Stop::NoMeaning("call"))?, &operands[1..], depth + 1)?
+                    }
+                    _ => self.evaluate(node, &operands)?,
+                };
+                for (place, result) in frame.values[value.as_u32() as usize..].iter_mut().zip(results) {
+                    *place = Some(result);
+                }
+            }
+            let next = next.ok_or(Stop::Undefined)?;
+            self.enter(&mut frame, block, next)?;
+            block = next;
+        }
+    }
+
+    fn successor(&self, body: &Body, block: Block, op: Op, operands: &[Value<Bits>]) -> Result<Block, Stop> {
+        let edges = body.graph.edges(block);
+        match (op, operands) {
+            (Op::BR, _) => Ok(edges[0].to),
+            (_, [test, ..]) if test.lane().poison.is_set() => Err(Stop::Undefined),
+            (Op::BRCOND, [test]) => Ok(edges[usize::from(!test.bits().is_set())].to),
+            (Op::SWITCH, [x, cases @ ..]) => {
+                Ok(edges[cases.iter().position(|case| case == x).map_or(0, |at| at + 1)].to)
+            }
+            (Op::INDIRECT_BR, [target]) => {
+                let is_target = |symbol: SymbolId| self.addresses[symbol.as_u32() as usize] == target.bits().to_u64();
+                body.labels.iter().find(|label| is_target(label.0)).map(|label| label.1).ok_or(Stop::Undefined)
+            }
+            _ => Err(Stop::Undefined),
+        }
+    }
+
+    /// Gives all of a block's phis their values at once.
+    fn enter(&mut self, frame: &mut Frame, from: Block, to: Block) -> Result<(), Stop> {
+        let (graph, mut taken) = (&frame.body.graph, vec![]);
+        for phi in graph.values(to).filter(|&value| graph[value].op == Op::PHI) {
+            let (value, _) = graph.incoming(&graph[phi]).find(|&(_, block)| block == from).ok_or(Stop::Undefined)?;
+            taken.push((phi, self.value(frame, value)?));
+        }
+        for (phi, value) in taken {
+            frame.values[phi.as_u32() as usize] = Some(value);
+        }
+        Ok(())
+    }
+
+    fn operands(&mut self, frame: &Frame, node: &Node) -> Result<Vec<Value<Bits>>, Stop> {
+        frame.body.graph.operands(node).iter().map(|&operand| self.value(frame, operand)).collect()
+    }
+
+    fn value(&mut self, frame: &Frame, value: ir::Value) -> Result<Value<Bits>, Stop> {
+        if let Some(known) = &frame.values[value.as_u32() as usize] {
+            return Ok(known.clone());
+        }
+        let node = &frame.body.graph[value];
+        let number = |number: i128| Ok(Value::number(node.ty, number));
+        match node.op {
+            Op::CONST => number(node.number().into()),
+            Op::WIDE_CONST => {
+                let words = &frame.body.words[node.payload() as usize..][..node.ty.width().div_ceil(64) as usize];
+                let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+                Ok(Value::of(node.ty, Bits::from_bytes(node.ty.width(), &bytes)))
+            }
+            Op::POISON => {
+                self.outcome.arbitrary = true;
+                Ok(Value::poison(node.ty))
+            }
+            Op::SLOT => number(frame.slots[node.payload() as usize].into()),
+            Op::SYMBOL => match node.reference() {
+                Reference::Global(id) => {
+                    number(i128::from(self.addresses[id.as_u32() as usize]) + i128::from(node.number()))
+                }
+                _ => Err(Stop::NoMeaning("symbol")),
+            },
+            // A constant expression, which lies in no block.
+            _ => {
+                let operands = self.operands(frame, node)?;
+                self.evaluate(node, &operands)?.pop().ok_or(Stop::Undefined)
+            }
+        }
+    }
+
+    fn evaluate(&mut self, node: &Node, operands: &[Value<Bits>]) -> Result<Values<Bits>, Stop> {
+        let value = match (node.op, operands) {
+            (Op::VECTOR, _) => Value::new(node.ty, operands.iter().map(|lane| lane.lane().clone())),
+            (Op::SHUFFLE, [x, y, indices @ ..]) => {
+                let lane = |index: &Value<Bits>| {
+                    let taken = x.lanes.iter().chain(&y.lanes).nth(index.bits().to_u64() as usize).unwrap_or(x.lane());
+                    taken.clone().poisoned(&index.lane().poison)
+                };
+                Value::new(node.ty, indices.iter().map(lane))
+            }
+            (Op::DYNAMIC_ALLOCA, [size, alignment]) => {
+                let align_log2 = alignment.bits().to_u64().trailing_zeros() as u8;
+                Value::number(node.ty, self.allocate(size.bits().to_u64(), align_log2).into())
+            }
+            _ => {
+                let op = self.module.subtarget.tables.op(node.op);
+                if op.name.starts_with("mem")
+                    && operands.get(2).is_some_and(|size| !size.bits().is_below(MAX_BYTES as u32).is_set())
+                {
+                    return Err(Stop::Undefined);
+                }
+                let flags: Vec<Flag> = FLAGS.into_iter().filter(|&flag| node.flags.has(flag)).collect();
+                let operation =
+                    Operation { op, ty: node.ty, memory: node.memory, attributes: &node.attributes, flags: &flags };
+                return semantics::evaluate(self, &operation, operands).ok_or(Stop::NoMeaning(op.name));
+            }
+        };
+        Ok([value].into())
+    }
+}
+
+impl Environment<Bits> for Run<'_> {
+    fn big_endian(&self) -> bool {
+        self.module.subtarget.tables.big_endian
+    }
+
+    fn undefined(&mut self, _: &Bits, _: &'static str) {
+        self.is_undefined = true;
+    }
+
+    fn load(&mut self, when: &Bits, _: u8, address: &Bits, count: u32) -> Vec<Lane<Bits>> {
+        let found = self.bytes(address, count as usize).map(|bytes| bytes.to_vec());
+        self.is_undefined |= when.is_set() && found.is_none();
+        found.unwrap_or_else(|| vec![Lane::new(Bits::new(8, 0)); count as usize])
+    }
+
+    fn store(&mut self, when: &Bits, _: u8, address: &Bits, bytes: &[Lane<Bits>]) {
+        if when.is_set() {
+            self.is_undefined |= self.bytes(address, bytes.len()).map(|place| place.clone_from_slice(bytes)).is_none();
+        }
+    }
+
+    fn pick(&mut self, _: &Bits, freedom: Freedom<Bits>, usual: Bits) -> Bits {
+        self.outcome.chose = true;
+        self.outcome.arbitrary |= matches!(freedom, Freedom::Any);
+        match freedom {
+            _ if !self.contrary => usual,
+            Freedom::Any => usual.not(),
+            Freedom::Nan(_) => usual.xor(&Bits::sign_bit(usual.width()).or(&usual.like(1))).or(&usual.like(2)),
+            Freedom::Or(other) => other,
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Runs one program in the simulator and in the reference, and compares what they leave in its buffer.
+
+use fastrand::Rng;
+use girih_tables::Type;
+
+use super::bench::Bench;
+use super::program::{Field, Program};
+use super::reference::{Module, Outcome, Stop};
+use super::values;
+use crate::semantics::{Float, Lane, Value};
+use crate::sim::{Argument, Fault, FaultKind, Returns, Simulator};
+use crate::word::{Bits, Word};
+
+/// What lies between the fields of a buffer.
+const FILLER: u8 = 0xa5;
+const MAX_STEPS: u64 = 1 << 22;
+
+/// The value of each of a program's fields.
+pub type Inputs = Vec<Value<Bits>>;
+
+/// What one run shows.
+pub enum Finding {
+    /// The two agree.
+    Agreed,
+    /// Nothing: it has undefined behaviour, or every result is poison.
+    Nothing,
+    /// Nothing, and nor would any other run, for this reason.
+    Unrunnable(String),
+    /// They differ like this.
+    Differs(String),
+}
+
+/// A program, ready to run both ways.
+pub struct Trial<'a> {
+    pub program: &'a Program,
+    object: &'a [u8],
+    simulator: &'a Simulator<'a>,
+    reference: Module<'a>,
+    pointer: Type,
+    big_endian: bool,
+}
+
+impl<'a> Trial<'a> {
+    /// Takes a program and the object that it compiles to.
+    pub fn new(
+        bench: &Bench<'a>,
+        simulator: &'a Simulator<'a>,
+        program: &'a Program,
+        object: &'a [u8],
+    ) -> Result<Trial<'a>, String> {
+        let reference = Module::read(&program.text, bench.subtarget).map_err(|error| error.to_string())?;
+        let (pointer, big_endian) = (bench.subtarget.pointer(0), bench.subtarget.tables.big_endian);
+        Ok(Trial { program, object, simulator, reference, pointer, big_endian })
+    }
+
+    /// Edge and random values. Fields of one type are often equal, which random values would never be.
+    pub fn inputs(&self, rng: &mut Rng) -> Inputs {
+        let mut inputs = Inputs::new();
+        for field in &self.program.fields {
+            let same = inputs.iter().rfind(|earlier| earlier.ty == field.ty).filter(|_| rng.u32(..8) == 0);
+            inputs.push(same.cloned().unwrap_or_else(|| values::value(rng, field.ty)));
+        }
+        inputs
+    }
+
+    /// Runs the program both ways.
+    pub fn run(&self, inputs: &Inputs) -> Finding {
+        self.try_run(inputs).unwrap_or_else(|fault| match fault.kind {
+            FaultKind::NoMeaning => Finding::Unrunnable(fault.to_string()),
+            _ => Finding::Differs(format!("the simulator stopped: {fault}")),
+        })
+    }
+
+    fn try_run(&self, inputs: &Inputs) -> Result<Finding, Fault> {
+        let mut buffer = vec![FILLER; self.program.size as usize];
+        for (field, value) in self.program.fields.iter().zip(inputs) {
+            for (place, byte) in buffer[field.bytes()].iter_mut().zip(value.to_bytes(self.big_endian)) {
+                *place = byte.bits.to_u64() as u8;
+            }
+        }
+        let mut machine = self.simulator.load(self.object)?;
+        let address = machine.allocate(&buffer, self.program.alignment.max(1).into())?;
+        let evaluate = |contrary| self.reference.run(Program::ENTRY, address, &buffer, contrary);
+        let both =
+            evaluate(false).and_then(|usual| Ok((if usual.chose { evaluate(true)? } else { usual.clone() }, usual)));
+        let (contrary, usual) = match both {
+            Ok(both) => both,
+            Err(Stop::Undefined) => return Ok(Finding::Nothing),
+            Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
+        };
+        (machine.step_limit, machine.strict) = (MAX_STEPS, !usual.arbitrary);
+        machine.call(
+            Program::ENTRY,
+            &[Argument::plain(Value::number(self.pointer, address.into()))],
+            &Returns::default(),
+        )?;
+        let byte = |byte: Option<u8>| Lane {
+            bits: Bits::new(8, byte.unwrap_or(0).into()),
+            poison: Bits::truth(byte.is_none()),
+        };
+        let actual: Vec<_> = machine.read(address, buffer.len())?.into_iter().map(byte).collect();
+        Ok(self.compare(&usual, &contrary, &actual))
+    }
+
+    fn compare(&self, usual: &Outcome, contrary: &Outcome, actual: &[Lane<Bits>]) -> Finding {
+        let mut is_open = false;
+        for field in &self.program.fields {
+            let [expected, other, actual] = [&usual.bytes, &contrary.bytes, actual]
+                .map(|bytes| Value::from_bytes(field.ty, &bytes[field.bytes()], self.big_endian));
+            let is_nan =
+                |lane: &Lane<Bits>| field.ty.is_float() && Float::new(field.ty.scalar(), &lane.bits).is_nan().is_set();
+            let mut compared = 0;
+            for ((x, y), found) in expected.lanes.iter().zip(&other.lanes).zip(&actual.lanes) {
+                if x.poison.is_set() || y.poison.is_set() || (x != y && usual.arbitrary) {
+                    continue;
+                }
+                compared += 1;
+                if found != x && found != y && !(x != y && is_nan(x) && is_nan(found) && !found.poison.is_set()) {
+                    return Finding::Differs(format!("`%{}` is {actual}, and should be {expected}", field.name));
+                }
+            }
+            is_open |= compared == 0;
+        }
+        let is_gap = |at: usize| !self.program.fields.iter().any(|field| field.bytes().contains(&at));
+        match (0..actual.len())
+            .find(|&at| actual[at] != usual.bytes[at] && !usual.bytes[at].poison.is_set() && is_gap(at))
+        {
+            Some(at) => Finding::Differs(format!("byte {at} is {}, and should be {}", actual[at], usual.bytes[at])),
+            None if is_open => Finding::Nothing,
+            None => Finding::Agreed,
+        }
+    }
+
+    /// Sets to zero every input that a difference does not need, and describes the run that is left.
+    pub fn explain(&self, mut inputs: Inputs, mut difference: String) -> String {
+        for index in 0..inputs.len() {
+            let zero = Value::number(inputs[index].ty, 0);
+            let before = std::mem::replace(&mut inputs[index], zero);
+            match self.run(&inputs) {
+                Finding::Differs(now) => difference = now,
+                _ => inputs[index] = before,
+            }
+        }
+        let is_needed = |(_, value): &(&Field, &Value<Bits>)| value.lanes.iter().any(|lane| lane.bits.is_set());
+        let needed = self.program.fields.iter().zip(&inputs).filter(is_needed);
+        let needed: String = needed.map(|(field, value)| format!("%{} = {value}, ", field.name)).collect();
+        format!(
+            "{difference}, with {needed}{}",
+            if needed.is_empty() { "every input zero" } else { "and the rest zero" }
+        )
+    }
+}

@@ -1,0 +1,106 @@
+//! Witnesses of the ops that pass control on or give an address, which are more than one instruction.
+
+use girih_tables::{Op, Reach, Type};
+
+use super::{Code, Operand, Writer};
+
+const TWICE: &str = "define i32 @twice(i32 %x) noinline {
+  %y = add i32 %x, %x
+  ret i32 %y
+}
+";
+const JUMP: &str = "define i32 @jump(i1 %x) noinline {
+  %to = select i1 %x, ptr blockaddress(@jump, %yes), ptr blockaddress(@jump, %no)
+  indirectbr ptr %to, [label %yes, label %no]
+yes:
+  ret i32 1
+no:
+  ret i32 2
+}
+";
+const VARIADIC: &str = "declare void @llvm.va_start.p0(ptr)
+define i32 @first(i32 %fixed, ...) noinline {
+  %list = alloca ptr
+  call void @llvm.va_start.p0(ptr %list)
+  %x = va_arg ptr %list, i32
+  ret i32 %x
+}
+";
+
+impl Writer<'_> {
+    /// The code for such an op. It leaves an `i32` that tells what happened.
+    pub(super) fn control(&mut self, operands: &[Operand]) -> Option<Code> {
+        let first = operands.first().map_or("", |operand| &operand.value);
+        let arms = |names: &[&str]| {
+            let blocks: String = names.iter().map(|name| format!("{name}:\n  br label %join\n")).collect();
+            let incoming: Vec<_> = (1..).zip(names).map(|(index, name)| format!("[ {index}, %{name} ]")).collect();
+            format!("{blocks}join:\n  %result = phi i32 {}\n", incoming.join(", "))
+        };
+        let through = |pointer: &str| {
+            format!("  store volatile i32 %x, ptr {pointer}\n  %result = load volatile i32, ptr {pointer}\n")
+        };
+        let (lines, globals) = match self.example.op {
+            Op::BR | Op::RET => (format!("  br label %next\n{}", arms(&["next"])), ""),
+            Op::BRCOND => (format!("  br i1 {first}, label %yes, label %no\n{}", arms(&["yes", "no"])), ""),
+            Op::BR_TABLE => {
+                let names = ["other", "a", "b", "c", "d", "e", "f", "g", "h"];
+                let cases: String =
+                    (0..).zip(&names[1..]).map(|(at, name)| format!(" i32 {at}, label %{name}")).collect();
+                (
+                    format!(
+                        "  switch i32 {}, label %other [{cases} ]\n{}",
+                        self.input("x", Type::I32).value,
+                        arms(&names)
+                    ),
+                    "",
+                )
+            }
+            Op::INDIRECT_BR => (format!("  %result = call i32 @jump(i1 {})\n", self.input("x", Type::I1).value), JUMP),
+            Op::CALL => (format!("  %result = call i32 @twice(i32 {})\n", self.input("x", Type::I32).value), TWICE),
+            Op::CALL_INDIRECT => {
+                let x = self.input("x", Type::I32).value;
+                let stored =
+                    format!("  store volatile ptr @twice, ptr {first}\n  %callee = load volatile ptr, ptr {first}\n");
+                (
+                    format!("{stored}  %result = call i32 %callee(i32 {x})\n  store volatile ptr null, ptr {first}\n"),
+                    TWICE,
+                )
+            }
+            Op::SLOT => {
+                self.input("x", Type::I32);
+                (format!("  %slot = alloca i32\n{}", through("%slot")), "")
+            }
+            Op::DYNAMIC_ALLOCA => {
+                self.input("x", Type::I32);
+                let count = "  %low = and i32 %x, 15\n  %count = add i32 %low, 1\n";
+                let alignment = 4 << self.rng.u32(..6);
+                (format!("{count}  %slot = alloca i32, i32 %count, align {alignment}\n{}", through("%slot")), "")
+            }
+            Op::ADDRESS => {
+                self.input("x", Type::I32);
+                let reach = self.example.attributes[0].map_or(Reach::Absolute, |value| Reach::ALL[usize::from(value)]);
+                return Some(Code { lines: through("@variable"), globals: variable(reach) });
+            }
+            Op::VA_START => (
+                format!("  %result = call i32 (i32, ...) @first(i32 0, i32 {})\n", self.input("x", Type::I32).value),
+                VARIADIC,
+            ),
+            _ => return None,
+        };
+        Some(Code { lines, globals: globals.to_owned() })
+    }
+}
+
+/// A variable that code reaches in a given way.
+fn variable(reach: Reach) -> String {
+    let (words, is_pic) = match reach {
+        Reach::Absolute => ("dso_local", false),
+        Reach::Relative => ("dso_local", true),
+        Reach::Got => ("", true),
+        Reach::LocalExec => ("thread_local(localexec)", false),
+        Reach::InitialExec => ("thread_local(initialexec)", true),
+        Reach::Dynamic => ("thread_local", true),
+    };
+    let flags = if is_pic { "!llvm.module.flags = !{!0}\n!0 = !{i32 8, !\"PIC Level\", i32 2}\n" } else { "" };
+    format!("@variable = {words} global i32 0\n{flags}")
+}

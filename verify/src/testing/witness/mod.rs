@@ -1,0 +1,317 @@
+//! A program for each case that input can contain, written from its op's `ir` clause or intrinsic.
+
+mod control;
+
+use fastrand::Rng;
+use girih_dsl::catalog::{Catalog, Example, Spelling};
+use girih_runtime::Subtarget;
+use girih_tables::{Op, OpInfo, Ordering, Parameter, Type, TypeExpr};
+
+use super::program::{Program, aggregate, literal};
+use super::values;
+
+/// The names in LLVM IR of the values of `Scope`.
+const SCOPES: [&str; 6] = ["singlethread", "wavefront", "workgroup", "cluster", "agent", ""];
+/// What a pointer points at if its op does not say.
+const SOME_MEMORY: Type = Type::int(512);
+
+/// How a witness gets its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// It loads them, so that nothing folds.
+    Memory,
+    /// It is a function of them, so that they go through the calling convention too.
+    Parameters,
+    /// One of them is a constant, so that combines and patterns with immediates apply.
+    Constant,
+}
+
+impl Passing {
+    /// Every way.
+    pub const ALL: [Passing; 3] = [Passing::Memory, Passing::Parameters, Passing::Constant];
+}
+
+/// A program that contains one case, and what the plan predicts for it.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    /// The case, and the types that stand for it.
+    pub name: String,
+    /// The program.
+    pub program: Program,
+    /// The messages with one of which it is refused. With none, it compiles.
+    pub refusals: Vec<&'static str>,
+    /// Whether a constant may spare it the refusal.
+    may_fold: bool,
+}
+
+impl Witness {
+    /// The witness of an example, unless input cannot contain that under these features.
+    pub fn new(
+        catalog: &Catalog,
+        example: &Example,
+        subtarget: &Subtarget,
+        passing: Passing,
+        seed: u64,
+    ) -> Option<Witness> {
+        subtarget.holds(example.when).then(|| {
+            let op = catalog.tables.op(example.op);
+            let writer = Writer {
+                catalog,
+                example,
+                subtarget,
+                op,
+                rng: Rng::with_seed(seed),
+                program: Program::default(),
+                inputs: String::new(),
+                parameters: vec![],
+            };
+            let types: Vec<String> = example.types.iter().map(Type::to_string).collect();
+            let refusals = example.refusals.iter().filter(|(when, _)| subtarget.holds(*when));
+            Witness {
+                name: format!("{} on ({}), by {passing:?}", example.case, types.join(", ")),
+                program: writer.write(passing),
+                refusals: refusals.map(|&(_, message)| message).collect(),
+                may_fold: passing == Passing::Constant,
+            }
+        })
+    }
+
+    /// Holds the outcome of compiling it to the prediction. An error is the compiler's message.
+    pub fn judge(&self, outcome: Result<(), &str>) -> Result<(), String> {
+        match (outcome, self.refusals.first()) {
+            (Ok(()), Some(message)) if !self.may_fold => Err(format!("it compiles, but the plan says: {message}")),
+            (Err(error), _) if !self.refusals.iter().any(|message| error.contains(message)) => Err(error.to_owned()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An operand as an instruction writes it.
+struct Operand {
+    name: &'static str,
+    ty: String,
+    value: String,
+}
+
+/// The lines that compute `%result`, and what they need at the top level.
+#[derive(Default)]
+struct Code {
+    lines: String,
+    globals: String,
+}
+
+struct Writer<'a> {
+    catalog: &'a Catalog,
+    example: &'a Example,
+    subtarget: &'a Subtarget,
+    op: &'a OpInfo,
+    rng: Rng,
+    program: Program,
+    /// The lines that make the operands.
+    inputs: String,
+    /// Those operands, each with its type.
+    parameters: Vec<String>,
+}
+
+impl Writer<'_> {
+    fn write(mut self, passing: Passing) -> Program {
+        let operands = self.operands(passing);
+        let results: Vec<Type> = self.op.results.iter().map(|ty| self.ty(ty)).collect();
+        let (Code { lines, globals }, results) = match self.control(&operands) {
+            Some(code) => (code, vec![Type::I32]),
+            None => (self.computation(&operands, &results), results),
+        };
+        let result = aggregate(&results);
+        let (callee, lines) = match passing {
+            Passing::Parameters => {
+                let signature = format!("{result} @operation({})", self.parameters.join(", "));
+                let (named, given) = if results.is_empty() { ("", "") } else { ("%result = ", " %result") };
+                let callee = format!("define {signature} noinline {{\n{lines}  ret {result}{given}\n}}\n");
+                (callee, format!("  {named}call {signature}\n"))
+            }
+            _ => (String::new(), lines),
+        };
+        let mut outputs = String::new();
+        for (index, &ty) in results.iter().enumerate() {
+            let name = if results.len() == 1 { "result".to_owned() } else { format!("result{index}") };
+            if results.len() > 1 {
+                outputs += &format!("  %{name} = extractvalue {result} %result, {index}\n");
+            }
+            outputs += &self.program.add_output(&name, ty, &format!("%{name}"));
+        }
+        let (entry, inputs) = (Program::ENTRY, self.inputs);
+        let text =
+            format!("{globals}{callee}define void @{entry}(ptr %io) {{\n{inputs}{lines}{outputs}  ret void\n}}\n");
+        Program { text, ..self.program }
+    }
+
+    fn ty(&self, expr: &TypeExpr) -> Type {
+        self.subtarget.evaluate_type(expr, &|leaf| {
+            let variable = self.op.variables.iter().position(|(shown, _)| shown == leaf);
+            variable.map_or(Type::NONE, |index| self.example.types[index])
+        })
+    }
+
+    /// The type of as many pointers as `like` has lanes, in the space of an access.
+    fn pointer(&self, access: usize, like: Type) -> String {
+        let space =
+            self.example.spaces.get(access).map_or(0, |&index| self.catalog.tables.spaces[usize::from(index)].number);
+        let one = if space == 0 { "ptr".to_owned() } else { format!("ptr addrspace({space})") };
+        if like.is_vector() { format!("<{} x {one}>", like.lanes()) } else { one }
+    }
+
+    fn operands(&mut self, passing: Passing) -> Vec<Operand> {
+        let declared = &self.catalog.declarations[self.example.op.index()].operands;
+        let values =
+            (0..declared.len()).filter(|&at| !declared[at].1 && matches!(self.op.operands[at], Parameter::Value(_)));
+        let values: Vec<usize> = values.collect();
+        // Constants mostly stand last.
+        let constant = if self.rng.bool() { values.last() } else { self.rng.choice(&values) };
+        let (mut accesses, parameters) = (0.., self.op.operands);
+        let operand = |(at, (&(name, is_pointer), parameter)): (usize, (&(&'static str, bool), &Parameter))| {
+            let ty = if let Parameter::Value(ty) = parameter { self.ty(ty) } else { Type::NONE };
+            match parameter {
+                Parameter::Immediate => self.immediate(name),
+                Parameter::Symbol => Operand { name, ty: "ptr".to_owned(), value: "@entry".to_owned() },
+                _ if is_pointer => self.address(name, accesses.next().unwrap_or(0), ty),
+                _ if passing == Passing::Constant && constant == Some(&at) => {
+                    Operand { name, ty: ty.to_string(), value: literal(&values::value(&mut self.rng, ty)) }
+                }
+                _ => self.input(name, ty),
+            }
+        };
+        declared.iter().zip(parameters).enumerate().map(operand).collect()
+    }
+
+    fn parameter(&mut self, name: &'static str, ty: String) -> Operand {
+        self.parameters.push(format!("{ty} %{name}"));
+        Operand { name, ty, value: format!("%{name}") }
+    }
+
+    fn input(&mut self, name: &'static str, ty: Type) -> Operand {
+        self.inputs += &self.program.add_input(name, ty);
+        self.parameter(name, ty.to_string())
+    }
+
+    /// A pointer to a field of its own, or a vector of pointers into one.
+    fn address(&mut self, name: &'static str, access: usize, ty: Type) -> Operand {
+        let lanes = self.example.types.first().filter(|ty| ty.is_vector()).map(|ty| (ty.lanes(), ty.scalar().bytes()));
+        let (pointee, skew) = match (self.ty(&self.op.memory), lanes) {
+            (Type::NONE, Some((lanes, bytes))) => (Type::int(8 * lanes * bytes), 0),
+            (Type::NONE, None) => (SOME_MEMORY, 0),
+            (memory, _) => (memory, u32::from(!self.example.aligned)),
+        };
+        self.inputs += &self.program.add_field(name, pointee, skew);
+        let (pointer, mut base) = (self.pointer(access, Type::NONE), format!("%{name}.at"));
+        if pointer != "ptr" {
+            self.inputs += &format!("  %{name}.cast = addrspacecast ptr {base} to {pointer}\n");
+            base = format!("%{name}.cast");
+        }
+        let offsets = match lanes.filter(|_| ty.is_vector()) {
+            Some((lanes, bytes)) => {
+                let each: Vec<_> = (0..lanes).map(|_| format!("i32 {}", bytes * self.rng.u32(..lanes))).collect();
+                format!("<{lanes} x i32> <{}>", each.join(", "))
+            }
+            None => "i32 0".to_owned(),
+        };
+        self.inputs += &format!("  %{name} = getelementptr i8, {pointer} {base}, {offsets}\n");
+        self.parameter(name, self.pointer(access, ty))
+    }
+
+    /// A constant that LLVM allows. The prelude's names tell what each is for.
+    fn immediate(&mut self, name: &'static str) -> Operand {
+        let (ty, count) = match name {
+            "scale" => ("i32", self.example.types[0].width()),
+            "classes" => ("i32", 1 << 10),
+            "kind" => ("i8", 1 << 7),
+            "may_be_poison" | "is_volatile" | "least" | "null_is_unknown" | "dynamic" => ("i1", 2),
+            _ => ("i32", 2),
+        };
+        Operand { name, ty: ty.to_owned(), value: self.rng.u32(..count).to_string() }
+    }
+
+    fn computation(&mut self, operands: &[Operand], results: &[Type]) -> Code {
+        let result = results.first().copied().unwrap_or_default();
+        let named = if results.is_empty() { "" } else { "%result = " };
+        let lines = match (self.example.op, &self.example.spelling) {
+            (Op::CONST, _) => {
+                format!("  %result = freeze {result} {}\n", literal(&values::value(&mut self.rng, result)))
+            }
+            (Op::SPLAT, _) => {
+                let (Operand { ty, value, .. }, lanes) = (&operands[0], result.lanes());
+                let first = format!("  %first = insertelement {result} poison, {ty} {value}, i32 0\n");
+                format!(
+                    "{first}  %result = shufflevector {result} %first, {result} poison, <{lanes} x i32> zeroinitializer\n"
+                )
+            }
+            // Input has these bits only between functions, where the narrow value travels in a wide register.
+            (Op::ANYEXT, _) => {
+                let Operand { ty, value, .. } = &operands[0];
+                let globals = format!("define {ty} @same({ty} %x) noinline {{\n  ret {ty} %x\n}}\n");
+                let lines =
+                    format!("  %same = call {ty} @same({ty} {value})\n  %result = zext {ty} %same to {result}\n");
+                return Code { lines, globals };
+            }
+            (Op::ADDRSPACECAST, _) => {
+                let (Operand { ty, value, .. }, from, to) =
+                    (&operands[0], self.pointer(0, result), self.pointer(1, result));
+                let cast =
+                    format!("  %from = inttoptr {ty} {value} to {from}\n  %to = addrspacecast {from} %from to {to}\n");
+                format!("{cast}  %result = ptrtoint {to} %to to {result}\n")
+            }
+            (Op::SIGNAL_UNORDERED, _) => {
+                let (name, [x, y]) = ("@llvm.experimental.constrained.fcmps", [&operands[0], &operands[1]]);
+                let (ty, test) = (&x.ty, Type::I1.with_lanes(self.example.types[0].lanes()));
+                let rest = "metadata !\"olt\", metadata !\"fpexcept.strict\"";
+                let lines = format!("  %less = call {test} {name}({ty} {}, {ty} {}, {rest})\n", x.value, y.value);
+                return Code { lines, globals: format!("declare {test} {name}({ty}, {ty}, metadata, metadata)\n") };
+            }
+            (Op::CMPXCHG, Spelling::Instruction(text)) => {
+                format!(
+                    "  %both = {}\n  %result = extractvalue {{ {result}, i1 }} %both, 0\n",
+                    self.instruction(text, operands)
+                )
+            }
+            (_, Spelling::Instruction(text)) => format!("  {named}{}\n", self.instruction(text, operands)),
+            (_, Spelling::Intrinsic(name)) => return self.intrinsic(name, operands, results),
+        };
+        Code { lines, globals: String::new() }
+    }
+
+    /// An `ir` clause with its operands, and with the space and the scope that it leaves out.
+    fn instruction(&self, text: &str, operands: &[Operand]) -> String {
+        let mut words: Vec<String> = text.split(' ').map(str::to_owned).collect();
+        for index in 1..words.len() {
+            let word = words[index].trim_end_matches(',').to_owned();
+            if let Some(operand) = operands.iter().find(|operand| word.strip_prefix('%') == Some(operand.name)) {
+                words[index] = words[index].replace(&word, &operand.value);
+                if words[index - 1] == "ptr" {
+                    words[index - 1] = operand.ty.clone();
+                }
+            }
+        }
+        let scope = self.op.attributes.iter().position(|values| *values == girih_tables::Scope::NAMES);
+        let order = words.iter().position(|word| Ordering::NAMES.contains(&word.trim_end_matches(',')));
+        if let (Some(scope), Some(order)) = (scope.and_then(|index| self.example.attributes[index]), order) {
+            words.insert(order, format!("syncscope(\"{}\")", SCOPES[usize::from(scope)]));
+        }
+        words.join(" ")
+    }
+
+    fn intrinsic(&self, name: &str, operands: &[Operand], results: &[Type]) -> Code {
+        let gives_pointer = self.catalog.declarations[self.example.op.index()].gives_pointer;
+        let result = match gives_pointer {
+            true => "ptr".to_owned(),
+            false => aggregate(results),
+        };
+        let types: Vec<&str> = operands.iter().map(|operand| &*operand.ty).collect();
+        let arguments: Vec<String> = operands.iter().map(|Operand { ty, value, .. }| format!("{ty} {value}")).collect();
+        let call = format!("call {result} @{name}({})\n", arguments.join(", "));
+        let lines = match results {
+            [] => format!("  {call}"),
+            [ty] if gives_pointer => format!("  %pointer = {call}  %result = ptrtoint ptr %pointer to {ty}\n"),
+            _ => format!("  %result = {call}"),
+        };
+        Code { lines, globals: format!("declare {result} @{name}({})\n", types.join(", ")) }
+    }
+}
