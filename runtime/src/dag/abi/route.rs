@@ -121,21 +121,28 @@ impl<'a> Router<'a> {
             return Route::Bank(register, carrier);
         }
         let count = self.words_in(ty);
-        let is_large = count > self.convention.direct_words.into();
-        if ty.is_vector() && (!is_large || self.keeps_apart(ty.scalar())) {
-            return Route::Lanes((0..ty.lanes()).map(|_| self.route(ty.scalar(), is_variadic)).collect());
+        if ty.is_vector() && self.keeps_apart(ty.scalar()) {
+            return self.route_lanes(ty, is_variadic);
         }
-        if is_large {
+        if count > self.convention.direct_words.into() {
             return Route::Indirect(self.next_word());
         }
-        let alignment = (count.next_power_of_two() * self.word.bytes()).min(self.convention.stack_alignment.into());
+        let size = if ty.is_vector() { ty.bytes() } else { count * self.word.bytes() };
+        let alignment = size.next_power_of_two().min(self.convention.stack_alignment.into());
         if is_variadic && self.convention.aligns_variadic {
             self.words_taken = self.words_taken.next_multiple_of(alignment.div_ceil(self.word.bytes()) as usize);
         }
         if self.spare_words().is_empty() {
             self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
         }
+        if ty.is_vector() {
+            return self.route_lanes(ty, is_variadic);
+        }
         Route::Words((0..count).map(|_| self.next_word()).collect())
+    }
+
+    fn route_lanes(&mut self, ty: Type, is_variadic: bool) -> Route {
+        Route::Lanes((0..ty.lanes()).map(|_| self.route(ty.scalar(), is_variadic)).collect())
     }
 
     pub(super) fn next_word(&mut self) -> Location {
