@@ -12,7 +12,7 @@ pub mod files;
 pub mod hooks;
 pub mod llc;
 
-pub use driver::{Error, Options, compile_for, subtarget_for};
+pub use driver::{Error, Options, compile_for, function_for, subtarget_for};
 pub use girih_macros::{hook, include_target, target};
 pub use girih_reader::Location;
 pub use girih_runtime as runtime;

@@ -28,6 +28,27 @@ pub fn subtarget_for(targets: &[Target], options: &Options) -> Result<Subtarget,
     variants.map(Variants::into_module).map_err(|fault| fault.locate(&[]))
 }
 
+/// A function that a module defines, and the variant that [`compile_for`] compiles it for.
+pub fn function_for(
+    targets: &[Target],
+    input: &[u8],
+    options: &Options,
+    name: &str,
+) -> Result<(Subtarget, Body), Error> {
+    let find = || {
+        let source = Source::open(input)?;
+        let choice = Choice::new(targets, options, source.triple())?;
+        let reader = source.read(choice.target.tables, choice.pointer_bits())?;
+        let (variants, mut body) = (choice.variants(reader.module())?, Body::default());
+        let found = variants.functions().find(|&(id, _)| *reader.module().symbols[id].name == *name.as_bytes());
+        let missing = || Fault::new(format!("the module does not define a function `{}`", name.escape_debug()));
+        let (id, subtarget) = found.ok_or_else(missing)?;
+        reader.read_body(id, &mut girih_reader::Scratch::default(), &mut body)?;
+        Ok((subtarget.clone(), body))
+    };
+    find().map_err(|fault: Fault| fault.locate(input))
+}
+
 /// One thread's buffers.
 #[derive(Default)]
 struct Worker {

@@ -20,11 +20,17 @@ pub fn convert(
     if file_type == FileType::Object && output.is_some_and(is_stream) && io::stdout().is_terminal() {
         return Err("<stdout>: error: an object would garble the terminal; pass -o FILE".to_owned());
     }
-    let name = describe(input, "<stdin>");
-    let input = read(input).map_err(|error| format!("{name}: error: cannot read it: {error}"))?;
+    let (name, input) = read_input(input)?;
     let bytes = job(&input).map_err(|error| error.report(&name))?;
     let Some(output) = output else { return Ok(()) };
     write(output, &bytes).map_err(|error| format!("{}: error: cannot write it: {error}", describe(output, "<stdout>")))
+}
+
+/// What reports call an input, and its bytes. An error is a report for the user.
+pub fn read_input(input: &Path) -> Result<(String, Vec<u8>), String> {
+    let name = describe(input, "<stdin>");
+    let bytes = read(input).map_err(|error| format!("{name}: error: cannot read it: {error}"))?;
+    Ok((name, bytes))
 }
 
 fn is_stream(path: &Path) -> bool {

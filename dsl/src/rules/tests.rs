@@ -253,6 +253,27 @@ fn malformed_rules() {
 }
 
 #[test]
+fn meanings_are_checked_even_where_they_select_nothing() {
+    let def = |clauses: &str| format!("def G {{ outs d: F; ins a: R; asm \"g {{d}}, {{a}}\"; unselected; {clauses} }}");
+    fails(&def("does d = a;"), "G0201 at `a`: expected f32, found i16");
+    fails(&def("does a = a;"), "G0201 at `a`: expected an output");
+    fails(&def("does d = (nothing a);"), "G0103 at `nothing`: unknown op `nothing`");
+    fails(&def("raw other;"), "G0103 at `other`: unknown operand `other`");
+    fails("op g<T: scalar_float>(x: T, y: i16) -> T { means y; }", "G0201 at `y`: expected f16, found i16");
+}
+
+#[test]
+fn a_does_reaches_the_space_that_its_condition_names() {
+    let toy = passes(&[r#"
+        space shared 3: i16;
+        def LDS : RI { does d = (load[m] (add a, i)) if space(m) == shared && aligned(m); unselected; }
+    "#]);
+    let [behaviour] = toy.rules.semantics.does.last().unwrap() else { panic!("`LDS` has one behaviour") };
+    assert_eq!(behaviour.accesses.iter().map(|access| access.space).collect::<Vec<_>>(), [1]);
+    assert_eq!((behaviour.inputs[0].slot, behaviour.outputs[0].slot), (1, 0));
+}
+
+#[test]
 fn what_a_hook_emits_is_checked_like_any_right_side() {
     let rules = |op: &str| format!("{WORD_OP} hook by_hand(x) emits {op}<T>; legalize (f x) => by_hand(x);");
     let toy = passes(&[&rules("xor")]);

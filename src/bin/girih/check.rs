@@ -11,8 +11,8 @@ use crate::target::compile_layers;
 
 #[derive(Args)]
 pub struct Check {
-    /// The target's description, and then any extensions of it.
-    #[arg(required = true, value_name = "FILE.gtd")]
+    /// The name of a shipped target or the file of a description, and then any extensions of it.
+    #[arg(required = true, value_name = "TARGET")]
     files: Vec<PathBuf>,
     /// A file to use in place of the built-in prelude.
     #[arg(long, value_name = "FILE.gtd")]

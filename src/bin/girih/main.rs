@@ -4,6 +4,7 @@ mod asm;
 mod check;
 mod disasm;
 mod prove;
+mod run;
 mod target;
 mod test;
 
@@ -24,6 +25,8 @@ enum Command {
     Asm(asm::Asm),
     /// Prints an ELF object or raw code as text that `asm` takes.
     Disasm(disasm::Disasm),
+    /// Runs a function in the simulator, by what each instruction does.
+    Run(run::Run),
     /// Compiles a witness for every case and random programs, and runs them against a reference.
     Test(test::Test),
 }
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
         Command::Prove(command) => command.run(),
         Command::Asm(command) => command.run(),
         Command::Disasm(command) => command.run(),
+        Command::Run(command) => command.run(),
         Command::Test(command) => command.run(),
     };
     outcome.map_or_else(

@@ -29,15 +29,26 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// The options that the arguments stand for.
+    pub fn options(&self) -> Options {
+        let (cpu, features, abi) = (self.cpu.clone(), self.features.clone(), self.abi.clone());
+        Options { triple: self.triple.clone(), cpu, features, abi, ..Options::default() }
+    }
+
+    /// The built-in targets, or else the one that is described, with what its description compiled to.
+    pub fn targets(&self) -> Result<(Vec<Target>, Option<Compiled>), String> {
+        if self.description.is_empty() {
+            return Ok((girih::TARGETS.to_vec(), None));
+        }
+        let compiled = compile_layers(None, &self.description)?;
+        Ok((vec![Target { tables: compiled.tables, hooks: &[] }], Some(compiled)))
+    }
+
     /// The subtarget that the arguments name, or else one for each architecture that they suit.
     pub fn subtargets(&self) -> Result<Vec<Subtarget>, String> {
-        let targets = match self.description[..] {
-            [] => girih::TARGETS.to_vec(),
-            _ => vec![Target { tables: compile_layers(None, &self.description)?.tables, hooks: &[] }],
-        };
+        let (targets, _) = self.targets()?;
         let subtarget = |triple: Option<&str>| {
-            let (cpu, features, abi) = (self.cpu.clone(), self.features.clone(), self.abi.clone());
-            let options = Options { triple: triple.map(str::to_owned), cpu, features, abi, ..Options::default() };
+            let options = Options { triple: triple.map(str::to_owned), ..self.options() };
             girih::subtarget_for(&targets, &options)
                 .map_err(|error| error.report("girih").replace("-mtriple", "--triple"))
         };
@@ -61,7 +72,8 @@ impl Variant {
     }
 }
 
-/// Compiles a description and its extensions, or gives the report of its errors.
+/// Compiles a description and its extensions, or gives the report of its errors. A shipped target's name
+/// stands for its description.
 pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Compiled, String> {
     compile_into(prelude, files, &mut Sources::default())
 }

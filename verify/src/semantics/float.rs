@@ -274,15 +274,16 @@ impl<W: Word> Node<'_, W> {
     }
 
     fn arithmetic(&self, name: &str, x: &Float<W>, rest: &[&W]) -> Option<Float<W>> {
-        let (ty, rounding) = (self.ty.scalar(), self.environment.rounding());
-        let apply = |function, operands: &[&W]| Float::apply(function, ty, rounding, operands);
+        // Only an op that rounds asks for the mode, which may be invalid.
+        let (ty, mode) = (self.ty.scalar(), || self.environment.rounding());
+        let apply = |function, operands: &[&W]| Float::apply(function, ty, mode(), operands);
         // What is not exactly specified is computed in `f32` at least, as the libraries have nothing narrower.
         let roomy = if ty.width() < 32 { Type::F32 } else { ty };
         let library = |name| {
             let operands: Vec<_> =
-                [&x.bits].iter().chain(rest).map(|x| Float::new(ty, *x).convert(roomy, rounding).bits).collect();
-            Float::apply(FloatPrimitive::Library(name), roomy, rounding, &operands.iter().collect::<Vec<_>>())
-                .convert(ty, rounding)
+                [&x.bits].iter().chain(rest).map(|x| Float::new(ty, *x).convert(roomy, mode()).bits).collect();
+            Float::apply(FloatPrimitive::Library(name), roomy, mode(), &operands.iter().collect::<Vec<_>>())
+                .convert(ty, mode())
         };
         Some(match (name, rest) {
             ("fadd", [y]) => apply(FloatPrimitive::Add, &[&x.bits, y]),
@@ -293,14 +294,14 @@ impl<W: Word> Node<'_, W> {
             ("fsqrt", []) => apply(FloatPrimitive::Sqrt, &[&x.bits]),
             ("frem", [_]) => library("fmod"),
             ("fcanonicalize", []) => x.quieted(),
-            ("fpext" | "fptrunc", []) => x.convert(ty, rounding),
-            ("half_from_bits", []) => Float::new(Type::F16, &x.bits).convert(ty, rounding),
+            ("fpext" | "fptrunc", []) => x.convert(ty, mode()),
+            ("half_from_bits", []) => Float::new(Type::F16, &x.bits).convert(ty, mode()),
             ("ffloor", []) => x.round(Rounding::Down),
             ("fceil", []) => x.round(Rounding::Up),
             ("ftrunc", []) => x.round(Rounding::TowardZero),
             ("fround", []) => x.round(Rounding::NearestAway),
             ("froundeven", []) => x.round(Rounding::NearestEven),
-            ("frint" | "fnearbyint", []) => x.round(rounding),
+            ("frint" | "fnearbyint", []) => x.round(mode()),
             ("fldexp", [n]) => {
                 let n = n.sext(n.width().max(18));
                 apply(
@@ -310,15 +311,15 @@ impl<W: Word> Node<'_, W> {
             }
             // LLVM leaves the order of the multiplications open. This is the one that libgcc has.
             ("fpowi", [n]) => {
-                let apply = |function, x: &W, y: &W| Float::apply(function, roomy, rounding, &[x, y]).bits;
+                let apply = |function, x: &W, y: &W| Float::apply(function, roomy, mode(), &[x, y]).bits;
                 let (count, one) = (n.sign().choose(&n.neg(), n), Float::<W>::one(roomy).bits);
-                let (mut power, mut square) = (one.clone(), x.convert(roomy, rounding).bits);
+                let (mut power, mut square) = (one.clone(), x.convert(roomy, mode()).bits);
                 for bit in 0..count.width() {
                     power = count.bit(bit).choose(&apply(FloatPrimitive::Mul, &power, &square), &power);
                     square = apply(FloatPrimitive::Mul, &square, &square);
                 }
                 Float::new(roomy, &n.sign().choose(&apply(FloatPrimitive::Div, &one, &power), &power))
-                    .convert(ty, rounding)
+                    .convert(ty, mode())
             }
             _ => library(LIBRARY.iter().find(|&&known| name.strip_prefix('f') == Some(known))?),
         })

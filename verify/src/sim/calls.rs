@@ -106,7 +106,7 @@ impl Machine<'_> {
     /// Makes a thread that is about to run the first instruction of a function.
     pub fn start(&mut self, function: &str, arguments: &[Argument], returns: &Returns) -> Result<Thread> {
         let (simulator, convention) = (self.simulator, self.simulator.convention_named(self.convention)?);
-        let pc = self.address(function)?;
+        let pc = self.symbol(function)?.start;
         let mut router = Router::for_arguments(simulator.subtarget, convention);
         let (pointer, size) = (simulator.subtarget.pointer(0), returns.parts.iter().map(end_of).max().unwrap_or(0));
         let result_address = match router.route_result(&returns.parts) {
@@ -305,6 +305,10 @@ impl Machine<'_> {
     /// the stack has to be back as well: a function that calls itself may jump there for another reason.
     pub(super) fn leave(&mut self, thread: &mut Thread, is_return: bool) -> Result<()> {
         let (simulator, pc, stack_pointer) = (self.simulator, thread.pc, self.stack_pointer(thread));
+        // Only the first call returns to its address, so any that are still open were left by a long jump.
+        if thread.frames.first().is_some_and(|first| first.return_to == pc) {
+            thread.frames.truncate(1);
+        }
         let has_returned =
             |frame: &mut Frame| frame.return_to == pc && (is_return || frame.stack_pointer == stack_pointer);
         let Some(frame) = thread.frames.pop_if(has_returned) else { return Ok(()) };

@@ -1,6 +1,9 @@
 //! Loads an ELF object: places its sections, gives every symbol an address and applies the relocations.
 
+use std::ops::Range;
+
 use girih_dsl::semantics::{Fixup, Quantity};
+use girih_runtime::asm::is_object_for;
 use girih_tables::{DataForm, Elf, Expr, ImmediateId, RelocationId};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use object::{
@@ -17,8 +20,8 @@ use crate::word::{Bits, Word};
 /// The names in a loaded program.
 #[derive(Debug, Default)]
 pub struct Symbols {
-    /// Those that it defines, in the order of their addresses.
-    defined: Vec<(u64, String)>,
+    /// Those that it defines, in the order of their addresses, and their sizes.
+    defined: Vec<(u64, String, u64)>,
     /// Those that it only mentions, by the address that each was given.
     pub undefined: FxHashMap<u64, String>,
     /// What the offsets of thread-local symbols are from.
@@ -26,16 +29,19 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn address(&self, name: &str) -> Option<u64> {
-        self.defined.iter().find(|(_, known)| known == name).map(|&(address, _)| address)
+    pub fn find(&self, name: &str) -> Option<Range<u64>> {
+        self.defined
+            .iter()
+            .find(|(_, known, _)| known == name)
+            .map(|&(start, _, size)| start..start.saturating_add(size))
     }
 
     /// An address as a distance from the name before it.
     pub fn describe(&self, address: u64) -> String {
-        let before = &self.defined[..self.defined.partition_point(|&(start, _)| start <= address)];
+        let before = &self.defined[..self.defined.partition_point(|&(start, ..)| start <= address)];
         match (self.undefined.get(&address), before.last()) {
             (Some(name), _) => name.escape_debug().to_string(),
-            (None, Some((start, name))) => format!("{}+{:#x}", name.escape_debug(), address - start),
+            (None, Some((start, name, _))) => format!("{}+{:#x}", name.escape_debug(), address - start),
             (None, None) => format!("{address:#x}"),
         }
     }
@@ -69,8 +75,7 @@ pub fn load(simulator: &Simulator, bytes: &[u8], memory: &mut Memory) -> Result<
     let (tables, file) = (simulator.tables, File::parse(bytes).map_err(malformed)?);
     let no_objects = || FaultKind::Input.because(format!("{} has no `elf` item, and so no objects", tables.name));
     let elf = tables.object.elf.ok_or_else(no_objects)?;
-    let machine = if tables.big_endian { elf.machine.to_be_bytes() } else { elf.machine.to_le_bytes() };
-    if bytes.get(18..20) != Some(&machine) || file.is_64() != (simulator.subtarget.pointer(0).bits() > 32) {
+    if !is_object_for(simulator.subtarget, bytes) {
         return Err(FaultKind::Input.because("the object is for another architecture"));
     }
     if file.kind() != ObjectKind::Relocatable {
@@ -160,7 +165,7 @@ impl Loader<'_> {
             let is_named =
                 !name.is_empty() && !(symbol.is_local() && (name.starts_with(private) || name.starts_with('$')));
             if is_named && !symbol.is_undefined() && !matches!(symbol.kind(), SymbolKind::File | SymbolKind::Section) {
-                self.symbols.defined.push((address, name));
+                self.symbols.defined.push((address, name, symbol.size()));
             }
             addresses.insert(symbol.index(), address);
         }

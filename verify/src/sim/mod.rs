@@ -9,12 +9,14 @@ mod effects;
 mod fault;
 mod load;
 mod memory;
+pub mod notation;
 mod program;
 mod registers;
 mod thread;
 mod tracked;
 mod transfer;
 
+use std::ops::Range;
 use std::rc::Rc;
 
 pub use calls::{Argument, Returns};
@@ -68,6 +70,8 @@ pub struct Machine<'a> {
 impl<'a> Simulator<'a> {
     /// The default of [`Machine::step_limit`].
     pub const STEP_LIMIT: u64 = 10_000_000;
+    /// The default of [`Machine::stack_bytes`].
+    pub const STACK_BYTES: u64 = 1 << 20;
 
     /// A simulator for a subtarget, whose tables have to come from the same compilation as the semantics.
     pub fn new(subtarget: &'a Subtarget, semantics: &'a Semantics) -> Simulator<'a> {
@@ -81,7 +85,7 @@ impl<'a> Simulator<'a> {
         Ok(Machine {
             step_limit: Self::STEP_LIMIT,
             strict: true,
-            stack_bytes: 1 << 20,
+            stack_bytes: Self::STACK_BYTES,
             convention: "ccc",
             trace: None,
             simulator: self,
@@ -121,10 +125,10 @@ impl Machine<'_> {
         Ok(bytes.map(|byte| byte.known().map(|bits| bits.to_u64() as u8)).collect())
     }
 
-    /// The address of a symbol that the program defines.
-    pub fn address(&self, symbol: &str) -> Result<u64> {
+    /// The addresses of a symbol that the program defines.
+    pub fn symbol(&self, symbol: &str) -> Result<Range<u64>> {
         let missing = || FaultKind::Input.because(format!("the program does not define `{}`", symbol.escape_debug()));
-        self.symbols.address(symbol).ok_or_else(missing)
+        self.symbols.find(symbol).ok_or_else(missing)
     }
 
     /// How many steps its threads have taken.

@@ -69,7 +69,7 @@ impl Machine<'_> {
     fn describe(&self, pc: u64) -> String {
         let place = self.symbols.describe(pc);
         match self.fetched.get(&pc) {
-            Some(instruction) => format!("{place}: {}", self.simulator.tables.instruction(instruction.opcode).name),
+            Some(instruction) => format!("{place}: {}", instruction.text(self.simulator.subtarget)),
             None => place,
         }
     }

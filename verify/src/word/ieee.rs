@@ -31,6 +31,22 @@ pub(super) fn apply(function: FloatPrimitive, ty: Type, rounding: Rounding, oper
     Bits::new(ty.width(), with_format!(ty, compute(function, round, operands)) as i128)
 }
 
+/// The float that is nearest to a decimal number.
+pub(crate) fn parse(ty: Type, text: &str) -> Option<Bits> {
+    fn bits<F: Float>(text: &str) -> Option<u128> {
+        text.parse::<F>().ok().map(F::to_bits)
+    }
+    with_format!(ty, bits(text)).map(|bits| Bits::new(ty.width(), bits as i128))
+}
+
+/// A float in decimal.
+pub(crate) fn show(ty: Type, bits: &Bits) -> String {
+    fn text<F: Float>(bits: u128) -> String {
+        F::from_bits(bits).to_string()
+    }
+    with_format!(ty, text(bits.to_u128()))
+}
+
 fn compute<F>(function: FloatPrimitive, round: Round, operands: &[&Bits]) -> u128
 where
     F: FloatConvert<Quad>,

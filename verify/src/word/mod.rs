@@ -1,7 +1,7 @@
 //! Bit vectors, concrete or symbolic. A truth value has one bit, and a float is the vector of its bits.
 
 mod bits;
-mod ieee;
+pub(crate) mod ieee;
 
 pub use bits::Bits;
 use girih_tables::Type;
