@@ -114,6 +114,14 @@ impl<'a> Trial<'a> {
                 if x.poison.is_set() || y.poison.is_set() || (x != y && usual.arbitrary) {
                     continue;
                 }
+                // The simulator tells unwritten bits by the byte, which an arbitrary lane may share with this one.
+                if found.poison.is_set()
+                    && usual.arbitrary
+                    && field.ty.is_vector()
+                    && !field.ty.width().is_multiple_of(8)
+                {
+                    continue;
+                }
                 compared += 1;
                 if found != x && found != y && !(x != y && is_nan(x) && is_nan(found) && !found.poison.is_set()) {
                     return Finding::Differs(format!("`%{}` is {actual}, and should be {expected}", field.name));

@@ -262,8 +262,8 @@ impl Writer<'_> {
             (Op::SIGNAL_UNORDERED, _) => {
                 let (name, [x, y]) = ("@llvm.experimental.constrained.fcmps", [&operands[0], &operands[1]]);
                 let (ty, test) = (&x.ty, Type::I1.with_lanes(self.example.types[0].lanes()));
-                let rest = "metadata !\"olt\", metadata !\"fpexcept.strict\"";
-                let lines = format!("  %less = call {test} {name}({ty} {}, {ty} {}, {rest})\n", x.value, y.value);
+                let rest = "metadata !\"uno\", metadata !\"fpexcept.strict\"";
+                let lines = format!("  %unordered = call {test} {name}({ty} {}, {ty} {}, {rest})\n", x.value, y.value);
                 return Code { lines, globals: format!("declare {test} {name}({ty}, {ty}, metadata, metadata)\n") };
             }
             (Op::CMPXCHG, Spelling::Instruction(text)) => {
