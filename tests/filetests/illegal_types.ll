@@ -28,3 +28,8 @@ define void @split_and_scalarize(ptr %p) nounwind {
   store <3 x i16> %r, ptr %p, align 2
   ret void
 }
+
+define i64 @counter_in_two_halves() nounwind {
+  %r = call i64 @llvm.readcyclecounter()
+  ret i64 %r
+}

@@ -81,5 +81,22 @@ split_and_scalarize:
 	ret
 	.size split_and_scalarize, .-split_and_scalarize
 
+	.p2align 2
+	.globl counter_in_two_halves
+	.type counter_in_two_halves,@function
+counter_in_two_halves:
+.L5_0:
+	rdcycleh a2
+	j .L5_1
+.L5_2:
+	addi a2, a1, 0
+.L5_1:
+	rdcycle a0
+	rdcycleh a1
+	bne a2, a1, .L5_2
+.L5_3:
+	ret
+	.size counter_in_two_halves, .-counter_in_two_halves
+
 
 	.section ".note.GNU-stack","",@progbits

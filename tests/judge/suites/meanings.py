@@ -15,8 +15,8 @@ from .tools import HERE, complaint, must, parallel, run, tally
 VARIANTS = [(triple, features) for triple in ("riscv64", "riscv32") for features in (EXTENSIONS, f"{EXTENSIONS},+c")]
 QEMU_EXTENSIONS = "Zfh=true,zba=true,zbb=true,zbs=true"
 
-# A pseudo-instruction runs as the instructions that it expands to.
-PSEUDO = re.compile(r"LIW?|F?LD_POOL|CALL|TAILR?|JUMP|LLA.*|LA_.*|LGA_.*|CMPXCHG_.*")
+# A pseudo-instruction runs as the instructions that it expands to, and no two reads of a counter agree.
+NOT_COMPARED = re.compile(r"LIW?|F?LD_POOL|CALL|TAILR?|JUMP|LLA.*|LA_.*|LGA_.*|CMPXCHG_.*|RD(CYCLE|TIME)H?")
 SIGNALS = {"unimp": 4, "c.unimp": 4, "ebreak": 5, "c.ebreak": 5}
 # Older qemus lack Zicond, but have on RV64 the vendor's instructions that it was taken from.
 STAND_INS = {"czero.eqz": 6, "czero.nez": 7}
@@ -206,7 +206,7 @@ def check_variant(options: Namespace, number: int) -> list[tuple[str, str | None
     listing = (options.work / f"{number}.s").read_text()
     for name, body in re.findall(r"^(\w+):\n(.*?)^\t\.size", listing, re.MULTILINE | re.DOTALL):
         lines = [line.strip() for line in body.splitlines() if re.fullmatch(r"\t[a-z][^%]*", line)]
-        if PSEUDO.fullmatch(name) or (options.only and name not in options.only):
+        if NOT_COMPARED.fullmatch(name) or (options.only and name not in options.only):
             continue
         if triple == "riscv32" and lines[0].split()[0] in STAND_INS:
             print(f"not compared: {triple} {name}, which this qemu has only on RV64")
