@@ -72,6 +72,9 @@ impl Test {
             let subtarget = &girih::subtarget_for(&targets, &options).map_err(report)?;
             let compiler =
                 &|text: &str| girih::compile_for(&targets, text.as_bytes(), &options).map_err(|error| error.message);
+            // What stops even an empty module, such as the lack of an object format, is said once.
+            compiler("")
+                .map_err(|message| format!("girih: error: {}", message.replace("-filetype=asm", "--runs 0")))?;
             let bench = Bench { catalog: &catalog, subtarget, compiler };
             say(format!("{} {}", options.triple.as_deref().unwrap_or_default(), options.features).trim_end());
             let witnesses =
