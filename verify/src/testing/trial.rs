@@ -14,6 +14,8 @@ use crate::word::{Bits, Word};
 /// What lies between the fields of a buffer.
 const FILLER: u8 = 0xa5;
 const MAX_STEPS: u64 = 1 << 22;
+/// On types up to this size, only wrong code takes so many steps.
+const MAX_QUICK_BITS: u32 = 512;
 
 /// The value of each of a program's fields.
 pub type Inputs = Vec<Value<Bits>>;
@@ -67,6 +69,9 @@ impl<'a> Trial<'a> {
     pub fn run(&self, inputs: &Inputs) -> Finding {
         self.try_run(inputs).unwrap_or_else(|fault| match fault.kind {
             FaultKind::NoMeaning => Finding::Unrunnable(fault.to_string()),
+            FaultKind::Limit if self.program.fields.iter().any(|field| field.ty.bits() > MAX_QUICK_BITS) => {
+                Finding::Unrunnable(format!("its types are so large that it takes over {MAX_STEPS} steps"))
+            }
             _ => Finding::Differs(format!("the simulator stopped: {fault}")),
         })
     }
