@@ -50,6 +50,12 @@ impl<W: Word> Node<'_, W> {
                     positions.zip(&vector.lanes).map(|(at, old)| Lane::choose(&index.bits().is(at), x.lane(), old));
                 Value::new(ty, lanes.map(|lane| lane.poisoned(&beyond).poisoned(&index.lane().poison)))
             }
+            ("last_active_lane", [vector, mask, fallback]) => {
+                let lanes = vector.lanes.iter().zip(&mask.lanes);
+                let last =
+                    lanes.fold(fallback.lane().clone(), |last, (lane, set)| Lane::choose(&set.bits, lane, &last));
+                Value::splat(ty, mask.lanes.iter().fold(last, |last, set| last.poisoned(&set.poison)))
+            }
             ("step_vector", []) => Value::new(ty, positions.map(|at| Lane::new(W::number(width, at)))),
             ("active_lanes", [base, limit]) => {
                 let wide = |x: &Value<W>| x.bits().zext(x.ty.width() + 32);
@@ -76,7 +82,9 @@ impl<W: Word> Node<'_, W> {
                 | "arithmetic_fence",
                 [x, ..],
             ) => x.clone(),
-            ("is_constant", [_]) => Value::of(Type::I1, self.pick(&W::truth(true), Freedom::Any, W::truth(false))),
+            ("is_constant" | "allow_check" | "allow_ubsan_check" | "widenable_condition", _) => {
+                Value::of(Type::I1, self.pick(&W::truth(true), Freedom::Any, W::truth(false)))
+            }
             ("object_size", [_, least, _, _]) => Value::of(ty, least.bits().is(0).sext(width)),
 
             _ => {

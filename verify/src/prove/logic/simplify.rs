@@ -84,6 +84,9 @@ fn with_constant(primitive: Primitive, x: &Term, y: &Term) -> Option<Term> {
         SDiv if is_power(y) && !constant.sign().is_set() => {
             x.add(&x.sign().sext(width).and(&y.sub(&y.like(1)))).ashr(&y.trailing_zeros())
         }
+        SDiv if is_power(y) => x.equals(y).zext(width),
+        Mul | SDiv if is_power(&y.neg()) => Term::apply(primitive, &[x, &y.neg()]).neg(),
+        SRem if is_power(y) || is_power(&y.neg()) => x.sub(&x.sdiv(y).mul(y)),
         Sub => x.add(&y.neg()),
         Equal
             if let (base, offset) = x.base_and_offset()
