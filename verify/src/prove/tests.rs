@@ -32,7 +32,7 @@ const RULES: &[(&str, Option<&str>)] = &[
     ("pattern (sub x: i16, c: const) if c > 0 => (LEA x, -c);", None),
     ("pattern (or x: i16, c: const) if c > 0 => (LEA x, c);", Some("the results differ")),
     ("peephole (LEA d, s, 0) => (MOV d, s);", None),
-    ("peephole (LEA d, s, 1) => (MOV d, s);", Some("the registers differ")),
+    ("peephole (LEA d, s, k) if k > 0 => (MOV d, s);", Some("the registers differ")),
 ];
 
 #[test]
