@@ -76,6 +76,7 @@ fn members<'a>(world: &mut World<'a>, key: Key, sizes: fn(Size) -> Vec<u32>) -> 
         let types: Vec<Type> = (sizes(class.width).into_iter())
             .map(|width| class.float.unwrap_or(Type::int(width)))
             .flat_map(|lane| lanes.iter().take(MAX_LANE_COUNTS).map(move |&lanes| lane.with_lanes(lanes)))
+            .filter(|ty| ty.bits() <= Type::MAX_BITS)
             .collect();
         let with = |mut shapes: Types, ty: Type| {
             shapes[index] = Shape::exact(ty);
