@@ -128,7 +128,9 @@ impl<'a> Trial<'a> {
                     continue;
                 }
                 compared += 1;
-                if found != x && found != y && !(x != y && is_nan(x) && is_nan(found) && !found.poison.is_set()) {
+                // Only one of two allowed results may be a NaN, as when a product overflows unless it is fused.
+                let allows_any_nan = x != y && (is_nan(x) || is_nan(y));
+                if found != x && found != y && !(allows_any_nan && is_nan(found) && !found.poison.is_set()) {
                     return Finding::Differs(format!("`%{}` is {actual}, and should be {expected}", field.name));
                 }
             }
