@@ -34,9 +34,10 @@ pub fn describe(bytes: &[u8], place: Place) -> Location {
     if crate::bitcode::is_bitcode(bytes) {
         return Location::Bitcode(before.len());
     }
-    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+    let line_start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |newline| newline + 1);
+    let ends_line = |&at: &usize| !bytes[at..].starts_with(b"\r\n");
     Location::Text {
-        line: memchr::memchr_iter(b'\n', before).count() + 1,
+        line: memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count() + 1,
         column: crate::lossy(&before[line_start..]).chars().count() + 1,
     }
 }

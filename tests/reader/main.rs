@@ -33,7 +33,7 @@ fn bitcode_gives_what_text_gives() {
 #[test]
 fn layout_on_the_page_means_nothing() {
     let code: Vec<_> = SAMPLE.lines().filter(|line| !line.starts_with(';')).collect();
-    for separator in ["\r\n", " ", "\t\n\n", " ; } \"\n", " /* , */ "] {
+    for separator in ["\r\n", " ; } \"\r", " ", "\t\n\n", " ; } \"\n", " /* , */ "] {
         assert_eq!(read(&code.join(separator)), read(SAMPLE), "{separator:?}");
     }
     assert_eq!(read(&format!("\u{feff}{SAMPLE}")), read(SAMPLE));

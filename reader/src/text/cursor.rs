@@ -87,7 +87,7 @@ impl<'a> Cursor<'a> {
         loop {
             self.offset += match self.peek() {
                 b' ' | b'\n' | b'\t' | b'\r' => 1,
-                b';' => memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()),
+                b';' => memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
                 b'/' if self.ahead(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
                     Some(length) => length + 4,
                     None => return,

@@ -121,7 +121,7 @@ impl<'a> Outline<'a> {
             fail!("`!{number}` is defined twice");
         }
         let rest = at.rest();
-        match memchr::memchr(b'\n', rest).map(|end| (end, rest[..end].last(), &rest[end..])) {
+        match memchr::memchr2(b'\n', b'\r', rest).map(|end| (end, rest[..end].last(), &rest[end..])) {
             Some((end, Some(b')' | b'}'), [_, b'!', b'0'..=b'9', ..])) if at.peek() == b'!' => at.advance(end),
             _ => at.skip_metadata()?,
         }
@@ -183,7 +183,7 @@ fn skip_body(at: &mut Cursor) -> Result<()> {
         let Some(found) = memchr::memchr3(b'{', b'}', b'"', rest) else {
             return Err(Error::at(opening, "this function's body never ends"));
         };
-        let line = memchr::memrchr(b'\n', &rest[..found]).unwrap_or(0);
+        let line = memchr::memrchr2(b'\n', b'\r', &rest[..found]).unwrap_or(0);
         if let Some(comment) = memchr::memchr(b';', &rest[line..found]) {
             at.advance(line + comment);
             continue;
