@@ -69,3 +69,18 @@ table_types! {
         pub on: Condition,
     }
 }
+
+impl Features {
+    /// No features, and no names for any.
+    pub const NONE: Features = Features {
+        list: &[],
+        decisions: &[],
+        requirements: &[],
+        architectures: &[],
+        platforms: &[],
+        processors: &[],
+        abis: &[],
+        ignored: &[],
+        reservations: &[],
+    };
+}

@@ -160,6 +160,26 @@ table_types! {
     }
 }
 
+impl Instruction {
+    /// An instruction with no operands, text or bytes, which stays where it is.
+    pub const BLANK: Instruction = Instruction {
+        name: "",
+        when: Condition::ALWAYS,
+        operands: &[],
+        implicit_uses: &[],
+        implicit_defs: &[],
+        syntax: &[],
+        fixed: &[],
+        fields: &[],
+        expansion: &[],
+        size: 0,
+        effect: Effect::Writes,
+        control: Control::Continues,
+        address: None,
+        commutative: false,
+    };
+}
+
 impl Immediate {
     /// Whether the operand may have this value, with `holds` deciding conditions on features.
     pub fn accepts(&self, value: i64, holds: impl Fn(Condition) -> bool) -> bool {

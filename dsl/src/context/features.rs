@@ -9,18 +9,6 @@ use crate::bdd::Bdd;
 use crate::syntax::{Decl, Expr, Name, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
-pub(super) const NONE: Features = Features {
-    list: &[],
-    decisions: &[],
-    requirements: &[],
-    architectures: &[],
-    platforms: &[],
-    processors: &[],
-    abis: &[],
-    ignored: &[],
-    reservations: &[],
-};
-
 impl Context<'_> {
     /// The feature with a name.
     pub fn feature(&self, name: &str) -> Option<FeatureId> {

@@ -80,7 +80,7 @@ impl<'a> Context<'a> {
             spaces: Vec::new(),
             big_endian: false,
             big_endian_code: false,
-            features: features::NONE,
+            features: girih_tables::Features::NONE,
             listing: RefCell::default(),
             exported: RefCell::default(),
             aliases: RefCell::default(),

@@ -1,6 +1,6 @@
 //! Instructions: their operands and their text.
 
-use girih_tables::{Condition, Control, Effect, Instruction, Opcode, OperandInfo, Register, Role, SyntaxPiece};
+use girih_tables::{Effect, Instruction, Opcode, OperandInfo, Register, Role, SyntaxPiece};
 
 use super::encoding::Encoding;
 use super::inherit::Classes;
@@ -9,23 +9,6 @@ use crate::bdd::Bdd;
 use crate::context::Context;
 use crate::syntax::{BinaryOp, Decl, Expr, ExprKind, Layer, Name, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, intern, leak_all};
-
-const BLANK: Instruction = Instruction {
-    name: "",
-    when: Condition::ALWAYS,
-    operands: &[],
-    implicit_uses: &[],
-    implicit_defs: &[],
-    syntax: &[],
-    fixed: &[],
-    fields: &[],
-    expansion: &[],
-    size: 0,
-    effect: Effect::Writes,
-    control: Control::Continues,
-    address: None,
-    commutative: false,
-};
 
 impl Machine {
     pub(super) fn read_defs(&mut self, cx: &Context) -> Result<(), Diagnostics> {
@@ -75,7 +58,7 @@ impl Machine {
             let lists = decl.all(keyword).map(|clause| clause.takes(&[])?.some()).collect::<Result<Vec<_>>>()?;
             Ok(leak_all(self.registers.members(lists.into_iter().flatten())?))
         };
-        let mut info = Instruction { name: name.text, when: cx.export(when), operands, ..BLANK };
+        let mut info = Instruction { name: name.text, when: cx.export(when), operands, ..Instruction::BLANK };
         (info.implicit_uses, info.implicit_defs) = (implicit("uses")?, implicit("clobbers")?);
         let is_pseudo = decl.optional("expands")?.is_some();
         if let Some(text) = decl.setting("asm")? {
@@ -180,7 +163,8 @@ fn built_in(cx: &Context, opcode: Opcode, name: &'static str) -> Def {
         Opcode::RELOAD => Effect::Reads,
         _ => Effect::Writes,
     };
-    let (info, name) = (Instruction { name, effect, ..BLANK }, Name { text: name, span: cx.description.span() });
+    let (info, name) =
+        (Instruction { name, effect, ..Instruction::BLANK }, Name { text: name, span: cx.description.span() });
     Def { name, layer: Layer::PRELUDE, when: Bdd::TRUE, info, does: Vec::new(), unselected: true, raw: Vec::new() }
 }
 

@@ -204,15 +204,13 @@ impl Builder<'_> {
         let is_local = symbol.dso_local
             || matches!(symbol.linkage, Linkage::Internal | Linkage::Private)
             || symbol.visibility != Visibility::Default;
-        // It may be null, which no distance from the code can be sure to reach.
-        let may_be_absent = symbol.linkage == Linkage::Weak && !symbol.is_defined();
         let in_executable = !options.pic || options.pie;
         match symbol.thread_local {
             Some(model) if model == TlsModel::LocalExec || (in_executable && is_local) => Reach::LocalExec,
             Some(model) if model == TlsModel::InitialExec || in_executable => Reach::InitialExec,
             Some(_) => Reach::Dynamic,
             None if !options.pic && options.code_model == CodeModel::Small => Reach::Absolute,
-            None if may_be_absent || (options.pic && !is_local) => Reach::Got,
+            None if symbol.may_be_absent() || (options.pic && !is_local) => Reach::Got,
             None => Reach::Relative,
         }
     }

@@ -235,6 +235,11 @@ pub enum FramePointer {
 }
 
 impl Symbol {
+    /// Whether the linker may leave it null, which no distance from the code can be sure to reach.
+    pub fn may_be_absent(&self) -> bool {
+        self.linkage == Linkage::Weak && !self.is_defined()
+    }
+
     /// Whether this module defines it.
     pub fn is_defined(&self) -> bool {
         match &self.kind {

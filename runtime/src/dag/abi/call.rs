@@ -9,9 +9,7 @@ use super::transfer::Outgoing;
 use super::{InRegisters, fixed};
 use crate::dag::Builder;
 use crate::dag::builder::Values;
-use crate::ir::{
-    Access, Block, CallId, Extension, Linkage, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value,
-};
+use crate::ir::{Access, Block, CallId, Extension, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value};
 use crate::mir::{Operand, Slot};
 
 /// One part of one argument.
@@ -54,10 +52,7 @@ impl Builder<'_> {
         }
         let (convention, result) = (self.convention_named(signature.convention), body.parts_of(&signature.result));
         let may_be_absent = is_direct
-            && matches!(target.reference(), Reference::Global(symbol) if {
-                let symbol = &self.context.module.symbols[symbol];
-                symbol.linkage == Linkage::Weak && !symbol.is_defined()
-            });
+            && matches!(target.reference(), Reference::Global(symbol) if self.context.module.symbols[symbol].may_be_absent());
         let is_eligible = call.tail == Tail::May
             && self.context.options.optimize
             && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent)

@@ -119,22 +119,7 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
 }
 
 fn instructions() -> Vec<Instruction> {
-    let instruction = |name, effect, control| Instruction {
-        name,
-        when: Condition::ALWAYS,
-        operands: &[],
-        implicit_uses: &[],
-        implicit_defs: &[],
-        syntax: &[],
-        fixed: &[],
-        fields: &[],
-        expansion: &[],
-        size: 4,
-        effect,
-        control,
-        address: None,
-        commutative: false,
-    };
+    let instruction = |name, effect, control| Instruction { name, size: 4, effect, control, ..Instruction::BLANK };
     let pseudos = Opcode::PSEUDO.iter().map(|&name| instruction(name, Effect::Writes, Control::Continues));
     let own = [
         instruction("WORK", Effect::Writes, Control::Continues),
@@ -150,17 +135,7 @@ fn instructions() -> Vec<Instruction> {
 
 const BARE: Tables = Tables {
     name: "test",
-    features: Features {
-        list: &[],
-        decisions: &[],
-        requirements: &[],
-        architectures: &[],
-        platforms: &[],
-        processors: &[],
-        abis: &[],
-        ignored: &[],
-        reservations: &[],
-    },
+    features: Features::NONE,
     big_endian: false,
     spaces: &[],
     aliases: &[],
