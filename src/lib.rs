@@ -7,6 +7,7 @@
 // Generated tables name this crate, inside it as well as outside.
 extern crate self as girih;
 
+pub mod description;
 mod driver;
 pub mod files;
 pub mod hooks;

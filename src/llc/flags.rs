@@ -29,6 +29,9 @@ pub(super) struct Flags {
     /// The level of optimization; 1, 2 and 3 are the same
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
+    /// A description to use in place of the built-in targets; each further one extends it
+    #[arg(long, value_name = "FILE.gtd")]
+    pub target_file: Vec<PathBuf>,
     /// The target triple [default: the module's]
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use girih_runtime::Target;
 
 use self::flags::Flags;
+use crate::description::{compile_layers, target_of};
 use crate::files;
 
 /// Does what the process's command line asks, with these targets. It is the whole of a compiler's `main`.
@@ -31,6 +32,10 @@ pub fn main(targets: &[Target]) -> ExitCode {
 
 fn run(targets: &[Target], flags: &Flags) -> Result<(), String> {
     let options = flags.options();
+    let targets = match flags.target_file.as_slice() {
+        [] => targets,
+        files => &[target_of(&compile_layers(None, files)?, targets)?],
+    };
     let compile = |input: &[u8]| crate::compile_for(targets, input, &options);
     files::convert(&flags.input, flags.output().as_deref(), options.file_type, compile)
 }

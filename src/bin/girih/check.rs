@@ -4,10 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use girih::description::compile_layers;
 use girih_dsl::syntax::count;
 use girih_tables::{Opcode, Tables};
-
-use crate::target::compile_layers;
 
 #[derive(Args)]
 pub struct Check {

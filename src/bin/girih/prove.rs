@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use girih::description::{compile_into, is_colored};
 use girih_dsl::Sources;
-
-use crate::target::{compile_into, is_colored};
 
 #[derive(Args)]
 pub struct Prove {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
+use girih::description::compile_layers;
 use girih::runtime::asm::assemble;
 use girih::runtime::ir::{Body, Extension, Param};
 use girih::runtime::{Subtarget, Target};
@@ -15,7 +16,7 @@ use girih_dsl::syntax::count;
 use girih_verify::semantics::Value;
 use girih_verify::sim::{Argument, Machine, Returns, Simulator, notation};
 
-use crate::target::{Variant, compile_layers};
+use crate::target::Variant;
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 

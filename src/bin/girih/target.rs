@@ -1,13 +1,12 @@
 //! The arguments that choose a target and its variant.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
+use girih::description::{compile_layers, target_of};
 use girih::runtime::Subtarget;
 use girih::{Options, Target};
-use girih_dsl::syntax::{Input, Inputs, count};
-use girih_dsl::{Compiled, Diagnostics, Sources, compile};
+use girih_dsl::Compiled;
 
 #[derive(Args)]
 pub struct Variant {
@@ -41,7 +40,7 @@ impl Variant {
             return Ok((girih::TARGETS.to_vec(), None));
         }
         let compiled = compile_layers(None, &self.description)?;
-        Ok((vec![Target { tables: compiled.tables, hooks: &[] }], Some(compiled)))
+        Ok((vec![target_of(&compiled, girih::TARGETS)?], Some(compiled)))
     }
 
     /// The subtarget that the arguments name, or else one for each architecture that they suit.
@@ -70,34 +69,4 @@ impl Variant {
         only.map(|[subtarget]| subtarget)
             .map_err(|_| "girih: error: pass --triple to choose an architecture".to_owned())
     }
-}
-
-/// Compiles a description and its extensions, or gives the report of its errors. A shipped target's name
-/// stands for its description.
-pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Compiled, String> {
-    compile_into(prelude, files, &mut Sources::default())
-}
-
-/// Does the same, and keeps the files that it reads.
-pub fn compile_into(prelude: Option<PathBuf>, files: &[PathBuf], sources: &mut Sources) -> Result<Compiled, String> {
-    compile(&layers(prelude, files), sources).map_err(|errors| report_errors(&errors, sources))
-}
-
-/// The prelude, a description, which may be a shipped one's name, and its extensions.
-pub fn layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Inputs {
-    let input = |file: &PathBuf| match girih::DESCRIPTIONS.iter().find(|(name, _)| file.as_os_str() == *name) {
-        Some(&(_, files)) => Input::Embedded(files),
-        None => Input::File(file.clone()),
-    };
-    Inputs([prelude.map_or(Input::Prelude, Input::File)].into_iter().chain(files.iter().map(input)).collect())
-}
-
-/// The errors in a description, as they are printed.
-pub fn report_errors(errors: &Diagnostics, sources: &Sources) -> String {
-    format!("{}\n\n{}", errors.render(sources, is_colored()), count(errors.list().len(), "error"))
-}
-
-/// Whether errors are shown in colour.
-pub fn is_colored() -> bool {
-    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }

@@ -5,13 +5,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use girih::description::{layers, report_errors};
 use girih::{FileType, Options, Target};
 use girih_dsl::Sources;
 use girih_dsl::catalog::Catalog;
 use girih_dsl::syntax::{count, load};
 use girih_verify::testing::{Bench, Failure, Slice, Verdict};
-
-use crate::target::{layers, report_errors};
 
 /// The most failures of one kind whose programs are shown.
 const MAX_SHOWN: usize = 3;
