@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use girih_dsl::syntax::{Input, Inputs, count};
 use girih_dsl::{Compiled, Diagnostics, Sources, compile, leak_all};
 use girih_runtime::Target;
+use girih_tables::Tables;
 
 /// Compiles a description and its extensions, or gives the report of its errors. A shipped target's name
 /// stands for its description.
@@ -38,8 +39,7 @@ pub fn is_colored() -> bool {
 }
 
 /// The target that a description stands for. Hooks are Rust, so they come from the built-in target of its name.
-pub fn target_of(compiled: &Compiled, built_in: &[Target]) -> Result<Target, String> {
-    let tables = compiled.tables;
+pub fn target_of(tables: &'static Tables, built_in: &[Target]) -> Result<Target, String> {
     let namesake = built_in.iter().find(|target| target.tables.name == tables.name);
     let hook = |name: &&str| {
         let found =

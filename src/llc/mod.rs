@@ -34,7 +34,7 @@ fn run(targets: &[Target], flags: &Flags) -> Result<(), String> {
     let options = flags.options();
     let targets = match flags.target_file.as_slice() {
         [] => targets,
-        files => &[target_of(&compile_layers(None, files)?, targets)?],
+        files => &[target_of(compile_layers(None, files)?.tables, targets)?],
     };
     let compile = |input: &[u8]| crate::compile_for(targets, input, &options);
     files::convert(&flags.input, flags.output().as_deref(), options.file_type, compile)

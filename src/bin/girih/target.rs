@@ -40,7 +40,7 @@ impl Variant {
             return Ok((girih::TARGETS.to_vec(), None));
         }
         let compiled = compile_layers(None, &self.description)?;
-        Ok((vec![target_of(&compiled, girih::TARGETS)?], Some(compiled)))
+        Ok((vec![target_of(compiled.tables, girih::TARGETS)?], Some(compiled)))
     }
 
     /// The subtarget that the arguments name, or else one for each architecture that they suit.

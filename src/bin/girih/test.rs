@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use girih::description::{layers, report_errors};
+use girih::description::{layers, report_errors, target_of};
 use girih::{FileType, Options, Target};
 use girih_dsl::Sources;
 use girih_dsl::catalog::Catalog;
@@ -58,7 +58,7 @@ impl Test {
         let catalog = load(&layers(self.prelude.clone(), &self.files), &mut sources)
             .and_then(|description| Catalog::new(&description, &sources))
             .map_err(|errors| report_errors(&errors, &sources))?;
-        let targets = [target_of(&catalog)?];
+        let targets = [target_of(catalog.tables, girih::TARGETS)?];
         let is_named =
             |name: &String| catalog.examples.iter().any(|example| catalog.tables.op(example.op).name == name);
         if let Some(name) = self.op.as_ref().filter(|name| !is_named(name)) {
@@ -113,20 +113,6 @@ impl Test {
         let first = variants.iter().find_map(|options| girih::subtarget_for(targets, options).err());
         variants.retain(|options| girih::subtarget_for(targets, options).is_ok());
         first.filter(|_| variants.is_empty()).map_or(Ok(variants), |error| Err(report(error)))
-    }
-}
-
-/// The target with its hooks, which this program has only for a built-in one.
-fn target_of(catalog: &Catalog) -> Result<Target, String> {
-    let tables = catalog.tables;
-    let built_in =
-        girih::TARGETS.iter().find(|known| (known.tables.name, known.tables.hooks) == (tables.name, tables.hooks));
-    match (built_in, tables.hooks) {
-        (Some(known), _) => Ok(Target { tables, ..*known }),
-        (None, []) => Ok(Target { tables, hooks: &[] }),
-        (None, [hook, ..]) => Err(format!(
-            "girih: error: the hook `{hook}` is not part of this program; test the target from Rust, with `girih_verify::testing::Bench`"
-        )),
     }
 }
 

@@ -12,6 +12,7 @@ from .tools import HERE, complaint, run, tally
 
 ROOT = HERE.parent.parent
 FOLDERS = ["dsl/prelude", "targets/riscv"]
+WRONG_RULE = "G0307"
 
 # Each is a pattern and what replaces one match of it.
 MUTATIONS = [
@@ -35,15 +36,36 @@ def proofs(options: Namespace) -> bool:
 
 
 def mutants(work: Path) -> list[tuple[Path, int, str]]:
-    """Each file, line number and new text that one mutation of an arm gives."""
+    """Each file, line number and new text that one mutation of a line of code gives."""
     return [(path, number, line[:found.start()] + found.expand(new) + line[found.end():])
-            for path in sorted(work.rglob("*.gtd"))
-            for number, line in enumerate(path.read_text().splitlines(), 1) if "=>" in line
-            for old, new in MUTATIONS for found in re.finditer(old, line) if found.expand(new) != found.group()]
+            for path in sorted(work.rglob("*.gtd")) for number, line in enumerate(path.read_text().splitlines(), 1)
+            for old, new in MUTATIONS for found in re.finditer(old, line.partition("//")[0])
+            if found.expand(new) != found.group()]
+
+
+def fate(options: Namespace, place: str) -> str | None:
+    """What comes of the mutant at a place. None if it does not compile or is in no rule that RISC-V uses."""
+
+    def tool(command: str, *flags: str) -> tuple[bool, str]:
+        done = run(girih(options), command, "targets/riscv/riscv.gtd", "--prelude", "dsl/prelude/prelude.gtd", *flags,
+                   cwd=options.work, timeout=900)
+        return not done.returncode, (done.stdout + done.stderr).decode(errors="replace")
+
+    passed, report = tool("prove", "--fail-fast", "--only", place)
+    if not passed:
+        return "refuted" if WRONG_RULE in report else None if re.search(r"error\[G|no rule that", report) else report
+    # A changed guard can also spoil the arms after it.
+    if WRONG_RULE in tool("prove", "--fail-fast", "--only", place.rpartition(":")[0])[1]:
+        return "refuted"
+    doubts = re.findall(r"^unproved .*", report, re.M)
+    if not doubts:
+        return "harmless"
+    passed, report = tool("test", "--per-op", "8", "--bits", "256")
+    return "failed a test" if not passed and "failure" in report else doubts[0]
 
 
 def mutations(options: Namespace) -> bool:
-    """Each seeded mutation of a rule gets a counterexample, or else a proof that it changes nothing."""
+    """Each seeded mutation of a rule is refuted, fails `girih test`, or is proved to change no meaning."""
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, options.work / folder, dirs_exist_ok=True)
     candidates = mutants(options.work)
@@ -55,15 +77,9 @@ def mutations(options: Namespace) -> bool:
         original, place = path.read_text(), f"{path.relative_to(options.work)}:{number}"
         lines = original.splitlines()
         path.write_text("\n".join([*lines[:number - 1], text, *lines[number:], ""]))
-        done = run(girih(options), "prove", "targets/riscv/riscv.gtd", "--prelude", "dsl/prelude/prelude.gtd",
-                   "--only", place, "--at-least", "100", cwd=options.work, timeout=900)
+        outcome = fate(options, place)
         path.write_text(original)
-        name, errors = f"{place}: {text.strip()}", done.stderr.decode(errors="replace")
-        if not done.returncode:
-            print(f"harmless {name}")
-        # A mutant that does not compile, or that RISC-V never uses, says nothing about the prover.
-        if not done.returncode or "G0307" in errors:
-            results.append((name, None))
-        elif "error[G" not in errors and "no rule that" not in errors:
-            results.append((name, complaint(done)))
+        if outcome:
+            print(f"{outcome}: {place}: {text.strip()}", flush=True)
+            results.append((place, None if outcome in ("refuted", "failed a test", "harmless") else "not caught"))
     return tally("mutations", results)

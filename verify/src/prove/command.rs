@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, thread};
 
 use girih_dsl::syntax::count;
-use girih_dsl::{Compiled, Sources};
+use girih_dsl::{Compiled, Sources, Span};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Cache, Options, Outcome, Rule, Verdict, prove, rules, summary};
@@ -23,6 +23,9 @@ pub struct Command {
     /// Fails unless this share of the rules is proved.
     #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
     at_least: u8,
+    /// Stops at the first wrong rule.
+    #[arg(long)]
+    fail_fast: bool,
     /// How many rules to prove at once [default: one for each core].
     #[arg(short, long)]
     jobs: Option<NonZeroUsize>,
@@ -49,7 +52,8 @@ impl Command {
         }
         rules.retain(|rule| self.only.is_empty() || self.only.iter().any(|place| is_at(rule, place, sources)));
         let jobs = self.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        let (options, cache) = (Options { z3: self.z3.clone(), effort: self.effort, jobs }, self.open_cache()?);
+        let (options, cache) =
+            (Options { z3: self.z3.clone(), effort: self.effort, jobs, fail_fast: self.fail_fast }, self.open_cache()?);
 
         let style =
             ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}").expect("the template is valid");
@@ -124,8 +128,12 @@ impl Command {
     }
 }
 
+/// Whether a rule is in a file, or has a part on one of its lines.
 fn is_at(rule: &Rule, place: &str, sources: &Sources) -> bool {
-    [rule.left, rule.right]
-        .into_iter()
-        .any(|span| sources.place(span).ends_with(place) || sources.file(span.file).name.ends_with(place))
+    let numbered = place.rsplit_once(':').and_then(|(file, line)| Some((file, Some(line.parse::<u32>().ok()?))));
+    let (file, line) = numbered.unwrap_or((place, None));
+    [rule.left, rule.right].into_iter().any(|span| {
+        let lines = sources.origin(span).line..=sources.origin(Span { start: span.end, ..span }).line;
+        sources.file(span.file).name.ends_with(file) && line.is_none_or(|line| lines.contains(&line))
+    })
 }

@@ -60,9 +60,20 @@ impl<'a> Judge<'a> {
 
     /// The verdict on some claims, and the one that decided it.
     fn verdict<'c>(&mut self, claims: &'c [Claim]) -> Result<(Verdict, &'c Claim), SolverError> {
+        let violations: Vec<_> = claims.iter().map(Claim::violation).collect();
+        // Most wrong rules fail on a few samples, which is far sooner than the solver reaches a wide instance.
+        for (claim, violation) in claims.iter().zip(&violations) {
+            let is_new =
+                [Finding::Satisfiable, Finding::Tested].iter().all(|&it| self.cache.get(it, violation).is_none());
+            if is_new
+                && !violation.is_false()
+                && let Err(model) = claim.test(FIRST_SAMPLES)
+            {
+                return Ok((refuted(claim, &model), claim));
+            }
+        }
         let (mut proved, mut samples, mut hard, mut bounded) = (0, 0, None, false);
-        for claim in claims {
-            let violation = claim.violation();
+        for (claim, violation) in claims.iter().zip(violations) {
             // Instances come narrow first, so after one that is too hard, the solver would only waste its time.
             let answer = match (hard, self.cache.get(Finding::Satisfiable, &violation)) {
                 (Some(_), None) if !violation.is_false() => Answer::Unknown,
@@ -84,11 +95,7 @@ impl<'a> Judge<'a> {
                     Err(model) => model,
                 },
             };
-            if let Some(op) = claim.unexplained {
-                return Ok((Verdict::Unproved(Doubt::NoMeaning(format!("`{op}` has no meaning"))), claim));
-            }
-            let (fault, values) = claim.explain(&model);
-            return Ok((Verdict::Wrong(Counterexample { features: claim.features.clone(), fault, values }), claim));
+            return Ok((refuted(claim, &model), claim));
         }
         Ok(match hard {
             Some(claim) => (Verdict::Unproved(Doubt::TooHard { proved, samples }), claim),
@@ -181,4 +188,13 @@ impl<'a> Judge<'a> {
         self.cache.put(Finding::Tested, violation, count);
         Ok(count)
     }
+}
+
+/// The verdict on a claim that fails on some values.
+fn refuted(claim: &Claim, model: &Model) -> Verdict {
+    if let Some(op) = claim.unexplained {
+        return Verdict::Unproved(Doubt::NoMeaning(format!("`{op}` has no meaning")));
+    }
+    let (fault, values) = claim.explain(model);
+    Verdict::Wrong(Counterexample { features: claim.features.clone(), fault, values })
 }

@@ -45,6 +45,8 @@ pub struct Options {
     pub effort: u64,
     /// How many rules are proved at once.
     pub jobs: NonZeroUsize,
+    /// Whether to start on no further rule once one is wrong.
+    pub fail_fast: bool,
 }
 
 /// One arm of a rule, after `foreach` and with one order of its commutative operands.
@@ -147,8 +149,12 @@ pub fn prove<'a>(
         while let Some((index, rule)) =
             Some(next.fetch_add(1, Ordering::Relaxed)).and_then(|index| Some((index, rules.get(index)?)))
         {
-            done.push((index, judge.decide(rule)?));
-            progress(&done[done.len() - 1].1);
+            let outcome = judge.decide(rule)?;
+            if options.fail_fast && matches!(outcome.verdict, Verdict::Wrong(_)) {
+                next.store(rules.len(), Ordering::Relaxed);
+            }
+            progress(&outcome);
+            done.push((index, outcome));
         }
         Ok(done)
     };
