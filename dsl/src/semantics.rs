@@ -21,6 +21,8 @@ pub struct Semantics {
     pub boxed: &'static [(ClassId, u128)],
     /// How many low bits of its target an indirect jump ignores.
     pub ignored_jump_bits: u32,
+    /// How many threads make up a wave.
+    pub wave_lanes: u32,
 }
 
 /// Steps, and when they apply.
@@ -122,9 +124,12 @@ impl Semantics {
         let relocations = leak_all(fixups);
         let boxed =
             leak_all(cx.description.all("registers").filter_map(|decl| errors.report(boxed(cx, machine, decl))?));
-        let setting = cx.description.definitions.get("ignored_jump_bits");
-        let ignored_jump_bits = setting.map_or(Ok(0), |setting| cx.integer::<u8>(&setting.value))?.into();
-        errors.finish(Semantics { means, does, relocations, boxed, ignored_jump_bits })
+        let setting = |name: &str| {
+            let setting = cx.description.definitions.get(name);
+            setting.map_or(Ok(0), |setting| cx.integer::<u8>(&setting.value)).map(u32::from)
+        };
+        let (ignored_jump_bits, wave_lanes) = (setting("ignored_jump_bits")?, setting("wave_lanes")?.clamp(1, 64));
+        errors.finish(Semantics { means, does, relocations, boxed, ignored_jump_bits, wave_lanes })
     }
 }
 

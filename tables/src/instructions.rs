@@ -71,6 +71,8 @@ table_types! {
         pub address: Option<(u8, u8)>,
         /// Whether its first two inputs may be exchanged.
         pub commutative: bool,
+        /// Whether it runs in every lane, whatever the execution mask says.
+        pub unmasked: bool,
     }
 
     /// How an instruction passes control on, which follows from what it `does`.
@@ -177,6 +179,7 @@ impl Instruction {
         control: Control::Continues,
         address: None,
         commutative: false,
+        unmasked: false,
     };
 }
 

@@ -102,6 +102,18 @@ table_types! {
         pub number: u32,
         /// The integer type of its addresses.
         pub pointer: TypeExpr,
+        /// Which threads see the same memory in it.
+        pub sharing: Sharing,
+    }
+
+    /// The threads that share an address space.
+    pub enum Sharing {
+        /// All of them. It is the memory of the default space, at the same addresses.
+        Device,
+        /// Those of one block.
+        Block,
+        /// None: each thread has its own.
+        Thread,
     }
 }
 

@@ -30,6 +30,8 @@ table_types! {
         pub reserved: Condition,
         /// Whether it always reads as zero.
         pub zero: bool,
+        /// Whether it has a bit for each lane that runs, so that a wave has one program counter.
+        pub masks_execution: bool,
     }
 
     /// A set of registers that an operand or a value may occupy.
@@ -50,6 +52,10 @@ table_types! {
         pub copyable: bool,
         /// The control-flow graph that its values' liveness follows.
         pub flow: Flow,
+        /// Whether the lanes of a wave share each register. Otherwise each lane has its own.
+        pub per_wave: bool,
+        /// Whether it holds an `i1` for each lane, as one bit of a register that they share.
+        pub lane_mask: bool,
     }
 
     /// One of a function's two control-flow graphs, which differ only where lanes can diverge.

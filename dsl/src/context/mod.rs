@@ -7,7 +7,7 @@ mod types;
 
 use std::cell::{Cell, RefCell};
 
-use girih_tables::{self as tables, AddressSpace, Condition, Type, TypeExpr};
+use girih_tables::{self as tables, AddressSpace, Condition, Sharing, Type, TypeExpr};
 use rustc_hash::FxHashMap;
 
 use crate::bdd::{Bdd, Bdds};
@@ -106,13 +106,21 @@ impl<'a> Context<'a> {
     fn read_spaces(&mut self) -> Result<()> {
         let mut decls: Vec<&Decl> = Vec::new();
         for decl in self.description.all("space") {
-            let [name, Expr { kind: ExprKind::Typed(number, pointer), .. }] = &decl.takes(&[])?.head[..] else {
+            let [name, Expr { kind: ExprKind::Typed(number, pointer), .. }] = &decl.head[..] else {
                 return Err(decl.malformed("space generic 0: i64;"));
+            };
+            decl.takes(&[Part::Clauses])?.only(&["per_block", "per_thread"])?;
+            let sharing = match (decl.flag("per_block")?, decl.flag("per_thread")?) {
+                (false, false) => Sharing::Device,
+                (true, false) => Sharing::Block,
+                (false, true) => Sharing::Thread,
+                (true, true) => return Err(decl.malformed("space shared 3: i32 { per_block; }")),
             };
             let space = AddressSpace {
                 name: name.name()?.text,
                 number: self.integer(number)?,
                 pointer: self.ty(pointer, &())?,
+                sharing,
             };
             if !self.types_of(pointer)?.iter().all(|(_, ty)| ty.is_scalar_int()) {
                 return Err(pointer.expected("an integer type"));

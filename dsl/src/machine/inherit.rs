@@ -9,7 +9,7 @@ use crate::syntax::{Decl, Expr, ExprKind, Head, Name, Part, Rewriter, count};
 use crate::{Code, Diagnostic, Result, intern};
 
 /// The clauses that replace inherited ones. The others add to them.
-const OVERRIDING: &[&str] = &["asm", "mnemonic", "encoding", "size", "expands", "unselected"];
+const OVERRIDING: &[&str] = &["asm", "mnemonic", "encoding", "size", "expands", "unselected", "unmasked"];
 const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "raw"];
 
 /// The instruction classes of a description.

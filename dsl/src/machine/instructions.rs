@@ -60,6 +60,7 @@ impl Machine {
         };
         let mut info = Instruction { name: name.text, when: cx.export(when), operands, ..Instruction::BLANK };
         (info.implicit_uses, info.implicit_defs) = (implicit("uses")?, implicit("clobbers")?);
+        info.unmasked = decl.flag("unmasked")?;
         let is_pseudo = decl.optional("expands")?.is_some();
         if let Some(text) = decl.setting("asm")? {
             let default = || Ok(intern(&name.text.to_lowercase().replace('_', ".")));

@@ -10,8 +10,9 @@ use crate::{Code, Diagnostic, Diagnostics, Result, Span, intern, leak_all};
 
 /// The clauses of any class, those of one that makes types legal, and those of one that declares registers.
 const CLASS: &[&str] = &["order"];
-const ROOT: &[&str] = &["uncopyable", "linear", "reserved", "boxed"];
-const NEW: &[&str] = &["names", "alias", "spelled", "encoding", "dwarf", "zero", "reserve_flags"];
+const ROOT: &[&str] = &["uncopyable", "linear", "reserved", "boxed", "lane_mask"];
+const NEW: &[&str] =
+    &["names", "alias", "spelled", "encoding", "dwarf", "zero", "reserve_flags", "per_wave", "execution_mask"];
 const TUPLES: &[&str] = &["align", "spelled"];
 
 /// A target's registers and their classes.
@@ -178,6 +179,16 @@ impl Registers {
             }
             self.legal.push((cx.bdds.and(exists, when), ty, decl.span));
         }
+        let is_shared = |member: &Register| {
+            let unit = self.list[member.index()].first_unit;
+            let has_unit = |other: &Register| self.list[other.index()].first_unit == unit;
+            self.classes.iter().any(|class| class.per_wave && class.members.iter().any(has_unit))
+        };
+        let (per_wave, lane_mask) =
+            (decl.flag("per_wave")? || members.first().is_some_and(is_shared), decl.flag("lane_mask")?);
+        if lane_mask && !per_wave {
+            return Err(Diagnostic::new(Code::Registers, decl.span, "a `lane_mask` lives in `per_wave` registers"));
+        }
         let class = RegisterClass {
             name: name.text,
             when: Condition::ALWAYS,
@@ -187,6 +198,8 @@ impl Registers {
             virtual_prefix,
             copyable: !decl.flag("uncopyable")?,
             flow: if decl.flag("linear")? { Flow::Linear } else { Flow::Logical },
+            per_wave,
+            lane_mask,
         };
         Ok((class, members))
     }
@@ -215,6 +228,7 @@ impl Registers {
                 unit_count: 1,
                 reserved: Condition::NEVER,
                 zero: false,
+                masks_execution: false,
             };
             members.push(self.add(name, info)?);
         }
@@ -223,6 +237,11 @@ impl Registers {
             for register in self.among(clause.takes(&[])?.some()?, ("this class", &members), clause.span)? {
                 self.list[register.index()].zero = true;
                 self.declared[register.index()].1 = Bdd::TRUE;
+            }
+        }
+        if let Some(mask) = decl.setting("execution_mask")? {
+            for register in self.among([mask], ("this class", &members), mask.span)? {
+                self.list[register.index()].masks_execution = true;
             }
         }
         if let Some(pattern) = decl.setting("reserve_flags")? {
@@ -301,6 +320,7 @@ impl Registers {
                 aliases: &[],
                 unit_count: length,
                 zero: false,
+                masks_execution: false,
                 ..first
             };
             members.push(self.find_register(name.text).map_or_else(|| self.add(name, info), Ok)?);

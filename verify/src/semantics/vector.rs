@@ -57,7 +57,7 @@ impl<W: Word> Node<'_, W> {
                 Value::splat(ty, mask.lanes.iter().fold(last, |last, set| last.poisoned(&set.poison)))
             }
             ("step_vector", []) => Value::new(ty, positions.map(|at| Lane::new(W::number(width, at)))),
-            ("active_lanes", [base, limit]) => {
+            ("lanes_below", [base, limit]) => {
                 let wide = |x: &Value<W>| x.bits().zext(x.ty.width() + 32);
                 let active = |at| base.lane().map(|_| wide(base).add(&wide(base).like(at)).below(&wide(limit)));
                 Value::new(ty, positions.map(|at| active(at).poisoned(&limit.lane().poison)))

@@ -58,6 +58,7 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
                 unit_count,
                 reserved: if register == ZERO || register == STACK { Condition::ALWAYS } else { Condition::NEVER },
                 zero: register == ZERO,
+                masks_execution: false,
             });
             register
         });
@@ -80,6 +81,8 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         virtual_prefix: None,
         copyable: true,
         flow: Flow::Logical,
+        per_wave: false,
+        lane_mask: false,
     };
     let classes = vec![
         class(WORD, Type::I64, &*[&word[3..], &word[..3]].concat().leak()),
