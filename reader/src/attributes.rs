@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Extension, FramePointer, FunctionAttributes, ParamRole, SlotData};
+use girih_runtime::ir::{Extension, FramePointer, FunctionAttributes, ParamRole, SlotData, StringAttributes};
 use smallvec::SmallVec;
 
 use crate::layout::align_log2;
@@ -24,6 +24,9 @@ pub enum Argument {
 pub struct ParamAttributes {
     pub extension: Extension,
     pub align_log2: Option<u8>,
+    pub is_uniform: bool,
+    pub no_alias: bool,
+    pub only_reads: bool,
     role: Role,
 }
 
@@ -32,6 +35,7 @@ enum Role {
     #[default]
     Plain,
     ByValue(Ty),
+    ByReference(Ty),
     StructReturn,
     Nest,
     /// It has the attribute with this number, which is an error wherever code depends on it.
@@ -46,9 +50,13 @@ impl ParamAttributes {
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
             (Meaning::ZeroExtend, _) => self.extension = Extension::Zero,
             (Meaning::SignExtend, _) => self.extension = Extension::Sign,
+            (Meaning::Uniform, _) => self.is_uniform = true,
+            (Meaning::NoAlias, _) => self.no_alias = true,
+            (Meaning::OnlyReads, _) => self.only_reads = true,
             (Meaning::Refused, _) => self.role = Role::Refused(keyword.code),
             _ if matches!(self.role, Role::Refused(_)) => {}
             (Meaning::ByValue, Argument::Type(ty)) => self.role = Role::ByValue(ty),
+            (Meaning::ByReference, Argument::Type(ty)) => self.role = Role::ByReference(ty),
             (Meaning::StructReturn, _) => self.role = Role::StructReturn,
             (Meaning::Nest, _) => self.role = Role::Nest,
             _ => fail!("the attribute `{}` is not valid on a parameter in this form", lossy(keyword.name)),
@@ -63,6 +71,8 @@ impl ParamAttributes {
             extension: if self.extension == Extension::Any { declared.extension } else { self.extension },
             align_log2: self.align_log2.or(declared.align_log2),
             role: if self.role == Role::Plain { declared.role } else { self.role },
+            is_uniform: self.is_uniform || declared.is_uniform,
+            ..self
         }
     }
 
@@ -76,12 +86,16 @@ impl ParamAttributes {
                 fail!("the attribute `{}` is not supported", lossy(name))
             }
             _ if !matches!(ty, Ty::Pointer { ty, .. } if !ty.is_vector()) => {
-                Err(pool.unexpected(ty, "a pointer for a `byval`, `sret` or `nest` parameter"))
+                Err(pool.unexpected(ty, "a pointer for a `byval`, `byref`, `sret` or `nest` parameter"))
             }
-            Role::ByValue(pointee) => {
+            Role::ByValue(pointee) | Role::ByReference(pointee) => {
                 let extent = pool.extent(pointee)?;
-                let align_log2 = self.align_log2.unwrap_or(extent.align.abi);
-                Ok(ParamRole::ByValue(SlotData { size: extent.size, align_log2 }))
+                let data = SlotData { size: extent.size, align_log2: self.align_log2.unwrap_or(extent.align.abi) };
+                Ok(if self.role == Role::ByValue(pointee) {
+                    ParamRole::ByValue(data)
+                } else {
+                    ParamRole::ByReference(data)
+                })
             }
             Role::StructReturn => Ok(ParamRole::StructReturn),
             Role::Nest => Ok(ParamRole::Nest),
@@ -93,6 +107,7 @@ impl ParamAttributes {
 #[derive(Clone, Debug, Default)]
 pub struct Requests {
     entries: Vec<(Meaning, Option<Arc<str>>)>,
+    strings: StringAttributes,
     pub align_log2: Option<u8>,
     pub returns_twice: bool,
 }
@@ -100,7 +115,7 @@ pub struct Requests {
 impl Requests {
     pub fn add(&mut self, keyword: Keyword, argument: Argument) -> Result<()> {
         match (keyword.meaning, argument) {
-            (Meaning::Ignored, _) => {}
+            (Meaning::Ignored | Meaning::NoAlias | Meaning::OnlyReads, _) => {}
             (Meaning::ReturnsTwice, _) => self.returns_twice = true,
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
             (Meaning::Refused, _) => self.set(Meaning::Refused, Some(lossy(keyword.name).into())),
@@ -113,6 +128,7 @@ impl Requests {
         let (name, value) = (lossy(name), lossy(value));
         match policy::string_attribute(&name, &value) {
             Meaning::Ignored => {}
+            Meaning::Kept => self.strings.set(&name, &value),
             Meaning::Refused => self.set(Meaning::Refused, Some(format!("\"{name}\"").into())),
             meaning => self.set(meaning, Some(value.into())),
         }
@@ -128,6 +144,7 @@ impl Requests {
         for (meaning, value) in &other.entries {
             self.set(*meaning, value.clone());
         }
+        self.strings.extend(&other.strings);
         self.align_log2 = other.align_log2.or(self.align_log2);
         self.returns_twice |= other.returns_twice;
     }
@@ -158,6 +175,8 @@ impl Requests {
             no_jump_tables: has(Meaning::NoJumpTables),
             no_return: has(Meaning::NoReturn),
             cold: has(Meaning::Cold),
+            convention: "",
+            strings: self.strings.clone(),
         })
     }
 }

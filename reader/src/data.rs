@@ -14,7 +14,8 @@ const LONGEST_GAP: u64 = 32;
 
 /// Lays out a constant, and takes the work of doing so from `budget`.
 pub fn lay_out(pool: &Pool, value: Operand, budget: &mut u64) -> Result<Initializer> {
-    let data = Initializer { string_unit: string_unit(pool, value), ..Initializer::default() };
+    let is_undefined = matches!(value.kind, Kind::Poison);
+    let data = Initializer { string_unit: string_unit(pool, value), is_undefined, ..Initializer::default() };
     let mut writer = Writer { pool, data, budget };
     writer.constant(value, 0)?;
     Ok(writer.data)

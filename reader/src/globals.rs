@@ -203,7 +203,8 @@ impl ModuleBuilder {
         };
         let defined = has_body && header.binding != Binding::AvailableExternally;
         let sets = &mut self.module.attributes;
-        let attributes = *self.attribute_sets.entry(requests.honour(defined)?).or_insert_with_key(|attributes| {
+        let attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
+        let attributes = *self.attribute_sets.entry(attributes).or_insert_with_key(|attributes| {
             sets.push(attributes.clone());
             sets.len() as u32 - 1
         });
@@ -297,6 +298,9 @@ impl ModuleBuilder {
                 flags.code_model = Some(policy::CODE_MODELS[model as usize])
             }
             ("target-abi", FlagValue::Text(abi)) => flags.abi = Some(abi).filter(|abi| !abi.is_empty()),
+            (_, FlagValue::Number(value)) if policy::KEPT_FLAGS.contains(&name) => {
+                flags.numbers.push((name.into(), value))
+            }
             (_, FlagValue::Number(0)) => {}
             _ if policy::IGNORED_FLAGS.iter().any(|pattern| matches(pattern, name)) => {}
             _ => fail!("the module flag \"{name}\" is not supported"),

@@ -16,6 +16,10 @@ pub enum Meaning {
     ZeroExtend,
     SignExtend,
     ByValue,
+    ByReference,
+    Uniform,
+    NoAlias,
+    OnlyReads,
     StructReturn,
     Nest,
     // On functions.
@@ -30,6 +34,8 @@ pub enum Meaning {
     FramePointer,
     NoTailCalls,
     NoJumpTables,
+    /// A string that is passed on as it is, for the targets that know it.
+    Kept,
 }
 
 /// An attribute that LLVM has a keyword for.
@@ -69,6 +75,10 @@ keywords! {
     ZeroExtend: b"zeroext" 34;
     SignExtend: b"signext" 24;
     ByValue: b"byval" 3;
+    ByReference: b"byref" 69;
+    Uniform: b"inreg" 5;
+    NoAlias: b"noalias" 9;
+    OnlyReads: b"readnone" 20, b"readonly" 21;
     StructReturn: b"sret" 29;
     Nest: b"nest" 8;
     Cold: b"cold" 36;
@@ -82,16 +92,16 @@ keywords! {
     Refused: b"ssp" 26, b"sspreq" 27, b"sspstrong" 28, b"safestack" 44, b"shadowcallstack" 58,
         b"speculative_load_hardening" 59, b"sanitize_memtag" 64, b"fn_ret_thunk_extern" 84;
     // Conventions and frames.
-    Refused: b"inreg" 5, b"naked" 7, b"alignstack" 25, b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
-        b"preallocated" 65, b"byref" 69, b"swiftasync" 75, b"presplitcoroutine" 83, b"hybrid_patchable" 95;
+    Refused: b"naked" 7, b"alignstack" 25, b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
+        b"preallocated" 65, b"swiftasync" 75, b"presplitcoroutine" 83, b"hybrid_patchable" 95;
 
     // Facts about values.
-    Ignored: b"noundef" 68, b"nonnull" 39, b"noalias" 9, b"nocapture" 11, b"captures" 102, b"dereferenceable" 41,
+    Ignored: b"noundef" 68, b"nonnull" 39, b"nocapture" 11, b"captures" 102, b"dereferenceable" 41,
         b"dereferenceable_or_null" 42, b"range" 92, b"nofpclass" 87, b"returned" 22, b"writable" 89, b"initializes" 94,
         b"dead_on_unwind" 91, b"dead_on_return" 103, b"immarg" 60, b"elementtype" 77, b"noext" 99, b"allocalign" 80,
         b"allocptr" 81;
     // Facts about functions.
-    Ignored: b"readnone" 20, b"readonly" 21, b"writeonly" 52, b"memory" 86, b"argmemonly" 45, b"inaccessiblememonly" 49,
+    Ignored: b"writeonly" 52, b"memory" 86, b"argmemonly" 45, b"inaccessiblememonly" 49,
         b"inaccessiblemem_or_argmemonly" 50, b"norecurse" 48, b"willreturn" 61, b"nofree" 62, b"nosync" 63,
         b"mustprogress" 70, b"nocallback" 71, b"speculatable" 53, b"allocsize" 51, b"allockind" 82, b"vscale_range" 74,
         b"nodivergencesource" 100, b"nocreateundeforpoison" 105, b"hot" 72;
@@ -127,8 +137,17 @@ const STRING_ATTRIBUTES: &[(Meaning, &[&str])] = &[
     (Meaning::Refused, &["implicit-section-name", "bss-section", "data-section", "rodata-section", "relro-section"]),
 ];
 
+/// The string attributes that describe kernels and the modes that they run in.
+const KEPT_ATTRIBUTES: &[&str] = &["amdgpu-*", "nvvm.*", "denormal-fp-math*", "uniform-work-group-size"];
+
+/// The module flags that only some targets have a use for.
+pub const KEPT_FLAGS: &[&str] = &["amdhsa_code_object_version", "amdgpu_code_object_version"];
+
 /// What is done about a string attribute with this value.
 pub fn string_attribute(name: &str, value: &str) -> Meaning {
+    if KEPT_ATTRIBUTES.iter().any(|pattern| matches(pattern, name)) {
+        return Meaning::Kept;
+    }
     if matches!(value, "false" | "0" | "skip" | "xray-never") || (name, value) == ("sign-return-address", "none") {
         return Meaning::Ignored;
     }

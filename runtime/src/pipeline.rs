@@ -43,5 +43,5 @@ fn attributes_of(context: &Context, symbol: SymbolId) -> Result<FunctionAttribut
     };
     let own = &context.module.attributes[attributes as usize];
     let frame_pointer = own.frame_pointer.max(context.options.frame_pointer.unwrap_or_default());
-    Ok(FunctionAttributes { cpu: None, features: None, frame_pointer, ..*own })
+    Ok(FunctionAttributes { cpu: None, features: None, frame_pointer, strings: own.strings.clone(), ..*own })
 }

@@ -16,7 +16,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         let Some(keyword) = Keyword::named(word).filter(|_| self.at.ahead(word.len()) != b':') else { return Ok(None) };
         self.at.advance(word.len());
         let argument = match (keyword.meaning, self.at.peek()) {
-            (Meaning::ByValue, b'(') => Argument::Type(self.enclosed(Self::ty)?),
+            (Meaning::ByValue | Meaning::ByReference, b'(') => Argument::Type(self.enclosed(Self::ty)?),
             (Meaning::Align, b'(') => Argument::Number(self.enclosed(|parser| parser.at.number())?),
             (_, b'(') => self.at.skip_group().map(|()| Argument::None)?,
             (_, b'=') | (Meaning::Align, _) => {

@@ -33,6 +33,10 @@ pub struct Param {
     pub extension: Extension,
     /// What else the convention has to know.
     pub role: ParamRole,
+    /// Whether it is the same in every lane, and asks for a register that they share: `inreg`.
+    pub is_uniform: bool,
+    /// Whether it points to memory that nothing changes while the function runs: `noalias` with `readonly`.
+    pub read_only: bool,
 }
 
 /// One scalar or vector of a parameter.
@@ -64,6 +68,8 @@ pub enum ParamRole {
     Plain,
     /// It points to memory of this size and alignment, of which the callee gets a copy.
     ByValue(SlotData),
+    /// It points to memory of this size and alignment, which for a kernel lies among its parameters.
+    ByReference(SlotData),
     /// It points to where the result goes.
     StructReturn,
     /// It is the static chain.

@@ -1,5 +1,7 @@
 //! A module's symbols and data.
 
+use std::sync::Arc;
+
 use cranelift_entity::PrimaryMap;
 
 use super::entities;
@@ -44,6 +46,8 @@ pub struct ModuleFlags {
     pub code_model: Option<&'static str>,
     /// The ABI's name, as `-target-abi` takes it.
     pub abi: Option<String>,
+    /// The flags that only some targets have a use for, and their values.
+    pub numbers: Vec<(String, i64)>,
 }
 
 /// Something with an address.
@@ -160,6 +164,8 @@ pub struct Initializer {
     pub addresses: Vec<DataAddress>,
     /// If it is an array of integers that ends at its only zero, their size in bytes.
     pub string_unit: Option<u8>,
+    /// Whether it is `undef` or `poison` as a whole, so that any bytes will do.
+    pub is_undefined: bool,
 }
 
 /// An address in a variable: `symbol - base + addend`.
@@ -218,6 +224,35 @@ pub struct FunctionAttributes {
     pub no_return: bool,
     /// `cold`.
     pub cold: bool,
+    /// The name of its calling convention, such as `ccc`.
+    pub convention: &'static str,
+    /// The string attributes that only some targets have a use for. A declaration has them too.
+    pub strings: StringAttributes,
+}
+
+/// Attributes of the form `"name"="value"`, which are cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StringAttributes(Option<Arc<Vec<(String, String)>>>);
+
+impl StringAttributes {
+    /// Adds an attribute, which hides any earlier one of its name.
+    pub fn set(&mut self, name: &str, value: &str) {
+        Arc::make_mut(self.0.get_or_insert_default()).push((name.into(), value.into()));
+    }
+
+    /// Adds all of another's.
+    pub fn extend(&mut self, other: &StringAttributes) {
+        match &other.0 {
+            Some(_) if self.0.is_none() => *self = other.clone(),
+            Some(more) => more.iter().for_each(|(name, value)| self.set(name, value)),
+            None => {}
+        }
+    }
+
+    /// The value of an attribute, which is empty if it was given none.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.as_ref()?.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
 }
 
 /// Which functions keep a frame pointer even if they could do without.
@@ -232,6 +267,16 @@ pub enum FramePointer {
     NonLeaf,
     /// All.
     All,
+}
+
+impl Module {
+    /// The attributes of a symbol, if it is a function.
+    pub fn attributes_of(&self, id: SymbolId) -> Option<&FunctionAttributes> {
+        match self.symbols[id].kind {
+            SymbolKind::Function { attributes, .. } => Some(&self.attributes[attributes as usize]),
+            _ => None,
+        }
+    }
 }
 
 impl Symbol {
