@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Extension, FramePointer, FunctionAttributes, ParamRole, SlotData, StringAttributes};
+use girih_runtime::ir::{
+    Extension, FramePointer, FunctionAttributes, Param, ParamKind, ParamLayout, ParamRole, SlotData, StringAttributes,
+};
 use smallvec::SmallVec;
 
 use crate::layout::align_log2;
 use crate::lossy;
 use crate::policy::{self, Keyword, Meaning};
-use crate::types::{Pool, Ty};
+use crate::types::{Extent, Pool, Ty};
 
 /// What follows an attribute's keyword.
 #[derive(Clone, Copy)]
@@ -27,6 +29,8 @@ pub struct ParamAttributes {
     pub is_uniform: bool,
     pub no_alias: bool,
     pub only_reads: bool,
+    /// The alignment that it has where it is passed in memory, if that is not its type's.
+    pub passed_align_log2: Option<u8>,
     role: Role,
 }
 
@@ -48,6 +52,7 @@ impl ParamAttributes {
         match (keyword.meaning, argument) {
             (Meaning::Ignored, _) => {}
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
+            (Meaning::StackAlign, Argument::Number(bytes)) => self.passed_align_log2 = Some(align_log2(bytes)?),
             (Meaning::ZeroExtend, _) => self.extension = Extension::Zero,
             (Meaning::SignExtend, _) => self.extension = Extension::Sign,
             (Meaning::Uniform, _) => self.is_uniform = true,
@@ -70,15 +75,52 @@ impl ParamAttributes {
         ParamAttributes {
             extension: if self.extension == Extension::Any { declared.extension } else { self.extension },
             align_log2: self.align_log2.or(declared.align_log2),
+            passed_align_log2: self.passed_align_log2.or(declared.passed_align_log2),
             role: if self.role == Role::Plain { declared.role } else { self.role },
             is_uniform: self.is_uniform || declared.is_uniform,
             ..self
         }
     }
 
+    pub fn add_string(&mut self, name: &[u8]) {
+        self.only_reads |= policy::is_read_only(name);
+    }
+
+    /// A parameter of this type, with no parts yet.
+    #[inline]
+    pub fn describe(self, ty: Ty, pool: &Pool) -> Result<Param> {
+        let kind = match ty {
+            Ty::Value(ty) | Ty::Pointer { ty, .. } if ty.is_vector() => ParamKind::Vector,
+            Ty::Pointer { space, .. } => ParamKind::Pointer { space, align_log2: self.align_log2.unwrap_or(0) },
+            Ty::Value(ty) if ty.is_float() => ParamKind::Float,
+            Ty::Value(_) => ParamKind::Int,
+            _ => ParamKind::Aggregate,
+        };
+        let extent = if ty == Ty::Void { Extent::default() } else { pool.extent(ty)? };
+        let natural = match self.role {
+            Role::ByValue(pointee) => pool.extent(pointee)?.align.abi.max(self.align_log2.unwrap_or(0)),
+            _ => extent.align.abi,
+        };
+        if self.passed_align_log2.is_some() && pool.layout.tables.spaces.len() == 1 {
+            fail!("the attribute `alignstack` is not supported");
+        }
+        Ok(Param {
+            parts: 0..0,
+            extension: self.extension,
+            role: self.role(ty, pool)?,
+            layout: ParamLayout {
+                size: extent.size as u32,
+                align_log2: self.passed_align_log2.unwrap_or(natural),
+                kind,
+            },
+            is_uniform: self.is_uniform,
+            read_only: self.only_reads && (self.no_alias || matches!(self.role, Role::ByValue(_))),
+        })
+    }
+
     /// What the calling convention has to know about a parameter of this type.
     #[inline]
-    pub fn role(self, ty: Ty, pool: &Pool) -> Result<ParamRole> {
+    fn role(self, ty: Ty, pool: &Pool) -> Result<ParamRole> {
         match self.role {
             Role::Plain => Ok(ParamRole::Plain),
             Role::Refused(code) => {
@@ -118,7 +160,7 @@ impl Requests {
             (Meaning::Ignored | Meaning::NoAlias | Meaning::OnlyReads, _) => {}
             (Meaning::ReturnsTwice, _) => self.returns_twice = true,
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
-            (Meaning::Refused, _) => self.set(Meaning::Refused, Some(lossy(keyword.name).into())),
+            (Meaning::Refused | Meaning::StackAlign, _) => self.set(Meaning::Refused, Some(lossy(keyword.name).into())),
             (meaning, _) => self.set(meaning, None),
         }
         Ok(())

@@ -118,6 +118,8 @@ pub struct Relocatable {
     pub symbol: Option<SymbolId>,
     pub base: Option<SymbolId>,
     pub addend: i64,
+    /// Whether the symbol's address is cast from its own space to the default one.
+    pub is_cast: bool,
 }
 
 impl Relocatable {
@@ -126,14 +128,16 @@ impl Relocatable {
     }
 
     fn negated(self) -> Relocatable {
-        Relocatable { symbol: self.base, base: self.symbol, addend: self.addend.wrapping_neg() }
+        Relocatable { symbol: self.base, base: self.symbol, addend: self.addend.wrapping_neg(), ..self }
     }
 
     fn plus(self, other: Relocatable) -> Option<Relocatable> {
         let either = |x: Option<SymbolId>, y: Option<SymbolId>| (x.is_none() || y.is_none()).then_some(x.or(y));
         let (symbol, base) = (either(self.symbol, other.symbol)?, either(self.base, other.base)?);
         let (symbol, base) = if symbol == base { (None, None) } else { (symbol, base) };
-        Some(Relocatable { symbol, base, addend: self.addend.wrapping_add(other.addend) })
+        let is_cast = self.is_cast || other.is_cast;
+        let sum = Relocatable { symbol, base, addend: self.addend.wrapping_add(other.addend), is_cast };
+        (!is_cast || symbol.is_some() && base.is_none()).then_some(sum)
     }
 }
 
@@ -287,6 +291,10 @@ impl Pool<'_> {
                     let (value, width) = (self.evaluate_within(from, steps)?, from.ty.machine()?.width());
                     match cast {
                         Cast::AddrSpace if from.ty == operand.ty => value,
+                        Cast::AddrSpace if value.symbol.is_some() && value.base.is_none() => {
+                            let is_cast = matches!(operand.ty, Ty::Pointer { space: 0, .. });
+                            is_cast.then_some(Relocatable { is_cast, ..value })?
+                        }
                         Cast::Bitcast if width == ty.width() => value,
                         Cast::Trunc | Cast::PtrToInt | Cast::PtrToAddr | Cast::IntToPtr if ty.width() <= width => value,
                         Cast::Zext | Cast::PtrToInt | Cast::IntToPtr => number(unsigned(value.number()?, width) as i64),

@@ -79,8 +79,10 @@ impl Writer<'_, '_> {
 
     fn scalar(&mut self, value: Operand, ty: Type, offset: u64) -> Result<()> {
         match self.pool.evaluate(value) {
-            Some(Relocatable { symbol: Some(symbol), base, addend }) if matches!(ty.width(), 8 | 16 | 32 | 64) => {
-                self.data.addresses.push(DataAddress { offset, size: ty.bytes() as u8, symbol, base, addend });
+            Some(Relocatable { symbol: Some(symbol), base, addend, is_cast })
+                if matches!(ty.width(), 8 | 16 | 32 | 64) =>
+            {
+                self.data.addresses.push(DataAddress { offset, size: ty.bytes() as u8, symbol, base, addend, is_cast });
                 Ok(())
             }
             _ => {
@@ -110,7 +112,7 @@ impl Writer<'_, '_> {
         let extended = |bits: i64| bits.to_le_bytes().into_iter().chain(std::iter::repeat((bits >> 63) as u8));
         let count = ty.bytes() as usize;
         let mut bytes: SmallVec<[u8; 16]> = match (value.kind, self.pool.parts(value), self.pool.evaluate(value)) {
-            (Kind::Number(bits), ..) | (.., Some(Relocatable { symbol: None, base: None, addend: bits })) => {
+            (Kind::Number(bits), ..) | (.., Some(Relocatable { symbol: None, base: None, addend: bits, .. })) => {
                 extended(bits).take(count).collect()
             }
             (Kind::Poison, ..) => SmallVec::from_elem(0, count),

@@ -270,7 +270,7 @@ impl ModuleBuilder {
 
     /// Defines an alias of this type, or with no type an ifunc.
     pub fn define_alias(&mut self, address: Operand, ty: Option<Ty>, target: Operand, pool: &Pool) -> Result<()> {
-        let (Kind::Symbol(id), Some(Relocatable { symbol: Some(target), base: None, addend: offset })) =
+        let (Kind::Symbol(id), Some(Relocatable { symbol: Some(target), base: None, addend: offset, is_cast: false })) =
             (address.kind, pool.evaluate(target))
         else {
             fail!("an alias or ifunc must be a symbol that stands for an address within another");
@@ -310,6 +310,7 @@ impl ModuleBuilder {
 
     pub fn finish(mut self, layout: Layout, store: Store) -> Result<Globals> {
         self.name_the_unnamed();
+        self.module.pointers = layout.pointers();
         for id in self.module.symbols.keys() {
             self.check_target(id).map_err(|message| Error::at(self.module.symbols[id].place, message))?;
         }

@@ -1,7 +1,7 @@
 //! The data layout: the widths of pointers, and the alignments of scalars and vectors.
 
 use girih_runtime::Result;
-use girih_tables::{Tables, Type, TypeExpr};
+use girih_tables::{AddressSpace, Tables, Type, TypeExpr};
 
 use crate::types::{Refusal, Ty};
 
@@ -24,6 +24,8 @@ pub struct Layout {
     pub tables: &'static Tables,
     /// The type of a pointer into the default address space.
     pub pointer: Ty,
+    /// The type of a pointer into the space that the target's stack lies in.
+    pub stack_pointer: Ty,
     /// The least alignment of a struct that is not packed.
     pub structs: Alignment,
     /// The numbers of the address spaces of allocas and of functions that name none.
@@ -63,6 +65,7 @@ impl Layout {
         let mut layout = Layout {
             tables,
             pointer: Ty::Void,
+            stack_pointer: Ty::Void,
             structs: Alignment { abi: 0, preferred: 3 },
             stack_space: 0,
             program_space: 0,
@@ -86,6 +89,8 @@ impl Layout {
             }
         }
         layout.pointer = layout.pointer_into(0);
+        let stack = tables.spaces.get(usize::from(tables.stack_space()));
+        layout.stack_pointer = layout.pointer_into(stack.map_or(0, |space| space.number.into()));
         if layout.pointer.machine() != Some(Type::int(pointer_bits)) {
             fail!("the module's data layout is for another target: this one has pointers of {pointer_bits} bits");
         }
@@ -131,15 +136,30 @@ impl Layout {
             return Ty::Refused(Refusal::Space);
         };
         let given = u32::try_from(number).ok().and_then(|number| get(&self.widths, number));
-        let width = match (spaces.get(index).map(|space| space.pointer), given) {
-            (Some(TypeExpr::Fixed(ty)), _) => ty.width(),
-            (_, Some((width @ 8..=64, _))) if index != 0 => width,
+        let width = match spaces.get(index).map(|space| space.pointer) {
+            Some(TypeExpr::Fixed(ty)) => ty.width(),
+            Some(pointer) if pointer != spaces[0].pointer => self.chosen_width(pointer),
             _ => self.pointer_bits,
         };
-        if given.is_some_and(|given| given != (width, width)) {
+        let is_fixed = spaces.get(index).is_some_and(|space| matches!(space.pointer, TypeExpr::Fixed(_)));
+        if given.map_or(!is_fixed && width != self.pointer_bits, |given| given != (width, width)) {
             return Ty::Refused(Refusal::Space);
         }
         Ty::Pointer { ty: Type::int(width), space: index as u8 }
+    }
+
+    /// The width of a type of pointer that depends on features, as the first space that has it and a width says.
+    fn chosen_width(&self, pointer: TypeExpr) -> u32 {
+        let alike = self.tables.spaces.iter().filter(|space| space.pointer == pointer);
+        let mut given = alike.filter_map(|space| get(&self.widths, space.number)).map(|(width, _)| width);
+        given.find(|width| (8..=64).contains(width)).unwrap_or(self.pointer_bits)
+    }
+
+    /// The index of each space whose pointers can be read, and their type.
+    pub fn pointers(&self) -> Vec<(u8, Type)> {
+        let pointer =
+            |(index, space): (u8, &AddressSpace)| Some((index, self.pointer_into(space.number.into()).machine()?));
+        (0..).zip(self.tables.spaces).filter_map(pointer).collect()
     }
 
     /// The alignment of a pointer into the address space with this index.

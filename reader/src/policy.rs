@@ -22,6 +22,7 @@ pub enum Meaning {
     OnlyReads,
     StructReturn,
     Nest,
+    StackAlign,
     // On functions.
     Cold,
     Small,
@@ -81,6 +82,7 @@ keywords! {
     OnlyReads: b"readnone" 20, b"readonly" 21;
     StructReturn: b"sret" 29;
     Nest: b"nest" 8;
+    StackAlign: b"alignstack" 25;
     Cold: b"cold" 36;
     Small: b"minsize" 6, b"optsize" 19;
     NoReturn: b"noreturn" 17;
@@ -92,7 +94,7 @@ keywords! {
     Refused: b"ssp" 26, b"sspreq" 27, b"sspstrong" 28, b"safestack" 44, b"shadowcallstack" 58,
         b"speculative_load_hardening" 59, b"sanitize_memtag" 64, b"fn_ret_thunk_extern" 84;
     // Conventions and frames.
-    Refused: b"naked" 7, b"alignstack" 25, b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
+    Refused: b"naked" 7, b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
         b"preallocated" 65, b"swiftasync" 75, b"presplitcoroutine" 83, b"hybrid_patchable" 95;
 
     // Facts about values.
@@ -153,6 +155,11 @@ pub fn string_attribute(name: &str, value: &str) -> Meaning {
     }
     let entry = STRING_ATTRIBUTES.iter().find(|(_, names)| names.iter().any(|pattern| matches(pattern, name)));
     entry.map_or(Meaning::Ignored, |entry| entry.0)
+}
+
+/// Whether a string attribute of a parameter says that nothing writes through it.
+pub fn is_read_only(name: &[u8]) -> bool {
+    name == b"nvvm.grid_constant"
 }
 
 /// The module flags that are safe to ignore. Those that are neither here nor honoured are refused unless zero.

@@ -10,6 +10,7 @@ mod error;
 pub mod frame;
 pub mod ir;
 mod layout;
+mod memory;
 pub mod mir;
 mod peephole;
 mod pipeline;

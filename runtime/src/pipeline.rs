@@ -3,6 +3,7 @@
 use crate::dag::{self, Dag};
 use crate::frame::{self, Finisher};
 use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
+use crate::memory::MemoryPasses;
 use crate::regalloc::Allocator;
 use crate::select::Selector;
 use crate::{Context, Error, Result, mir, reservations};
@@ -10,6 +11,7 @@ use crate::{Context, Error, Result, mir, reservations};
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Pipeline {
+    memory: MemoryPasses,
     dag: Dag,
     scratch: dag::Scratch,
     selector: Selector,
@@ -20,11 +22,12 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Turns a function's body into machine code that is ready to emit.
-    pub fn compile(&mut self, context: &Context, symbol: SymbolId, body: &Body) -> Result<&mir::Function> {
+    pub fn compile(&mut self, context: &Context, symbol: SymbolId, body: &mut Body) -> Result<&mir::Function> {
         let Context { subtarget, options, .. } = *context;
         let (function, attributes) = (&mut self.function, attributes_of(context, symbol)?);
         function.clear();
 
+        self.memory.run(context, body);
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
         self.selector.select(context, &mut self.dag, function);
         let reserved = frame::reserved(subtarget, function, &attributes);

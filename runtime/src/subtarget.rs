@@ -1,6 +1,6 @@
 //! A target under one set of features.
 
-use girih_tables::{ClassId, Condition, Expr, Holding, Register, Tables, Type, TypeAction, TypeExpr};
+use girih_tables::{ClassId, Condition, Convention, Expr, Holding, Register, Tables, Type, TypeAction, TypeExpr};
 
 const TABULATED_WIDTH: u32 = 128;
 
@@ -157,6 +157,13 @@ impl Subtarget {
     /// Whether each register is reserved, by index.
     pub fn reservations(&self) -> &[bool] {
         &self.reserved
+    }
+
+    /// The index of the calling convention with this name.
+    #[inline]
+    pub fn convention_named(&self, name: &str) -> Option<u8> {
+        let fits = |convention: &Convention| self.holds(convention.when) && convention.names.contains(&name);
+        self.tables.conventions.iter().position(fits).map(|index| index as u8)
     }
 
     /// The integer type of addresses in the space with this index.

@@ -1,7 +1,7 @@
 //! Sets of features, and the names that change them.
 
 use girih_runtime::Subtarget;
-use girih_tables::{Condition, FeatureId, Preset, Register, Tables};
+use girih_tables::{Condition, FeatureId, Preset, Register, Tables, Type, TypeExpr};
 
 use super::error::Fault;
 
@@ -127,6 +127,23 @@ impl FeatureSet {
             self.enable(decision.feature);
         }
         is_possible
+    }
+
+    /// Switches on the features that give the spaces with these indices these types of pointer.
+    pub fn fit_pointers(&mut self, pointers: &[(u8, Type)]) -> Result<(), Fault> {
+        for &(index, ty) in pointers {
+            let space = &self.tables.spaces[usize::from(index)];
+            let TypeExpr::Alias(alias) = space.pointer else { continue };
+            let mut choices = self.tables.aliases[usize::from(alias)].iter();
+            let is_default = space.pointer == self.tables.spaces[0].pointer;
+            if !is_default && !choices.any(|&(condition, choice)| choice == ty && self.satisfy(condition)) {
+                let (bits, name) = (ty.bits(), space.name);
+                return Err(Fault::new(format!(
+                    "the data layout has pointers of {bits} bits into `{name}`, which the features do not"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Adds an ABI, and checks that the result is a variant that the target has.

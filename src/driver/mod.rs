@@ -75,7 +75,7 @@ fn compile(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8
         let (id, subtarget) = functions[index];
         let context = Context { subtarget, hooks: choice.target.hooks, module, options: &code_options };
         (reader.read_body(id, &mut worker.reading, &mut worker.body))
-            .and_then(|()| worker.pipeline.compile(&context, id, &worker.body))
+            .and_then(|()| worker.pipeline.compile(&context, id, &mut worker.body))
             .and_then(|function| emitter.function(id, function, subtarget, &mut worker.writing))
             .map_err(|error| Fault::from(error).within(&module.symbols[id]))
     })?;

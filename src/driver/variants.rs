@@ -101,7 +101,8 @@ impl<'a> Choice<'a> {
             let index = match known.or_else(|| by_text.get(&text).copied()) {
                 Some(index) => index,
                 None => {
-                    let set = self.features(attributes).map_err(|fault| fault.within(symbol))?;
+                    let mut set = self.features(attributes).map_err(|fault| fault.within(symbol))?;
+                    set.fit_pointers(&module.pointers)?;
                     let index = sets.iter().position(|(other, _)| *other == set).unwrap_or(sets.len());
                     if index == sets.len() {
                         sets.push((set, id));
@@ -115,6 +116,7 @@ impl<'a> Choice<'a> {
 
         let mut shared = sets.first().map_or(&self.usual, |(set, _)| set).clone();
         sets.iter().for_each(|(set, _)| shared.intersect(set));
+        shared.fit_pointers(&module.pointers)?;
         let abi = abi(self.target.tables, self.options.abi.as_ref().or(module.flags.abi.as_ref()), &shared)?;
         if let (Some(abi), None, []) = (abi, &self.options.abi, &sets[..]) {
             // Front ends put features on functions, so a module of data shows only its ABI.

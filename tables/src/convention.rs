@@ -34,6 +34,10 @@ table_types! {
         pub byval_by_pointer: bool,
         /// The integer type, narrower than a word, that library routines take and give sign-extended.
         pub routines_extend: Option<Type>,
+        /// Whether the host calls the function, as a kernel that many threads run.
+        pub is_kernel: bool,
+        /// The index of the space that parameters point into if their type names the default one.
+        pub pointer_space: u8,
     }
 
     /// The registers for one direction.

@@ -126,6 +126,10 @@ table_types! {
         Volatile,
         /// Depends on the floating-point environment, or changes it.
         Strict,
+        /// Nothing changes the memory that it loads while the function runs.
+        Invariant,
+        /// The sum points into the same object as its first operand. Only targets with several spaces see this.
+        Displaces,
     }
 
     /// What a rule can ask about a type.

@@ -104,6 +104,14 @@ table_types! {
         pub pointer: TypeExpr,
         /// Which threads see the same memory in it.
         pub sharing: Sharing,
+        /// Whether the default space reaches all of it, so that an access may use either address of an object.
+        pub within_default: bool,
+        /// Whether the stack lies in it.
+        pub has_stack: bool,
+        /// Whether the variables of the default space lie in it.
+        pub has_variables: bool,
+        /// The most bytes that neighbouring accesses may be merged into; zero if they are left alone.
+        pub merged_bytes: u8,
     }
 
     /// The threads that share an address space.
@@ -117,7 +125,26 @@ table_types! {
     }
 }
 
+impl AddressSpace {
+    /// The index of the first of some spaces that passes a test, or else that of the default space.
+    #[inline]
+    pub fn first(spaces: &[AddressSpace], test: impl Fn(&AddressSpace) -> bool) -> u8 {
+        spaces.iter().position(test).unwrap_or(0) as u8
+    }
+}
+
 impl Tables {
+    /// The index of the address space that the stack lies in.
+    #[inline]
+    pub fn stack_space(&self) -> u8 {
+        AddressSpace::first(self.spaces, |space| space.has_stack)
+    }
+
+    /// The index of the address space that a variable lies in if it is declared in this one.
+    pub fn variable_space(&self, declared: u8) -> u8 {
+        if declared == 0 { AddressSpace::first(self.spaces, |space| space.has_variables) } else { declared }
+    }
+
     /// What is declared about an op.
     #[inline]
     pub fn op(&self, op: Op) -> &'static OpInfo {

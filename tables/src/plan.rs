@@ -1,6 +1,6 @@
 //! The plan: for each case of each op, the rule that lowers it. The checker proves it total and terminating.
 
-use crate::{Condition, Op, Pattern, Rewrite, Type, TypeAction};
+use crate::{Condition, Op, OpInfo, Pattern, Rewrite, Type, TypeAction};
 
 table_types! {
     /// The rules, and the map from a node to those that apply to it.
@@ -82,6 +82,14 @@ table_types! {
         pub when: Condition,
         /// The ops that it needs its first two operands to have, or [`Candidate::ANY`]: a quick way to skip it.
         pub operands: [Op; 2],
+    }
+}
+
+impl Plan {
+    /// The index in `cases` for an op, given a node's position along each of its dimensions.
+    #[inline(always)]
+    pub fn case_index(&self, op: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
+        op.dimensions.iter().fold(op.root, |at, &dimension| self.trie[at as usize + position(dimension)]) as u16
     }
 }
 

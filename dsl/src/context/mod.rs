@@ -3,17 +3,18 @@
 mod features;
 mod inline;
 mod numbers;
+mod spaces;
 mod types;
 
 use std::cell::{Cell, RefCell};
 
-use girih_tables::{self as tables, AddressSpace, Condition, Sharing, Type, TypeExpr};
+use girih_tables::{self as tables, AddressSpace, Condition, Type, TypeExpr};
 use rustc_hash::FxHashMap;
 
 use crate::bdd::{Bdd, Bdds};
 use crate::listing::Listing;
 use crate::syntax::{Decl, Description, Expr, ExprKind, Part};
-use crate::{Code, Diagnostic, Diagnostics, Result, Sources, leak_all};
+use crate::{Diagnostic, Diagnostics, Result, Sources, leak_all};
 
 pub use numbers::{binary, choose, unary};
 pub use types::type_name;
@@ -100,42 +101,6 @@ impl<'a> Context<'a> {
         };
         self.big_endian = is_big(decl.takes(&[Part::Clauses])?.only(&["instructions"])?.single()?)?;
         self.big_endian_code = decl.setting("instructions")?.map_or(Ok(self.big_endian), is_big)?;
-        Ok(())
-    }
-
-    fn read_spaces(&mut self) -> Result<()> {
-        let mut decls: Vec<&Decl> = Vec::new();
-        for decl in self.description.all("space") {
-            let [name, Expr { kind: ExprKind::Typed(number, pointer), .. }] = &decl.head[..] else {
-                return Err(decl.malformed("space generic 0: i64;"));
-            };
-            decl.takes(&[Part::Clauses])?.only(&["per_block", "per_thread"])?;
-            let sharing = match (decl.flag("per_block")?, decl.flag("per_thread")?) {
-                (false, false) => Sharing::Device,
-                (true, false) => Sharing::Block,
-                (false, true) => Sharing::Thread,
-                (true, true) => return Err(decl.malformed("space shared 3: i32 { per_block; }")),
-            };
-            let space = AddressSpace {
-                name: name.name()?.text,
-                number: self.integer(number)?,
-                pointer: self.ty(pointer, &())?,
-                sharing,
-            };
-            if !self.types_of(pointer)?.iter().all(|(_, ty)| ty.is_scalar_int()) {
-                return Err(pointer.expected("an integer type"));
-            }
-            if let Some(first) = self.spaces.iter().position(|old| old.name == space.name || old.number == space.number)
-            {
-                return Err(Diagnostic::duplicate("address space", space.name, decl.span, decls[first].span));
-            }
-            self.spaces.push(space);
-            decls.push(decl);
-        }
-        if self.spaces.is_empty() {
-            let error = Diagnostic::new(Code::Missing, self.description.span(), "the target has no address space");
-            return Err(error.help("add `space generic 0: i64;`, with the type of its addresses"));
-        }
         Ok(())
     }
 

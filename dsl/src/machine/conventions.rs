@@ -23,6 +23,8 @@ const CLAUSES: &[&str] = &[
     "aligns_variadic",
     "byval_by_pointer",
     "routines_extend",
+    "kernel",
+    "pointers",
 ];
 
 /// Reads the conventions, those of later layers first.
@@ -132,6 +134,8 @@ impl Reader<'_> {
             aligns_variadic: decl.flag("aligns_variadic")?,
             byval_by_pointer: decl.flag("byval_by_pointer")?,
             routines_extend: decl.setting("routines_extend")?.map(|ty| self.fixed_type(ty)).transpose()?,
+            is_kernel: decl.flag("kernel")?,
+            pointer_space: decl.setting("pointers")?.map_or(Ok(0), |space| cx.space(space.name()?))?,
         })
     }
 

@@ -174,7 +174,7 @@ impl World<'_> {
         for index in 0..usize::from(decl.info.accesses) {
             key.spaces[index] = match accesses.get(index) {
                 Some(&AccessExpr::Moved(from, _)) => self.key.spaces[usize::from(from)],
-                Some(AccessExpr::Own) => 0,
+                Some(&AccessExpr::Own(space)) => space,
                 None => self.choose(self.universe.book.spaces.len()) as u8,
             };
         }
@@ -185,7 +185,7 @@ impl World<'_> {
         let bits = self.bits(memory);
         let known = match accesses.first() {
             _ if bits.max <= 8 => Some(true),
-            Some(AccessExpr::Own) => Some(true),
+            Some(AccessExpr::Own(_)) => Some(true),
             Some(AccessExpr::Moved(0, Expr::Literal(0))) if self.op().has_memory_type() => {
                 let before = self.shape(&self.op().info.memory);
                 let before = self.bits(before);

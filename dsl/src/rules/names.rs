@@ -31,6 +31,7 @@ const QUERIES: &[(&str, Query)] = &[
     ("reassoc", Query::Flag(Flag::Reassociate)),
     ("volatile", Query::Flag(Flag::Volatile)),
     ("strict", Query::Flag(Flag::Strict)),
+    ("invariant", Query::Flag(Flag::Invariant)),
 ];
 
 /// A node in a slot.

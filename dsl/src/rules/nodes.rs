@@ -46,7 +46,8 @@ impl Builder<'_> {
                 Parameter::Address => {
                     let pointer = match addressed.next() {
                         Some(&AccessExpr::Moved(index, _)) => self.pointers.get(usize::from(index)).copied(),
-                        _ => Some(self.cx.spaces[0].pointer),
+                        Some(&AccessExpr::Own(space)) => Some(self.cx.spaces[usize::from(space)].pointer),
+                        None => Some(self.cx.spaces[0].pointer),
                     };
                     self.value(operand, env, pointer)?.slot
                 }
@@ -126,10 +127,14 @@ impl Builder<'_> {
     }
 
     fn access(&self, expr: &Expr, env: &Env) -> Result<AccessExpr> {
+        match (env.lookup(expr), expr.name().ok().and_then(|name| self.cx.space_of_access(name.text))) {
+            (Some(Binding::Deferred(expr, env)), _) => return self.access(expr, env),
+            (None, Some(space)) => return Ok(AccessExpr::Own(space)),
+            _ => {}
+        }
         match self.displaced(expr, env)? {
             (Some(Binding::Access { slot: 0, index, .. }), by) => Ok(AccessExpr::Moved(index, by)),
-            (None, Number::Literal(0)) => Ok(AccessExpr::Own),
-            _ => Err(expr.expected("an access of the root, or `own`")),
+            _ => Err(expr.expected("an access of the root, `own`, `plain` or the name of a space")),
         }
     }
 

@@ -185,7 +185,9 @@ impl Closer<'_> {
                 }
                 Name { text, span }
             }
-            Bracket::Access(_) if text == "own" || left.env.get(text).is_some() => Name { text, span },
+            Bracket::Access(_) if self.reader.cx.space_of_access(text).is_some() || left.env.get(text).is_some() => {
+                Name { text, span }
+            }
             Bracket::Access(_) => {
                 let (index, spaces, is_named) =
                     (accesses.len(), &self.reader.cx.spaces, text != "_" && text != "aligned");

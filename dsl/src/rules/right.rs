@@ -4,7 +4,7 @@ use girih_tables::{Binary, Expr as Number, MAX_SLOTS, Op, Slot, Step, Steps, Typ
 
 use super::form::{Need, Obligation};
 use super::left::Left;
-use super::names::{Binding, Env, Names, Value, bare_name};
+use super::names::{Binding, Env, Names, Value};
 use super::ops::Vocabulary;
 use super::replay::Replay;
 use crate::context::{Context, binary};
@@ -284,9 +284,7 @@ impl<'a> Builder<'a> {
                 let function = if *op == BinaryOp::Add { Binary::Add } else { Binary::Sub };
                 Ok((base, binary(function, so_far, self.number(by, env)?)))
             }
-            (binding, _) if binding.is_some() || bare_name(expr) == Some("own") => {
-                Ok((binding.cloned(), Number::Literal(0)))
-            }
+            (Some(binding), _) => Ok((Some(binding.clone()), Number::Literal(0))),
             _ => Err(expr.expected("the name of an access or a symbol")),
         }
     }

@@ -19,6 +19,7 @@ pub struct Buffers {
     fields: Vec<u64>,
     values: Vec<Operand>,
     terminators: Vec<u64>,
+    loads: Vec<(u64, Operand)>,
 }
 
 /// What the numbers in one function stand for.
@@ -77,6 +78,8 @@ pub struct BodyReader<'s> {
     instruction_count: u64,
     /// The index among the instructions of each block's terminator.
     terminators: &'s mut Vec<u64>,
+    /// The index and the result of each load, if the target has a use for what is attached to them.
+    loads: &'s mut Vec<(u64, Operand)>,
     metadata_block: Option<Span>,
     /// What that block has, once something has needed it.
     metadata: Option<Metadata<'s>>,
@@ -84,7 +87,8 @@ pub struct BodyReader<'s> {
 
 impl Bodies<'_> {
     pub fn read<'s>(&'s self, function: SymbolId, builder: Builder<'s>, buffers: &'s mut Buffers) -> Result<()> {
-        let Buffers { fields, values, terminators } = buffers;
+        let Buffers { fields, values, terminators, loads } = buffers;
+        loads.clear();
         values.clear();
         terminators.clear();
         let mut reader = BodyReader {
@@ -94,6 +98,7 @@ impl Bodies<'_> {
             bundle: None,
             instruction_count: 0,
             terminators,
+            loads,
             metadata_block: None,
             metadata: None,
         };
@@ -136,6 +141,9 @@ impl<'s> BodyReader<'s> {
                     self.builder.begin_block();
                 }
                 let result = self.instruction(&mut record)?;
+                if record.code == function::LOAD && self.builder.pool.layout.tables.spaces.len() > 1 {
+                    self.loads.push((self.instruction_count, result));
+                }
                 if !matches!(result.ty, Ty::Void) {
                     self.values.own.push(result);
                 } else if self.builder.is_terminated() {
@@ -171,6 +179,7 @@ impl<'s> BodyReader<'s> {
     /// Reads what is attached to the function, which comes first, and goes on only if there may be branch weights.
     fn attachments(&mut self, span: Span, fields: &mut Vec<u64>) -> Result<()> {
         const PROFILE: u64 = 2;
+        const INVARIANT_LOAD: u64 = 6;
         let module = self.module;
         let own = self.metadata_block.unwrap_or_default().contents(module.stream.bytes);
         let has_weights = module.has_weights || memchr::memmem::find(own, WEIGHTS).is_some();
@@ -180,7 +189,12 @@ impl<'s> BodyReader<'s> {
             // Each attachment is a kind and a node. Those of an instruction follow its index.
             match record.fields.as_rchunks() {
                 ([], _) => module.global_attachments(record.fields)?,
-                ([instruction, ..], pairs) if has_weights => {
+                ([instruction, ..], pairs) if has_weights || !self.loads.is_empty() => {
+                    if pairs.iter().any(|pair| pair[0] == INVARIANT_LOAD)
+                        && let Ok(index) = self.loads.binary_search_by_key(instruction, |load| load.0)
+                    {
+                        self.builder.mark_invariant(self.loads[index].1);
+                    }
                     if let Some(&[_, node]) = pairs.iter().find(|pair| pair[0] == PROFILE)
                         && let Ok(block) = self.terminators.binary_search(instruction)
                     {

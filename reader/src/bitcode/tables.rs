@@ -135,8 +135,9 @@ fn group(mut record: Record, types: &Types) -> Result<Group> {
         if let attribute::STRING | attribute::STRING_PAIR = form {
             let name = terminated(&mut record)?;
             let value = if form == attribute::STRING_PAIR { terminated(&mut record)? } else { vec![] };
-            if let Group::Function(requests) = &mut group {
-                requests.add_string(&name, &value);
+            match &mut group {
+                Group::Function(requests) => requests.add_string(&name, &value),
+                Group::Result(attributes) | Group::Param(_, attributes) => attributes.add_string(&name),
             }
             continue;
         }

@@ -1,8 +1,8 @@
 //! Aggregates with too many leaves to take apart. Such a value is a private copy in the frame.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Access, Flags, Node, SlotData, Value};
-use girih_tables::{Flag, IntrinsicMeaning, Op, Type};
+use girih_runtime::ir::{Access, Flags, SlotData, Value};
+use girih_tables::{Flag, IntrinsicMeaning, Type};
 
 use super::memory::Transfer;
 use super::{Builder, flagged, node};
@@ -19,9 +19,8 @@ impl Builder<'_> {
 
     pub(super) fn load_bulk(&mut self, ty: Ty, from: (Value, Access), volatile: bool) -> Result<Operand> {
         let size = self.pool.extent(ty)?.size;
-        let slot = self.body.slots.push(SlotData { size, align_log2: 0 });
-        let pointer = self.pool.layout.pointer.machine().unwrap_or_default();
-        let copy = self.push(Node::new(Op::SLOT, pointer).with_payload(slot.as_u32()));
+        let copy = self.slot(SlotData { size, align_log2: 0 }, self.pool.layout.pointer)?;
+        let copy = self.value(copy)?;
         self.move_block("llvm.memcpy.inline", [(copy, Access::default()), from], size, volatile)?;
         Ok(Operand { ty, kind: Kind::Stored(copy) })
     }

@@ -44,9 +44,7 @@ impl Builder<'_> {
             self.body.parts.extend(leaves.iter().map(|leaf| Part { ty: leaf.ty, offset: leaf.offset as u32 }));
         }
         let parts = start..self.body.parts.len() as u32;
-        let ParamAttributes { extension, is_uniform, .. } = attributes;
-        let role = attributes.role(ty, &self.pool)?;
-        Ok(Param { parts, extension, role, is_uniform, read_only: attributes.no_alias && attributes.only_reads })
+        Ok(Param { parts, ..attributes.describe(ty, &self.pool)? })
     }
 
     /// Begins the entry block, and gives each parameter to `define`.

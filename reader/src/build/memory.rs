@@ -6,7 +6,7 @@ use girih_tables::{Flag, IntCond, Op, Ordering, Scope, Type};
 use smallvec::smallvec;
 
 use super::{Builder, Values, node};
-use crate::constant::{Kind, Operand, unsigned};
+use crate::constant::{Cast, Kind, Operand, unsigned};
 use crate::globals::UPDATES;
 use crate::types::{Shape, Ty};
 
@@ -39,7 +39,7 @@ impl Builder<'_> {
     pub fn alloca(&mut self, ty: Ty, count: Operand, align_log2: Option<u8>, pointer: Ty) -> Result<Operand> {
         let extent = self.pool.extent(ty)?;
         let align_log2 = align_log2.unwrap_or(extent.align.preferred);
-        let Some(address) = pointer.machine() else { return Err(self.pool.unexpected(pointer, "a pointer")) };
+        let (_, address) = self.stack_pointer()?;
         if let (Kind::Number(number), Ty::Value(int), 1) = (count.kind, count.ty, self.body.graph.blocks.len())
             && int.is_scalar_int()
         {
@@ -47,13 +47,33 @@ impl Builder<'_> {
             let Some(size) = size.filter(|size| size >> (address.width() - 1) == 0) else {
                 fail!("an `alloca` is larger than the address space allows");
             };
-            let slot = self.body.slots.push(SlotData { size, align_log2 });
-            return Ok(node(pointer, self.push(Node::new(Op::SLOT, address).with_payload(slot.as_u32()))));
+            return self.slot(SlotData { size, align_log2 }, pointer);
         }
         let count = self.unsigned_as(count, address)?;
         let operands =
             [self.scale(count, address, extent.size, Flags::default()), self.constant(Type::I64, 1 << align_log2)];
-        Ok(node(pointer, self.op(Op::DYNAMIC_ALLOCA, address, Flags::default(), &operands)))
+        let allocated = self.op(Op::DYNAMIC_ALLOCA, address, Flags::default(), &operands);
+        self.stack_address(allocated, pointer)
+    }
+
+    /// The type of an address on the stack, as a pointer and as an integer.
+    #[inline]
+    fn stack_pointer(&self) -> Result<(Ty, Type)> {
+        let pointer = self.pool.layout.stack_pointer;
+        pointer.machine().map(|address| (pointer, address)).ok_or_else(|| self.pool.unexpected(pointer, "a pointer"))
+    }
+
+    /// An address on the stack as a pointer of some type.
+    fn stack_address(&mut self, address: Value, pointer: Ty) -> Result<Operand> {
+        let own = node(self.stack_pointer()?.0, address);
+        if own.ty == pointer { Ok(own) } else { self.cast(Cast::AddrSpace, Flags::default(), own, pointer) }
+    }
+
+    /// The address of a new stack slot, as a pointer of some type.
+    pub(super) fn slot(&mut self, data: SlotData, pointer: Ty) -> Result<Operand> {
+        let slot = Node::new(Op::SLOT, self.stack_pointer()?.1).with_payload(self.body.slots.push(data).as_u32());
+        let address = self.push(slot);
+        self.stack_address(address, pointer)
     }
 
     fn scale(&mut self, index: Value, ty: Type, stride: u64, flags: Flags) -> Value {
@@ -72,7 +92,14 @@ impl Builder<'_> {
             return base;
         }
         let offset = self.constant(ty, offset);
-        self.op(Op::ADD, ty, flags, &[base, offset])
+        self.advance(base, ty, offset, flags)
+    }
+
+    /// Adds to a pointer, which stays within its object.
+    #[inline]
+    fn advance(&mut self, base: Value, ty: Type, bytes: Value, flags: Flags) -> Value {
+        let is_traced = self.pool.layout.tables.spaces.len() > 1 && !ty.is_vector();
+        self.op(Op::ADD, ty, if is_traced { flags.with(Flag::Displaces) } else { flags }, &[base, bytes])
     }
 
     /// A `getelementptr` on a base and its indices. `Nsw` among the flags stands for `nusw`.
@@ -95,7 +122,7 @@ impl Builder<'_> {
             let index = self.resize(index, index_type, Op::SEXT);
             let bytes = self.scale(index, index_type, stride, flags);
             let bytes = if index_type == ty { bytes } else { self.broadcast(bytes, ty) };
-            value = self.op(Op::ADD, ty, add_flags, &[value, bytes]);
+            value = self.advance(value, ty, bytes, add_flags);
         }
         Ok(node(result, self.displace(value, ty, sum.constant, add_flags)))
     }
@@ -138,6 +165,16 @@ impl Builder<'_> {
             values.push(self.emit(accessing(Op::LOAD, leaf.ty, leaf.ty, within(access, leaf.offset), how), &[address]));
         }
         Ok(self.assemble(ty, values))
+    }
+
+    /// Notes that nothing changes what a load has read. For an aggregate the hint is dropped.
+    pub fn mark_invariant(&mut self, loaded: Operand) {
+        if let Kind::Node(value) = loaded.kind {
+            let node = &mut self.body.graph[value];
+            if node.op == Op::LOAD && !node.flags.has(Flag::Volatile) && self.pool.layout.tables.spaces.len() > 1 {
+                node.flags = node.flags.with(Flag::Invariant);
+            }
+        }
     }
 
     pub fn store(&mut self, value: Operand, pointer: Operand, how: Transfer) -> Result<Operand> {

@@ -42,8 +42,10 @@ impl Builder<'_> {
 
     fn compound(&mut self, operand: Operand, ty: Type) -> Result<Value> {
         match self.pool.evaluate(operand) {
-            Some(Relocatable { symbol: None, base: None, addend }) => return Ok(self.constant(ty, addend)),
-            Some(Relocatable { symbol: Some(symbol), base: None, addend }) if self.is_address(operand.ty, ty) => {
+            Some(Relocatable { symbol: None, base: None, addend, .. }) => return Ok(self.constant(ty, addend)),
+            Some(Relocatable { symbol: Some(symbol), base: None, addend, is_cast: false })
+                if self.is_address(operand.ty, ty) =>
+            {
                 return Ok(self.push(Node::symbol(ty, Reference::Global(symbol), addend)));
             }
             _ => {}

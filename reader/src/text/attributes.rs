@@ -17,7 +17,9 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         self.at.advance(word.len());
         let argument = match (keyword.meaning, self.at.peek()) {
             (Meaning::ByValue | Meaning::ByReference, b'(') => Argument::Type(self.enclosed(Self::ty)?),
-            (Meaning::Align, b'(') => Argument::Number(self.enclosed(|parser| parser.at.number())?),
+            (Meaning::Align | Meaning::StackAlign, b'(') => {
+                Argument::Number(self.enclosed(|parser| parser.at.number())?)
+            }
             (_, b'(') => self.at.skip_group().map(|()| Argument::None)?,
             (_, b'=') | (Meaning::Align, _) => {
                 self.at.eat(b'=');
@@ -41,7 +43,12 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         loop {
             let place = self.at.place();
             match self.at.peek() {
-                b'"' => self.string_attribute(&mut Requests::default())?,
+                b'"' => {
+                    attributes.add_string(&self.at.string()?);
+                    if self.at.eat(b'=') {
+                        self.at.string()?;
+                    }
+                }
                 b'a'..=b'z' => match self.keyword()? {
                     Some((keyword, argument)) => attributes.add(keyword, argument).map_err(|it| locate(it, place))?,
                     None => return Ok(attributes),

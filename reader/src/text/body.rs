@@ -113,6 +113,8 @@ impl<'a> BodyParser<'a, '_> {
                 let weights = self.scope.branch_weights(Cursor { bytes: self.names.bytes, ..metadata })?;
                 let block = self.host.current_block();
                 self.host.weigh(block, &weights);
+            } else if kind == b"invariant.load" {
+                self.host.mark_invariant(result);
             }
         }
         match (result.ty, name) {

@@ -40,16 +40,13 @@ impl<'a> Matcher<'a> {
                 TypeExpr::Of(slot) => self.dag.ty(operands[usize::from(slot) - 1]),
                 _ => node.memory,
             }),
-            Dimension::Attribute(index) => node.attributes[usize::from(index)].into(),
-            Dimension::Aligned => usize::from(1u64 << node.accesses[0].align_log2 >= node.memory.bytes().into()),
-            Dimension::Space(index) => node.accesses[usize::from(index)].space.into(),
+            _ => node.position_along(dimension),
         })
     }
 
     #[inline(always)]
     fn walk(&self, info: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
-        let trie = self.context.subtarget.tables.plan.trie;
-        info.dimensions.iter().fold(info.root, |at, &dimension| trie[at as usize + position(dimension)]) as u16
+        self.context.subtarget.tables.plan.case_index(info, position)
     }
 
     /// The case with this index.

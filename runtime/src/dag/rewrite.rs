@@ -6,6 +6,9 @@ use super::builder::Values;
 use super::{Builder, HookContext, Matcher, NO_VALUE};
 use crate::ir::{Access, Flags, Node, Value};
 
+/// The flags that go with an access to each node that takes it over.
+const OF_ACCESSES: Flags = Flags(0).with(Flag::Volatile).with(Flag::Invariant);
+
 impl Builder<'_> {
     /// Runs a rewrite whose slots begin at `base` and already hold what it matched.
     #[inline]
@@ -104,8 +107,8 @@ impl Builder<'_> {
         }
         for (access, expr) in node.accesses.iter_mut().zip(make.accesses) {
             *access = access_of(expr, node.memory, root, &matcher, slots);
-            if root.flags.has(Flag::Volatile) && matches!(expr, AccessExpr::Moved(..)) {
-                node.flags = node.flags.with(Flag::Volatile);
+            if matches!(expr, AccessExpr::Moved(..)) {
+                node.flags.0 |= root.flags.0 & OF_ACCESSES.0;
             }
         }
         let (mut few, many);
@@ -134,7 +137,7 @@ impl Builder<'_> {
 
 fn access_of(expr: &AccessExpr, memory: Type, root: &Node, matcher: &Matcher, slots: &[Value]) -> Access {
     match *expr {
-        AccessExpr::Own => Access::natural(memory),
+        AccessExpr::Own(space) => Access { space, ..Access::natural(memory) },
         AccessExpr::Moved(index, ref offset) => {
             let access = root.accesses[usize::from(index)];
             let kept = matcher.number(offset, slots).trailing_zeros().min(access.align_log2.into());

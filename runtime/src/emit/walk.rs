@@ -1,6 +1,7 @@
 //! The one walk over a module that decides what goes where, for text and for objects.
 
 use cranelift_entity::EntitySet;
+use girih_tables::Sharing;
 use object::elf::{SHT_NOBITS, SHT_PROGBITS};
 
 use super::section::{self, Family, Identity, Section, Sections};
@@ -198,6 +199,14 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         for address in &initializer.addresses {
             if !matches!(address.size, 1 | 2 | 4 | 8) {
                 return Err(symbol_error(self.module, id, &format!("holds an address in {} bytes", address.size)));
+            }
+            let space = &self.emitter.subtarget.tables.spaces[usize::from(self.module.symbols[address.symbol].space)];
+            if address.is_cast && space.sharing != Sharing::Device {
+                return Err(symbol_error(
+                    self.module,
+                    id,
+                    &format!("holds an address cast from the space `{}`", space.name),
+                ));
             }
             contents.write_until(address.offset, &mut self.writer)?;
             let (target, base) = (address.symbol.into(), address.base.map(Name::from));

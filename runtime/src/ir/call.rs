@@ -37,6 +37,47 @@ pub struct Param {
     pub is_uniform: bool,
     /// Whether it points to memory that nothing changes while the function runs: `noalias` with `readonly`.
     pub read_only: bool,
+    /// How it lies in memory.
+    pub layout: ParamLayout,
+}
+
+/// A parameter's type, as a convention that passes it in memory sees it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ParamLayout {
+    /// Its size in bytes, with padding.
+    pub size: u32,
+    /// The logarithm of its alignment in bytes; for a `byval` pointer, that of the copy.
+    pub align_log2: u8,
+    /// What it is.
+    pub kind: ParamKind,
+}
+
+/// What sort of type a parameter has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ParamKind {
+    /// A scalar integer.
+    Int,
+    /// A scalar float.
+    Float,
+    /// A scalar pointer.
+    Pointer {
+        /// The index of its address space.
+        space: u8,
+        /// The logarithm of the alignment that it promises.
+        align_log2: u8,
+    },
+    /// A vector.
+    Vector,
+    /// A struct, an array or `void`.
+    #[default]
+    Aggregate,
+}
+
+impl ParamLayout {
+    /// The index of the address space that it points into, or of the default space if it is no pointer.
+    pub fn space(self) -> u8 {
+        if let ParamKind::Pointer { space, .. } = self.kind { space } else { 0 }
+    }
 }
 
 /// One scalar or vector of a parameter.

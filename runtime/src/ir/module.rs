@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
+use girih_tables::Type;
 
 use super::entities;
 use crate::Place;
@@ -33,6 +34,8 @@ pub struct Module {
     pub asm: Vec<u8>,
     /// What the module's flags ask for.
     pub flags: ModuleFlags,
+    /// The index of each address space that the data layout agrees with the target on, and the type of its pointers.
+    pub pointers: Vec<(u8, Type)>,
 }
 
 /// What a module's flags ask for. The command line overrides each.
@@ -181,6 +184,8 @@ pub struct DataAddress {
     pub base: Option<SymbolId>,
     /// The number to add.
     pub addend: i64,
+    /// Whether it is cast from the symbol's address space to the default one.
+    pub is_cast: bool,
 }
 
 /// Sections that the linker keeps or drops together.

@@ -265,9 +265,12 @@ impl<'a> Run<'a> {
         let attributes = self.attributes(frame, make.attributes)?;
         let mut accesses = vec![];
         for access in make.accesses {
-            let AccessExpr::Moved(index, offset) = access else {
-                accesses.push(Access::OWN);
-                continue;
+            let (index, offset) = match access {
+                AccessExpr::Moved(index, offset) => (index, offset),
+                &AccessExpr::Own(space) => {
+                    accesses.push(Access { space, ..Access::OWN });
+                    continue;
+                }
             };
             let Access { space, alignment } = frame.nodes[&0].accesses[usize::from(*index)].clone();
             let offset = self.number(frame, offset)?.zext(32);

@@ -97,7 +97,7 @@ impl Execution<'_, '_> {
         let access = |access: &AccessExpr| match *access {
             AccessExpr::Moved(index, Expr::Literal(0)) => activation.accesses[usize::from(index)],
             AccessExpr::Moved(index, _) => Access { aligned: false, ..activation.accesses[usize::from(index)] },
-            AccessExpr::Own => OWN,
+            AccessExpr::Own(space) => Access { space, ..OWN },
         };
         let accesses: SmallVec<[Access; 2]> = node.accesses.iter().map(access).collect();
         let operands: SmallVec<[_; 3]> = activation.values(node.operands)?;

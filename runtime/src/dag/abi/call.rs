@@ -218,7 +218,7 @@ impl Builder<'_> {
             .map(|argument| match argument.param.role {
                 ParamRole::ByValue(data) => {
                     let copy = self.new_slot(Slot::Local(data));
-                    self.copy_memory(copy, argument.value, data);
+                    self.copy_memory(copy, argument.value, argument.param.layout.space(), data);
                     borrows_frame = true;
                     copy
                 }
@@ -228,7 +228,7 @@ impl Builder<'_> {
         for (index, (argument, mut value)) in request.arguments.iter().zip(copies).enumerate() {
             let lent = self.incoming.lent.get(index).copied().flatten().filter(|_| request.tail == Tail::Must);
             if let (ParamRole::ByValue(data), Some(lent)) = (argument.param.role, lent) {
-                self.copy_memory(lent, value, data);
+                self.copy_memory(lent, value, self.tables.stack_space(), data);
                 value = lent;
             }
             match (
@@ -250,8 +250,9 @@ impl Builder<'_> {
         borrows_frame
     }
 
-    fn copy_memory(&mut self, to: Value, from: Value, data: SlotData) {
-        let accesses = [Access { align_log2: data.align_log2, space: 0 }; 2];
+    /// Copies memory in some space to the stack.
+    pub(super) fn copy_memory(&mut self, to: Value, from: Value, space: u8, data: SlotData) {
+        let accesses = [self.tables.stack_space(), space].map(|space| Access { align_log2: data.align_log2, space });
         let (size, is_volatile) = (self.constant(self.dag.ty(to), data.size.into()), self.constant(Type::I1, 0));
         self.make(Node { accesses, ..Node::new(Op::MEMCPY, Type::NONE) }, &[to, from, size, is_volatile]);
     }

@@ -58,7 +58,7 @@ impl Builder<'_> {
         let body = self.body;
         self.function.needs.convention = self.convention_named(body.signature.convention);
         let mut router = Router::for_arguments(self.subtarget, self.function.needs.convention);
-        let (word, pointer) = (router.word, self.subtarget.pointer(0));
+        let (word, pointer) = (router.word, self.subtarget.pointer(self.tables.stack_space()));
 
         let result_route =
             router.route_result(body.parts_of(&body.signature.result)).is_none().then(|| router.route(pointer, false));
@@ -130,7 +130,7 @@ impl Builder<'_> {
 
     pub(in crate::dag) fn start_va_list(&mut self, list: Value) -> Value {
         let first = self.new_slot(Slot::Incoming(self.incoming.variadic_offset));
-        self.store_to(first, list, 0);
+        self.store_in(0, first, list, 0);
         NO_VALUE
     }
 

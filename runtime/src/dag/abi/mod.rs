@@ -5,7 +5,7 @@ mod entry;
 mod route;
 mod transfer;
 
-use girih_tables::{Convention, Op, Register, Role, Type};
+use girih_tables::{Op, Register, Role, Type};
 use smallvec::SmallVec;
 
 pub(super) use entry::Incoming;
@@ -30,13 +30,10 @@ fn fixed(values: &[(Value, Register)], role: Role) -> impl Iterator<Item = Opera
 impl Builder<'_> {
     /// The index of the convention with this name. If there is none, it refuses and goes on with any.
     fn convention_named(&mut self, name: &str) -> u8 {
-        let conventions = self.tables.conventions;
-        let fits = |convention: &Convention| self.subtarget.holds(convention.when) && convention.names.contains(&name);
-        let found = conventions.iter().position(fits).or_else(|| {
+        self.subtarget.convention_named(name).unwrap_or_else(|| {
             self.refuse(format!("the calling convention `{name}` is not supported on {}", self.tables.name));
-            conventions.iter().position(|convention| self.subtarget.holds(convention.when))
-        });
-        found.unwrap_or(0) as u8
+            self.subtarget.convention_named("ccc").unwrap_or(0)
+        })
     }
 
     /// The address of a new stack slot that is aligned for any one access.
@@ -46,17 +43,23 @@ impl Builder<'_> {
         self.new_slot(Slot::Local(SlotData { size, align_log2 }))
     }
 
-    /// Loads from memory that the compiler or the convention laid out.
+    /// Loads from memory that the compiler or the convention laid out, which lies on some stack.
     fn load_from(&mut self, ty: Type, base: Value, offset: u32) -> Value {
         let address = self.apply_constant(Op::ADD, base, offset.into());
-        self.make(Node { memory: ty, accesses: own_access(ty, offset), ..Node::new(Op::LOAD, ty) }, &[address])
+        let accesses = own_access(ty, offset, self.tables.stack_space());
+        self.make(Node { memory: ty, accesses, ..Node::new(Op::LOAD, ty) }, &[address])
     }
 
     /// Stores likewise.
     pub(super) fn store_to(&mut self, value: Value, base: Value, offset: u32) {
+        self.store_in(self.tables.stack_space(), value, base, offset);
+    }
+
+    /// Stores to aligned memory in any space.
+    pub(super) fn store_in(&mut self, space: u8, value: Value, base: Value, offset: u32) {
         let (ty, address) = (self.dag.ty(value), self.apply_constant(Op::ADD, base, offset.into()));
         self.make(
-            Node { memory: ty, accesses: own_access(ty, offset), ..Node::new(Op::STORE, Type::NONE) },
+            Node { memory: ty, accesses: own_access(ty, offset, space), ..Node::new(Op::STORE, Type::NONE) },
             &[value, address],
         );
     }
@@ -75,7 +78,7 @@ impl Builder<'_> {
     }
 }
 
-fn own_access(ty: Type, offset: u32) -> [Access; 2] {
+fn own_access(ty: Type, offset: u32, space: u8) -> [Access; 2] {
     let natural = Access::natural(ty);
-    [Access { align_log2: natural.align_log2.min(offset.trailing_zeros() as u8), ..natural }, Access::default()]
+    [Access { align_log2: natural.align_log2.min(offset.trailing_zeros() as u8), space }, Access::default()]
 }

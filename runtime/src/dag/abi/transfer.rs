@@ -146,7 +146,7 @@ impl Builder<'_> {
             }
             Route::Indirect(location) => {
                 let address = self.word_at(arrivals, location, word);
-                let copy = self.apply(Op::ZEXT, self.subtarget.pointer(0), &[address]);
+                let copy = self.apply(Op::ZEXT, self.subtarget.pointer(self.tables.stack_space()), &[address]);
                 let each = ty.width().div_ceil(word.width());
                 let lanes: Values = (0..ty.lanes().max(1))
                     .map(|lane| {

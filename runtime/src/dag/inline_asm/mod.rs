@@ -92,7 +92,7 @@ impl Builder<'_> {
                 Party::Result(result) => self.define(result, output),
                 Party::Argument(address) => {
                     let address = self.operand(address);
-                    self.store_to(output, address, 0);
+                    self.store_in(0, output, address, 0);
                 }
             }
         }

@@ -109,6 +109,8 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         aligns_variadic: false,
         byval_by_pointer: false,
         routines_extend: None,
+        is_kernel: false,
+        pointer_space: 0,
     };
     let tables = Tables {
         registers: registers.leak(),
