@@ -54,6 +54,7 @@ pub(crate) fn tables(
 
     let Machine { registers, immediates, defs, .. } = machine;
     let (big_endian, spaces) = (cx.big_endian, leak_all(cx.spaces.iter().copied()));
+    let layouts = cx.layouts()?;
     let listing = cx.listing.take();
     let (mut features, aliases) = cx.finish();
     features.reservations = leak_all(registers.reservations);
@@ -62,6 +63,7 @@ pub(crate) fn tables(
         features,
         big_endian,
         spaces,
+        layouts,
         aliases,
         ops,
         intrinsics,

@@ -9,9 +9,9 @@ use girih_runtime::ir::{
 use smallvec::SmallVec;
 
 use crate::layout::align_log2;
-use crate::lossy;
 use crate::policy::{self, Keyword, Meaning};
 use crate::types::{Extent, Pool, Ty};
+use crate::{lossy, upgrade};
 
 /// What follows an attribute's keyword.
 #[derive(Clone, Copy)]
@@ -168,7 +168,8 @@ impl Requests {
 
     pub fn add_string(&mut self, name: &[u8], value: &[u8]) {
         let (name, value) = (lossy(name), lossy(value));
-        match policy::string_attribute(&name, &value) {
+        let (name, value) = upgrade::string_attribute(&name, &value);
+        match policy::string_attribute(name, value) {
             Meaning::Ignored => {}
             Meaning::Kept => self.strings.set(&name, &value),
             Meaning::Refused => self.set(Meaning::Refused, Some(format!("\"{name}\"").into())),

@@ -5,6 +5,7 @@ use girih_runtime::ir::{InlineAsm, SymbolId, Value};
 use girih_tables::{Op, Type};
 use smallvec::SmallVec;
 
+use crate::expression::Expression;
 use crate::limits;
 use crate::types::{Pool, Shape, Ty, layered};
 
@@ -95,6 +96,7 @@ pub enum Compound {
     Binary(Op, [Operand; 2]),
     /// A `getelementptr`: its source type, then its base and indices.
     Offset(Ty, Box<[Operand]>),
+    Expression(Expression, Box<[Operand]>),
     /// Inline assembly, which can only be called.
     Asm(InlineAsm),
     /// Something that is an error to use.
@@ -104,7 +106,7 @@ pub enum Compound {
 impl Compound {
     pub fn operands_mut(&mut self) -> &mut [Operand] {
         match self {
-            Compound::Members(operands) | Compound::Offset(_, operands) => operands,
+            Compound::Members(operands) | Compound::Offset(_, operands) | Compound::Expression(_, operands) => operands,
             Compound::Cast(_, operand) => std::slice::from_mut(operand),
             Compound::Binary(_, operands) => operands,
             Compound::Words(_) | Compound::Bytes(_) | Compound::Asm(_) | Compound::Refused(_) => &mut [],
@@ -156,6 +158,11 @@ impl Pool<'_> {
         let index = self.shared.compounds.len() + self.own.compounds.len();
         self.own.compounds.push(compound);
         Operand { ty, kind: Kind::Compound(index as u32) }
+    }
+
+    /// A conversion of a constant. One that changes nothing, as between typed pointers, is the constant itself.
+    pub fn cast(&mut self, cast: Cast, from: Operand, to: Ty) -> Operand {
+        if cast == Cast::Bitcast && from.ty == to { from } else { self.compound(to, Compound::Cast(cast, from)) }
     }
 
     /// The parts of a constant that has them.
@@ -275,20 +282,25 @@ impl Pool<'_> {
 
     /// The value of a scalar constant of at most 64 bits, if the linker can compute it.
     pub fn evaluate(&self, operand: Operand) -> Option<Relocatable> {
-        self.evaluate_within(operand, &mut { limits::NESTING })
+        operand.ty.machine().filter(|ty| !ty.is_vector()).and_then(|_| self.evaluate_lane(operand, 0))
     }
 
-    fn evaluate_within(&self, operand: Operand, steps: &mut u32) -> Option<Relocatable> {
+    /// The same, for one lane of a constant. A scalar is the same in all.
+    pub fn evaluate_lane(&self, operand: Operand, lane: u64) -> Option<Relocatable> {
+        self.evaluate_within(operand, lane, &mut { limits::NESTING })
+    }
+
+    fn evaluate_within(&self, operand: Operand, lane: u64, steps: &mut u32) -> Option<Relocatable> {
         *steps = steps.checked_sub(1)?;
-        let ty = operand.ty.machine().filter(|ty| !ty.is_vector() && ty.width() <= 64)?;
+        let ty = operand.ty.machine().filter(|ty| ty.width() <= 64)?;
         let number = |addend| Relocatable { addend, ..Relocatable::default() };
         let value = match operand.kind {
             Kind::Number(bits) => number(bits),
             Kind::Poison => number(0),
             Kind::Symbol(symbol) => Relocatable { symbol: Some(symbol), ..number(0) },
             _ => match *self.parts(operand)? {
-                Compound::Cast(cast, from) => {
-                    let (value, width) = (self.evaluate_within(from, steps)?, from.ty.machine()?.width());
+                Compound::Cast(cast, from) if from.ty.machine()?.lanes() == ty.lanes() => {
+                    let (value, width) = (self.evaluate_within(from, lane, steps)?, from.ty.machine()?.width());
                     match cast {
                         Cast::AddrSpace if from.ty == operand.ty => value,
                         Cast::AddrSpace if value.symbol.is_some() && value.base.is_none() => {
@@ -303,7 +315,7 @@ impl Pool<'_> {
                     }
                 }
                 Compound::Binary(op, [x, y]) if x.ty == operand.ty && y.ty == operand.ty => {
-                    let (x, y) = (self.evaluate_within(x, steps)?, self.evaluate_within(y, steps)?);
+                    let (x, y) = (self.evaluate_within(x, lane, steps)?, self.evaluate_within(y, lane, steps)?);
                     match op {
                         Op::ADD => x.plus(y)?,
                         Op::SUB => x.plus(y.negated())?,
@@ -313,18 +325,23 @@ impl Pool<'_> {
                     }
                 }
                 Compound::Offset(source, ref operands) => {
-                    let (&base, indices) = operands.split_first().filter(|(base, _)| base.ty == operand.ty)?;
-                    let sum = self.displacement(source, indices).ok().filter(|sum| sum.lanes == 0)?;
-                    let mut value = self.evaluate_within(base, steps)?.plus(number(sum.constant))?;
+                    let (&base, indices) = operands.split_first()?;
+                    (base.ty == operand.ty || base.ty == operand.ty.with_lanes(0)).then_some(())?;
+                    let sum =
+                        self.displacement(source, indices).ok().filter(|sum| [0, ty.lanes()].contains(&sum.lanes))?;
+                    let mut value = self.evaluate_within(base, lane, steps)?.plus(number(sum.constant))?;
                     for (index, stride) in sum.scaled {
-                        let index = self.evaluate_within(index, steps)?;
+                        let index = self.evaluate_within(index, lane, steps)?;
                         let bytes =
                             if stride == 1 { index } else { number(index.number()?.wrapping_mul(stride as i64)) };
                         value = value.plus(bytes)?;
                     }
                     value
                 }
-                _ => return None,
+                _ => {
+                    let (from, lane) = self.origin(operand, lane)?;
+                    self.evaluate_within(from, lane, steps)?
+                }
             },
         };
         Some(Relocatable { addend: wrap(value.addend, ty.width()), ..value })

@@ -68,8 +68,10 @@ impl Writer<'_, '_> {
             (Kind::Number(0) | Kind::Poison, ..) => Ok(()),
             (_, Some(Compound::Bytes(bytes)), _) => self.bytes(bytes, offset),
             (_, Some(Compound::Refused(message)), _) => fail!("{message}"),
-            (.., Some(ty)) if !ty.is_vector() => self.scalar(value, ty, offset),
+            (.., Some(ty)) if !ty.is_vector() => self.scalar(value, 0, ty, offset),
             (.., Some(ty)) if ty.width() % 8 != 0 => self.packed_lanes(value, ty, offset),
+            (_, Some(parts), Some(ty)) if !matches!(parts, Compound::Members(_)) => (0..ty.lanes().into())
+                .try_for_each(|lane| self.scalar(value, lane, ty.scalar(), offset + lane * u64::from(ty.width() / 8))),
             _ => (0..self.pool.member_count(value.ty)).try_for_each(|index| {
                 let member = self.pool.member(value.ty, index)?;
                 self.constant(self.pool.element(value, index)?, offset + member.offset)
@@ -77,8 +79,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn scalar(&mut self, value: Operand, ty: Type, offset: u64) -> Result<()> {
-        match self.pool.evaluate(value) {
+    fn scalar(&mut self, value: Operand, lane: u64, ty: Type, offset: u64) -> Result<()> {
+        match self.pool.evaluate_lane(value, lane) {
             Some(Relocatable { symbol: Some(symbol), base, addend, is_cast })
                 if matches!(ty.width(), 8 | 16 | 32 | 64) =>
             {
@@ -86,7 +88,7 @@ impl Writer<'_, '_> {
                 Ok(())
             }
             _ => {
-                let bytes = self.little_endian(value, ty)?;
+                let bytes = self.little_endian(value, lane, ty)?;
                 self.number(bytes, offset)
             }
         }
@@ -98,7 +100,8 @@ impl Writer<'_, '_> {
         self.spend(width * lanes)?;
         let mut bytes = SmallVec::from_elem(0, ty.bytes() as usize);
         for index in 0..lanes {
-            let lane = self.little_endian(self.pool.element(value, index as u64)?, ty.scalar())?;
+            let lane =
+                self.little_endian(self.pool.element(value, index as u64).unwrap_or(value), index as u64, ty.scalar())?;
             let start = width * if self.pool.layout.tables.big_endian { lanes - 1 - index } else { index };
             for bit in 0..width {
                 bytes[(start + bit) / 8] |= (lane[bit / 8] >> (bit % 8) & 1) << ((start + bit) % 8);
@@ -107,20 +110,21 @@ impl Writer<'_, '_> {
         self.number(bytes, offset)
     }
 
-    /// The bytes of a number, with zeros above its width.
-    fn little_endian(&self, value: Operand, ty: Type) -> Result<SmallVec<[u8; 16]>> {
+    /// The bytes of a number, or of one lane of an expression, with zeros above its width.
+    fn little_endian(&self, value: Operand, lane: u64, ty: Type) -> Result<SmallVec<[u8; 16]>> {
         let extended = |bits: i64| bits.to_le_bytes().into_iter().chain(std::iter::repeat((bits >> 63) as u8));
         let count = ty.bytes() as usize;
-        let mut bytes: SmallVec<[u8; 16]> = match (value.kind, self.pool.parts(value), self.pool.evaluate(value)) {
-            (Kind::Number(bits), ..) | (.., Some(Relocatable { symbol: None, base: None, addend: bits, .. })) => {
-                extended(bits).take(count).collect()
-            }
-            (Kind::Poison, ..) => SmallVec::from_elem(0, count),
-            (_, Some(Compound::Words(words)), _) => {
-                words.iter().flat_map(|word| word.to_le_bytes()).take(count).collect()
-            }
-            _ => fail!("an initializer has a constant expression that no relocation can compute"),
-        };
+        let mut bytes: SmallVec<[u8; 16]> =
+            match (value.kind, self.pool.parts(value), self.pool.evaluate_lane(value, lane)) {
+                (Kind::Number(bits), ..) | (.., Some(Relocatable { symbol: None, base: None, addend: bits, .. })) => {
+                    extended(bits).take(count).collect()
+                }
+                (Kind::Poison, ..) => SmallVec::from_elem(0, count),
+                (_, Some(Compound::Words(words)), _) => {
+                    words.iter().flat_map(|word| word.to_le_bytes()).take(count).collect()
+                }
+                _ => fail!("an initializer has a constant expression that no relocation can compute"),
+            };
         bytes[count - 1] &= u8::MAX >> (8 * ty.bytes() - ty.width());
         Ok(bytes)
     }

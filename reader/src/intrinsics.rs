@@ -3,7 +3,7 @@
 use girih_tables::{IntrinsicMeaning, Op, Tables};
 
 use crate::constant::Cast;
-use crate::{lossy, matches};
+use crate::{lossy, matches, upgrade};
 
 /// A function whose name begins with `llvm.`.
 pub struct Intrinsic {
@@ -46,7 +46,7 @@ pub enum Rearrangement {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quirk {
     None,
-    /// The last says whether it is volatile.
+    /// The last says whether it is volatile. Before LLVM 7, the alignment came before it.
     Volatile,
     /// Before LLVM 22 there were four, and the one at this index was the alignment of the one before.
     Alignment(usize),
@@ -56,9 +56,10 @@ impl Intrinsic {
     /// The intrinsic with this name, unless the name is an ordinary one.
     pub fn named(name: &[u8], tables: &Tables) -> Option<Intrinsic> {
         let name = lossy(name);
-        let stem = without_types(name.strip_prefix("llvm.")?).last()?;
+        let current = name.starts_with("llvm.").then(|| upgrade::intrinsic(&name))?;
+        let stem = without_types(current.strip_prefix("llvm.")?).last()?;
         let constrained = stem.strip_prefix("experimental.constrained.");
-        let action = match (look_up(&name, tables), constrained) {
+        let action = match (look_up(&current, tables), constrained) {
             _ if stem.starts_with("dbg.") => Action::Table(IntrinsicMeaning::Ignored),
             (Some(meaning), _) => Action::Table(meaning),
             (None, Some(operation)) => unconstrained(operation, tables),
@@ -70,7 +71,7 @@ impl Intrinsic {
             "masked.store" | "masked.scatter" => Quirk::Alignment(2),
             _ => Quirk::None,
         };
-        Some(Intrinsic { action, strict: constrained.is_some(), quirk, name: name.into_owned() })
+        Some(Intrinsic { action, strict: constrained.is_some(), quirk, name: name.to_string() })
     }
 }
 
@@ -115,9 +116,17 @@ fn look_up(name: &str, tables: &Tables) -> Option<IntrinsicMeaning> {
 /// A name, and then what is left of it as each suffix that names a type is dropped.
 fn without_types(name: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(name), |name| {
+        // The name of a struct, which a typed pointer's suffix includes, may have dots of its own.
+        let named_struct = || {
+            let mut splits = name.match_indices('.').map(|(dot, _)| (&name[..dot], name[dot + 1..].split('.').next()));
+            splits.find(|(_, suffix)| suffix.is_some_and(|it| is_type(it) && it.contains("s_"))).map(|(stem, _)| stem)
+        };
         let (stem, suffix) = name.rsplit_once('.')?;
-        let numbered = |prefix| suffix.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
-        let is_type = ["i", "f", "p", "v", "a", "bf", "fp", "nxv", "ppcf"].into_iter().any(numbered);
-        (is_type || suffix.starts_with("sl_")).then_some(stem)
+        if is_type(suffix) { Some(stem) } else { named_struct() }
     })
+}
+
+fn is_type(suffix: &str) -> bool {
+    let numbered = |prefix| suffix.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
+    ["i", "f", "p", "v", "a", "bf", "fp", "nxv", "ppcf"].into_iter().any(numbered) || suffix.starts_with("sl_")
 }

@@ -1,8 +1,9 @@
 //! The data layout: the widths of pointers, and the alignments of scalars and vectors.
 
-use girih_runtime::Result;
+use girih_runtime::{Result, Subtarget};
 use girih_tables::{AddressSpace, Tables, Type, TypeExpr};
 
+use crate::matches;
 use crate::types::{Refusal, Ty};
 
 /// The logarithms of the alignment in bytes that a type needs, and of the one that its variables get.
@@ -59,9 +60,39 @@ pub fn align_log2(bytes: u64) -> Result<u8> {
 }
 
 impl Layout {
-    /// Reads a layout string. If it is empty, integers are aligned to their size, up to that of two pointers.
-    pub fn new(text: &str, tables: &'static Tables, pointer_bits: u32) -> Result<Layout> {
-        let widest = if text.is_empty() { 2 * pointer_bits } else { 32 };
+    /// Reads a module's layout string. The target's stands for whatever that leaves unsaid.
+    pub fn new(text: &str, names_triple: bool, subtarget: &Subtarget) -> Result<Layout> {
+        let stated = subtarget.tables.layouts.iter().find(|layout| subtarget.holds(layout.when));
+        let Some(stated) = stated else { return Layout::read(&[text], subtarget) };
+        let target = Layout::read(&[stated.text], subtarget)?;
+        let is_replaced = !names_triple && stated.replaces.iter().any(|pattern| matches(pattern, text));
+        if text.is_empty() || text == stated.text || is_replaced {
+            return Ok(target);
+        }
+        let merged = Layout::read(&[stated.text, text], subtarget)?;
+        merged.check(&target, &[Type::int(128), Type::F128, Type::F16], stated.text)?;
+        // A string with a byte order is a front end's whole layout, so even its silence says something.
+        let is_whole = text.split('-').any(|entry| matches!(entry, "e" | "E"));
+        let alone = is_whole.then(|| Layout::read(&[text], subtarget)).transpose()?;
+        let common = [Type::I8, Type::int(16), Type::I32, Type::I64, Type::F32, Type::F64];
+        alone.as_ref().unwrap_or(&merged).check(&target, &common, stated.text)?;
+        Ok(merged)
+    }
+
+    /// Fails unless these types are aligned as the target aligns them.
+    fn check(&self, target: &Layout, types: &[Type], spelled: &str) -> Result<()> {
+        match types.iter().find(|&&ty| self.alignment(ty).abi != target.alignment(ty).abi) {
+            Some(ty) => {
+                fail!("the module's data layout aligns {ty} otherwise than the target's, which is \"{spelled}\"")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Applies layout strings in turn. With only an empty one, integers are aligned to their size, up to that of
+    /// two pointers.
+    fn read(texts: &[&str], subtarget: &Subtarget) -> Result<Layout> {
+        let (tables, pointer_bits) = (subtarget.tables, subtarget.pointer(0).bits());
         let mut layout = Layout {
             tables,
             pointer: Ty::Void,
@@ -70,22 +101,27 @@ impl Layout {
             stack_space: 0,
             program_space: 0,
             pointer_bits,
-            ints: [8, 16, 32, 64, 128].map(|bits| (bits, Alignment::natural(bits.min(widest) / 8))).to_vec(),
+            ints: [8, 16, 32, 64, 128].map(|bits| (bits, Alignment::natural(bits.min(2 * pointer_bits) / 8))).to_vec(),
             floats: vec![],
             vectors: vec![],
             pointers: vec![],
             widths: vec![],
         };
-        if !text.is_empty() {
-            layout.ints.truncate(3);
+        if texts != [""] {
+            layout.ints = [8, 16, 32].map(|bits| (bits, Alignment::natural(bits / 8))).to_vec();
             layout.ints.push((64, Alignment { abi: 2, preferred: 3 }));
-            if text.split('-').any(|entry| entry == "E") != tables.big_endian {
+            let entries = texts.iter().flat_map(|text| text.split('-'));
+            if (entries.clone().rfind(|&entry| matches!(entry, "e" | "E")) == Some("E")) != tables.big_endian {
                 fail!("the module's data layout and the target disagree on the byte order");
             }
-            for (index, entry) in text.split('-').enumerate() {
+            for (index, entry) in entries.enumerate() {
                 if index > 255 || layout.apply(entry).is_none() {
-                    fail!("cannot read `{entry}` in the data layout");
+                    fail!("cannot read `{}` in the data layout", entry.escape_debug());
                 }
+            }
+            // Pointers have 64 bits unless the layout says otherwise.
+            if get(&layout.widths, 0).is_none() {
+                set(&mut layout.widths, 0, (64, 64));
             }
         }
         layout.pointer = layout.pointer_into(0);

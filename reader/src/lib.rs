@@ -17,6 +17,7 @@ mod bitcode;
 mod build;
 mod constant;
 mod data;
+mod expression;
 mod globals;
 mod intrinsics;
 mod layout;
@@ -25,12 +26,12 @@ mod location;
 mod policy;
 mod text;
 mod types;
+mod upgrade;
 
 use std::borrow::Cow;
 
 use girih_runtime::ir::{Body, Module, SymbolId};
-use girih_runtime::{Error, Place, Result};
-use girih_tables::Tables;
+use girih_runtime::{Error, Place, Result, Subtarget};
 
 use globals::Globals;
 pub use location::{Location, describe};
@@ -65,15 +66,15 @@ impl<'a> Source<'a> {
         Some(triple.as_str()).filter(|triple| !triple.is_empty())
     }
 
-    /// Reads everything but the bodies of functions, for a target whose pointers have this width.
-    pub fn read(self, tables: &'static Tables, pointer_bits: u32) -> Result<Reader<'a>> {
+    /// Reads everything but the bodies of functions, for a variant of a target.
+    pub fn read(self, subtarget: &Subtarget) -> Result<Reader<'a>> {
         Ok(match self.0 {
             Form::Text(outline) => {
-                let (globals, bodies) = outline.read(tables, pointer_bits)?;
+                let (globals, bodies) = outline.read(subtarget)?;
                 Reader { globals, bodies: Form::Text(bodies) }
             }
             Form::Bitcode(outline) => {
-                let (globals, bodies) = outline.read(tables, pointer_bits)?;
+                let (globals, bodies) = outline.read(subtarget)?;
                 Reader { globals, bodies: Form::Bitcode(bodies) }
             }
         })

@@ -116,7 +116,8 @@ keywords! {
         b"coro_elide_safe" 98, b"sanitize_address" 30, b"sanitize_thread" 31, b"sanitize_memory" 32,
         b"sanitize_hwaddress" 55, b"sanitize_numerical_stability" 93, b"sanitize_realtime" 96,
         b"sanitize_realtime_blocking" 97, b"sanitize_type" 101, b"sanitize_alloc_token" 104, b"nosanitize_coverage" 76,
-        b"nosanitize_bounds" 79, b"disable_sanitizer_instrumentation" 78;
+        b"nosanitize_bounds" 79, b"disable_sanitizer_instrumentation" 78,
+        b"nooutline" 107, b"flatten" 108, b"noipa" 109;
 }
 
 /// The string attributes that ask something of code generation. Front ends are free to add others of their own.

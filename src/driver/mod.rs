@@ -38,7 +38,7 @@ pub fn function_for(
     let find = || {
         let source = Source::open(input)?;
         let choice = Choice::new(targets, options, source.triple())?;
-        let reader = source.read(choice.target.tables, choice.pointer_bits())?;
+        let reader = source.read(&choice.provisional())?;
         let (variants, mut body) = (choice.variants(reader.module())?, Body::default());
         let found = variants.functions().find(|&(id, _)| *reader.module().symbols[id].name == *name.as_bytes());
         let missing = || Fault::new(format!("the module does not define a function `{}`", name.escape_debug()));
@@ -61,7 +61,7 @@ struct Worker {
 fn compile(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Fault> {
     let source = Source::open(input)?;
     let choice = Choice::new(targets, options, source.triple())?;
-    let reader = source.read(choice.target.tables, choice.pointer_bits())?;
+    let reader = source.read(&choice.provisional())?;
     let module = reader.module();
     let variants = choice.variants(module)?;
     let code_options = code_options(options, &module.flags)?;

@@ -17,6 +17,8 @@ pub(super) struct Choice<'a> {
     pub target: &'a Target,
     options: &'a Options,
     architecture: FeatureSet,
+    /// The processor of a function that names none.
+    cpu: String,
     /// The features of a function that names none.
     usual: FeatureSet,
 }
@@ -37,7 +39,13 @@ impl<'a> Choice<'a> {
         let name = options.architecture.as_deref().or(parts.next()).unwrap_or_default();
         let all =
             targets.iter().flat_map(|target| target.tables.features.architectures.iter().map(move |a| (target, a)));
-        let Some((target, architecture)) = all.clone().find(|(_, architecture)| architecture.name == name) else {
+        // A processor's name may follow the architecture's, as in `amdgpu11.00`.
+        let named = all.clone().filter_map(|(target, architecture)| {
+            let rest = name.strip_prefix(architecture.name)?;
+            let is_processor = target.tables.features.processors.iter().any(|processor| processor.name == rest);
+            (rest.is_empty() || is_processor).then_some((target, architecture, rest))
+        });
+        let Some((target, architecture, processor)) = named.min_by_key(|&(.., rest)| rest.len()) else {
             let cause = match name {
                 "" => "the module names no target".to_owned(),
                 _ => format!("there is no target for `{}`", name.escape_debug()),
@@ -54,24 +62,25 @@ impl<'a> Choice<'a> {
                 architecture.add(platform);
             }
         }
-        let mut choice = Choice { target, options, usual: architecture.clone(), architecture };
+        let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or(processor).to_owned();
+        let mut choice = Choice { target, options, cpu, usual: architecture.clone(), architecture };
         choice.usual = choice.features(&FunctionAttributes::default())?;
         Ok(choice)
     }
 
-    /// The width of an address in the default space.
-    pub fn pointer_bits(&self) -> u32 {
+    /// The variant to read the module for, before its own features and ABI are known.
+    pub fn provisional(&self) -> Subtarget {
         let mut set = self.usual.clone();
         // Conditions in the tables are right only for features that include an ABI.
         if let Some(abi) = self.usual.abis().next() {
             set.add(abi);
         }
-        set.into_subtarget().pointer(0).bits()
+        set.into_subtarget()
     }
 
     fn features(&self, function: &FunctionAttributes) -> Result<FeatureSet, Fault> {
         let mut set = self.architecture.clone();
-        let cpu = function.cpu.as_ref().or(self.options.cpu.as_ref()).map_or("", String::as_str);
+        let cpu = function.cpu.as_deref().unwrap_or(&self.cpu);
         match self.architecture.processors().find(|processor| processor.name == cpu) {
             Some(processor) => set.add(processor),
             // A front end that lists a function's features names its processor only for tuning.

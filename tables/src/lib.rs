@@ -68,6 +68,8 @@ table_types! {
         pub big_endian: bool,
         /// The address spaces. The first is the default; if it is the only one, every number means it.
         pub spaces: &'static [AddressSpace],
+        /// The data layouts. The first that holds applies; with none, each module's own does.
+        pub layouts: &'static [DataLayout],
         /// Types that depend on features, by [`TypeExpr::Alias`]. The first entry that holds applies.
         pub aliases: &'static [&'static [(Condition, Type)]],
         /// Ops by [`Op`].
@@ -92,6 +94,16 @@ table_types! {
         pub frame: Frame,
         /// Assembly syntax, relocations and the object format.
         pub object: ObjectFormat,
+    }
+
+    /// The sizes and alignments that front ends have to assume.
+    pub struct DataLayout {
+        /// When it applies.
+        pub when: Condition,
+        /// The layout, as `target datalayout` spells it.
+        pub text: &'static str,
+        /// Layouts that it overrides in a module that names no triple. A final `*` matches any ending.
+        pub replaces: &'static [&'static str],
     }
 
     /// An address space that the target has.

@@ -14,7 +14,8 @@ pub fn tables() -> &'static Tables {
 
 /// The listing of a module for a target with pointers of this width.
 pub fn list(input: &[u8], pointer_bits: u32) -> Result<String> {
-    let reader = Source::open(input)?.read(tables(), pointer_bits)?;
+    let options = girih::Options { triple: Some(format!("riscv{pointer_bits}")), ..Default::default() };
+    let reader = Source::open(input)?.read(&girih::subtarget_for(girih::TARGETS, &options).expect("a variant"))?;
     let (module, mut scratch, mut body) = (reader.module(), Scratch::default(), Body::default());
     let Module { flags, comdats, constructors, destructors, retained, asm, .. } = module;
     let mut out = format!("{flags:?}\n{comdats:?}\n{constructors:?} {destructors:?} {retained:?}\n");

@@ -4,6 +4,7 @@
 
 mod bitcode;
 mod listing;
+mod versions;
 
 use girih_reader::{Location, describe};
 use listing::list;
@@ -67,8 +68,8 @@ fn sizes_follow_the_data_layout() {
         listing.split("size: ").nth(1).and_then(|rest| rest.split(',').next()?.parse::<u32>().ok())
     };
     assert_eq!(
-        [size("", 64), size("", 32), size("e-p:32:32", 32), size("e-p:16:16-i64:16", 16)],
-        [48, 40, 32, 28].map(Some)
+        [size("", 64), size("", 32), size("e-i64:64", 64), size("S64", 32), size("e-p:32:32-i64:64-a:256", 32)],
+        [48, 40, 48, 40, 64].map(Some)
     );
 }
 

@@ -2,6 +2,7 @@
 
 mod features;
 mod inline;
+mod layouts;
 mod numbers;
 mod spaces;
 mod types;
@@ -21,7 +22,7 @@ pub use types::type_name;
 
 /// The top-level keywords that the context reads.
 pub const KEYWORDS: &[&str] =
-    &["feature", "require", "architecture", "platform", "processor", "abi", "ignore", "endian", "space"];
+    &["feature", "require", "architecture", "platform", "processor", "abi", "ignore", "endian", "space", "layout"];
 
 /// A value that depends on the features: choices whose conditions exclude each other and cover all valid features.
 pub type Variants<T> = Vec<(Bdd, T)>;

@@ -6,9 +6,12 @@ use girih_tables::Op;
 
 use super::codes::constant;
 use super::stream::{Record, Span, Stream, bytes_of};
-use super::tables::{Types, skip_ranges};
+use super::tables::skip_ranges;
+use super::types::Types;
 use super::{signed, undefined};
+use crate::build::Predicate;
 use crate::constant::{Cast, Compound, Kind, Operand};
+use crate::expression::Expression;
 use crate::types::{Pool, Ty, layered};
 use crate::{locate, lossy};
 
@@ -111,7 +114,11 @@ impl Constants<'_, '_> {
                 let [_, number] = record.padded();
                 return layered(self.outer, self.values, number).copied().ok_or_else(|| undefined("value", number));
             }
-            (constant::CAST, _) => Compound::Cast(cast_numbered(record.take()?)?, later(record.take_many(2)?[1])),
+            (constant::CAST, _) => {
+                let (cast, number) = (cast_numbered(record.take()?)?, record.take_many(2)?[1]);
+                let from = layered(self.outer, self.values, number).copied().unwrap_or(later(number));
+                return Ok(self.pool.cast(cast, from, ty));
+            }
             (constant::BINARY, _) => {
                 Compound::Binary(binary_numbered(record.take()?, ty)?, [later(record.take()?), later(record.take()?)])
             }
@@ -123,8 +130,8 @@ impl Constants<'_, '_> {
                 | constant::OLD_RANGE_GEP,
                 _,
             ) => self.offset(record)?,
-            (constant::ASM, _) => asm(record)?,
-            (code, _) => Compound::Refused(format!("a constant with code {code} is not supported")),
+            (constant::ASM | constant::OLD_ASM | constant::OLDER_ASM, _) => asm(record)?,
+            _ => expression(record)?,
         };
         Ok(self.pool.compound(ty, compound))
     }
@@ -141,10 +148,30 @@ impl Constants<'_, '_> {
     }
 }
 
+/// One of the rarer expressions, whose records have the types of some operands among their numbers.
+fn expression(record: Record) -> Result<Compound> {
+    let (expression, operands) = match (record.code, record.fields) {
+        (constant::SELECT, &[test, x, y]) => (Expression::Select, vec![test, x, y]),
+        (constant::COMPARE, &[_, x, y, code]) => {
+            (Expression::Compare(Predicate::numbered(code).ok_or_else(|| undefined("condition", code))?), vec![x, y])
+        }
+        (constant::NEGATE, &[0, x]) => (Expression::Negate, vec![x]),
+        (constant::EXTRACT_LANE, &[_, vector, _, index]) => (Expression::ExtractLane, vec![vector, index]),
+        (constant::INSERT_LANE, &[vector, lane, _, index]) => (Expression::InsertLane, vec![vector, lane, index]),
+        (constant::SHUFFLE | constant::RESIZING_SHUFFLE, &[.., x, y, mask]) => (Expression::Shuffle, vec![x, y, mask]),
+        (constant::POINTER_AUTHENTICATION, _) => return Ok(Compound::Refused("`ptrauth` is not supported".into())),
+        (code, _) => return Ok(Compound::Refused(format!("a constant with code {code} is not supported"))),
+    };
+    Ok(Compound::Expression(expression, operands.into_iter().map(later).collect()))
+}
+
 fn asm(mut record: Record) -> Result<Compound> {
     const SIDE_EFFECTS: u64 = 1;
     const ALIGN_STACK: u64 = 2;
-    let [_type, flags] = record.padded();
+    if record.code == constant::ASM {
+        let _type = record.take()?;
+    }
+    let flags = record.take()?;
     let mut string = || record.take().and_then(|length| record.take_many(length)).map(bytes_of);
     let (text, constraints) = (string()?.into(), lossy(&string()?).into());
     Ok(match flags & !(SIDE_EFFECTS | ALIGN_STACK) {

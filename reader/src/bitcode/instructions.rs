@@ -142,8 +142,12 @@ impl BodyReader<'_> {
                 let how = Transfer { align_log2: alignment(align)?, volatile, atomic };
                 self.builder.compare_exchange([pointer, expected, new], how, ordering(failure)?)
             }
-            function::UPDATE => {
-                let (pointer, value, update) = (self.typed(record)?, self.typed(record)?, record.take()?);
+            function::UPDATE | function::OLD_UPDATE => {
+                // The old record leaves the type of a value that is defined later to its pointer's.
+                let pointer = self.typed(record)?;
+                let value =
+                    if record.code == function::UPDATE { self.typed(record)? } else { self.operand(record, Ty::Void)? };
+                let update = record.take()?;
                 let (volatile, atomic) = (record.take()? != 0, Some(self.atomic(record)?));
                 let how = Transfer { align_log2: alignment(record.optional().unwrap_or(0))?, volatile, atomic };
                 self.builder.update(update as usize, pointer, value, how)
@@ -152,7 +156,7 @@ impl BodyReader<'_> {
             function::RESUME => self.builder.refuse("resume"),
             function::CALL_BR => self.builder.refuse("callbr"),
             function::LANDING_PAD | function::FIRST_PAD..=function::LAST_PAD => self.builder.refuse("landingpad"),
-            code => fail!("an instruction has the unknown code {code}; it may come from another LLVM than 22"),
+            code => fail!("an instruction has the unknown code {code}; it may come from an LLVM before 7 or after 22"),
         }
     }
 

@@ -9,6 +9,7 @@ mod metadata;
 mod module;
 mod stream;
 mod tables;
+mod types;
 
 use girih_runtime::ir::SymbolId;
 use girih_runtime::{Error, Place, Result};
@@ -21,10 +22,14 @@ use crate::constant::Operand;
 use codes::block;
 use metadata::Metadata;
 use stream::{Entry, Record, Span, Stream};
-use tables::{AttributeList, Types};
+use tables::AttributeList;
+use types::Types;
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
+
+/// The last version whose bitcode is known. A later one may give a field a new meaning without saying so.
+const NEWEST_LLVM: u32 = 22;
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
@@ -77,14 +82,22 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Checks the epoch, which LLVM changes when it stops reading its own older files.
+/// Checks the version, and the epoch, which LLVM changes when it stops reading its own older files.
 fn identify(stream: &Stream, span: Span, fields: &mut Vec<u64>) -> Result<()> {
     let mut producer = String::new();
     stream.records(span, fields, |record| {
         match record.code {
-            codes::identification::PRODUCER => producer = record.text(),
+            codes::identification::PRODUCER => {
+                producer = record.text();
+                let major = producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse().ok());
+                if major.is_some_and(|major: u32| major > NEWEST_LLVM) {
+                    fail!(
+                        "bitcode from {producer:?} is newer than that of LLVM {NEWEST_LLVM}; pass the module as text"
+                    );
+                }
+            }
             codes::identification::EPOCH if record.fields != [0] => {
-                fail!("bitcode from {producer:?} is not supported; make it with LLVM 22")
+                fail!("bitcode from {producer:?} is not supported; make it with LLVM {NEWEST_LLVM}")
             }
             _ => {}
         }

@@ -1,13 +1,13 @@
 //! Everything outside the bodies of functions.
 
 use girih_runtime::ir::{Linkage, TlsModel, Visibility};
-use girih_runtime::{Error, Place, Result};
-use girih_tables::Tables;
+use girih_runtime::{Error, Place, Result, Subtarget};
 
 use super::codes::{block, constant, metadata, module};
 use super::constants::Constants;
 use super::metadata::{Metadata, View};
 use super::stream::{Entry, Record, Span, bytes_of};
+use super::types::Types;
 use super::{Bodies, Definition, Outline, alignment, entry, tables, undefined};
 use crate::constant::{Kind, Operand};
 use crate::globals::{Binding, Function, Globals, Header, ModuleBuilder, Placement, Prototype, Variable};
@@ -39,7 +39,7 @@ struct ModulePass<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn read(self, tables: &'static Tables, pointer_bits: u32) -> Result<(Globals, Bodies<'a>)> {
+    pub fn read(self, subtarget: &Subtarget) -> Result<(Globals, Bodies<'a>)> {
         let mut pass = ModulePass {
             module: ModuleBuilder::new(self.stream.bytes.len()),
             bodies: Bodies {
@@ -61,7 +61,8 @@ impl<'a> Outline<'a> {
             blocks: vec![],
         };
         let symbols = pass.collect(self.module)?;
-        let layout = Layout::new(&pass.layout.0, tables, pointer_bits).map_err(|it| locate(it, pass.layout.1))?;
+        let layout =
+            Layout::new(&pass.layout.0, !self.triple.is_empty(), subtarget).map_err(|it| locate(it, pass.layout.1))?;
         let (none, mut store) = (Store::default(), Store::default());
         let mut pool = Pool { layout: &layout, shared: &none, own: &mut store };
         pass.tables(&mut pool)?;
@@ -126,10 +127,11 @@ impl<'a> ModulePass<'a> {
         let (groups, lists) = (self.blocks(block::ATTRIBUTE_GROUPS).next(), self.blocks(block::ATTRIBUTE_LISTS).next());
         let (bodies, fields) = (&mut self.bodies, &mut vec![]);
         for &span in &self.blocks {
-            if let block::TYPES | block::SCOPES | block::BUNDLE_TAGS | block::METADATA_KINDS = span.id {
+            if span.id == block::TYPES {
+                bodies.types = Types::read(&bodies.stream, span, pool)?;
+            } else if let block::SCOPES | block::BUNDLE_TAGS | block::METADATA_KINDS = span.id {
                 bodies.stream.records(span, fields, |mut record| {
                     match span.id {
-                        block::TYPES => bodies.types.add(record, pool)?,
                         block::SCOPES => bodies.scopes.push(policy::scope(&record.text())),
                         block::BUNDLE_TAGS => bodies.bundle_tags.push(record.text()),
                         _ => drop(bodies.metadata_kinds.insert(record.take()?, record.text())),

@@ -1,78 +1,15 @@
-//! The tables of types and of attributes.
+//! The tables of attributes.
 
 use girih_runtime::Result;
-use girih_tables::Type;
 use rustc_hash::FxHashMap;
 
-use super::codes::{attribute, types};
+use super::codes::attribute;
 use super::stream::{Record, Span, Stream, bytes_of};
-use super::{entry, undefined};
+use super::types::Types;
+use super::undefined;
 use crate::attributes::{Argument, CallAttributes, ParamAttributes, Requests};
 use crate::limits;
 use crate::policy::Keyword;
-use crate::types::{FunctionType, Pool, Refusal, Shape, Ty};
-
-/// A module's types, by their numbers.
-#[derive(Default)]
-pub struct Types {
-    list: Vec<Ty>,
-    functions: Vec<Option<Box<FunctionType>>>,
-}
-
-impl Types {
-    #[inline]
-    pub fn get(&self, number: u64) -> Result<Ty> {
-        entry(&self.list, number, "type").copied()
-    }
-
-    #[inline]
-    pub fn function(&self, number: u64) -> Result<&FunctionType> {
-        entry(&self.functions, number, "type")?.as_deref().ok_or_else(|| undefined("function type", number))
-    }
-
-    fn all<C: FromIterator<Ty>>(&self, numbers: &[u64]) -> Result<C> {
-        numbers.iter().map(|&number| self.get(number)).collect()
-    }
-
-    pub fn add(&mut self, mut record: Record, pool: &mut Pool) -> Result<()> {
-        let mut function = None;
-        let ty = match record.code {
-            types::COUNT | types::NAME => return Ok(()),
-            types::VOID => Ty::Void,
-            types::LABEL => Ty::Label,
-            types::METADATA => Ty::Metadata,
-            types::TOKEN => Ty::Token,
-            types::HALF => Ty::Value(Type::F16),
-            types::BFLOAT => Ty::Value(Type::BF16),
-            types::FLOAT => Ty::Value(Type::F32),
-            types::DOUBLE => Ty::Value(Type::F64),
-            types::FP128 => Ty::Value(Type::F128),
-            types::OPAQUE => Ty::Refused(Refusal::Opaque),
-            types::X86_FP80 | types::PPC_FP128 => Ty::Refused(Refusal::LongDouble),
-            types::X86_MMX | types::X86_AMX | types::TARGET => Ty::Refused(Refusal::Target),
-            types::INTEGER => Ty::int(record.take()?)?,
-            types::POINTER => pool.layout.pointer_into(record.take()?),
-            types::TYPED_POINTER => pool.layout.pointer_into(record.padded::<2>()[1]),
-            types::ARRAY => pool.aggregate(Shape::Array { count: record.take()?, element: self.get(record.take()?)? }),
-            types::VECTOR => match record.padded() {
-                [lanes, lane, 0] => Ty::vector(self.get(lane)?, lanes)?,
-                _ => Ty::Refused(Refusal::Scalable),
-            },
-            types::STRUCT | types::NAMED_STRUCT => {
-                pool.aggregate(Shape::Struct { packed: record.take()? != 0, fields: self.all(record.fields)? })
-            }
-            types::FUNCTION => {
-                let (variadic, result) = (record.take()? != 0, self.get(record.take()?)?);
-                function = Some(Box::new(FunctionType { result, params: self.all(record.fields)?, variadic }));
-                Ty::Function
-            }
-            code => fail!("a type has the unknown code {code}; it may come from a newer LLVM than 22"),
-        };
-        self.list.push(ty);
-        self.functions.push(function);
-        Ok(())
-    }
-}
 
 /// The attributes of a function or call, its result and its parameters.
 #[derive(Clone, Default)]

@@ -52,7 +52,8 @@ impl Builder<'_> {
             self.push(Node::new(Op::PHI, leaf.ty));
         }
         let (nodes, start) = (first.as_u32()..self.next_value().as_u32(), self.buffers.incoming.len());
-        self.buffers.phis.push(Phi { nodes, incoming: start..start, place: self.place });
+        let block = self.current_block();
+        self.buffers.phis.push(Phi { nodes, incoming: start..start, block, place: self.place });
         Ok(self.assemble(ty, run(first, leaves.len())))
     }
 
@@ -149,7 +150,9 @@ impl Builder<'_> {
     }
 
     fn resolve(&mut self, locals: &impl Locals) -> Result<()> {
-        let graph = &mut self.body.graph;
+        let (graph, arrivals) = (&mut self.body.graph, &mut self.buffers.arrivals);
+        arrivals.clear();
+        arrivals.resize(graph.blocks.len(), Default::default());
         for block in graph.blocks.keys() {
             self.place = graph.places[Value::from_u32(graph.blocks[block].nodes.end - 1)];
             for edge in graph.edges_mut(block) {
@@ -157,6 +160,7 @@ impl Builder<'_> {
                 if edge.to.as_u32() == 0 {
                     fail!("a branch cannot lead to the entry block");
                 }
+                arrivals[edge.to.as_u32() as usize].add(block);
             }
         }
         for index in 0..self.buffers.phis.len() {
@@ -166,7 +170,7 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn definition(&self, operand: Operand, locals: &impl Locals) -> Result<Operand> {
+    pub(super) fn definition(&self, operand: Operand, locals: &impl Locals) -> Result<Operand> {
         let Kind::Forward(number) = operand.kind else { return Ok(operand) };
         let definition = locals.value(number)?;
         self.pool.expect(definition.ty, operand.ty).map(|()| definition)
@@ -174,7 +178,7 @@ impl Builder<'_> {
 
     /// The nodes for constant operands come after all blocks, so they belong to none.
     fn fill_phi(&mut self, index: usize, locals: &impl Locals) -> Result<()> {
-        let Phi { ref nodes, ref incoming, place } = self.buffers.phis[index];
+        let Phi { ref nodes, ref incoming, place, .. } = self.buffers.phis[index];
         let (nodes, incoming) = (nodes.clone(), incoming.clone());
         self.place = place;
         let mut values = Values::new();
@@ -184,6 +188,7 @@ impl Builder<'_> {
             self.append(self.definition(operand, locals)?, &mut values)?;
             self.buffers.resolved.push((Value::from_u32(0), locals.block(label)?));
         }
+        self.check_phi(index, locals)?;
         let leaves = nodes.len();
         for (leaf, phi) in nodes.map(Value::from_u32).enumerate() {
             for (edge, entry) in self.buffers.resolved.iter_mut().enumerate() {

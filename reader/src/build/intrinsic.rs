@@ -53,17 +53,13 @@ impl Builder<'_> {
             .filter(|(_, argument)| argument.ty != Ty::Metadata)
             .map(|(index, &argument)| (argument, site.attributes.param(index).align_log2.unwrap_or(0)))
             .collect();
-        match intrinsic.quirk {
-            Quirk::Volatile if arguments.last().is_some_and(|last| last.0.kind != Kind::Number(0)) => {
-                flags = flags.with(Flag::Volatile);
-            }
-            Quirk::Alignment(index) if arguments.len() == 4 => {
-                let Kind::Number(bytes) = arguments.remove(index).0.kind else {
-                    fail!("an alignment must be a constant")
-                };
-                arguments[index - 1].1 = align_log2((bytes as u64).max(1))?;
-            }
+        match (intrinsic.quirk, arguments.len()) {
+            (Quirk::Volatile, 5) => take_alignment(&mut arguments, 3, 0..2)?,
+            (Quirk::Alignment(index), 4) => take_alignment(&mut arguments, index, index - 1..index)?,
             _ => {}
+        }
+        if intrinsic.quirk == Quirk::Volatile && arguments.last().is_some_and(|last| last.0.kind != Kind::Number(0)) {
+            flags = flags.with(Flag::Volatile);
         }
         let operands = arguments.iter().map(|&(argument, _)| self.value(argument)).collect::<Result<Values>>()?;
         let results = self.leaves_of(site.ty.result)?;
@@ -88,6 +84,14 @@ impl Builder<'_> {
         let node = self.body.graph.with_operands(node, &operands);
         Ok(self.emit_results(node, site.ty.result, &results))
     }
+}
+
+/// Removes the argument with which older versions gave the alignment of others.
+fn take_alignment(arguments: &mut Arguments, index: usize, aligned: std::ops::Range<usize>) -> Result<()> {
+    let Kind::Number(bytes) = arguments.remove(index).0.kind else { fail!("an alignment must be a constant") };
+    let log2 = align_log2((bytes as u64).max(1))?;
+    arguments[aligned].iter_mut().for_each(|argument| argument.1 = log2);
+    Ok(())
 }
 
 /// A call, as the type expressions of its op see it.

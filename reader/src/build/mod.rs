@@ -1,5 +1,6 @@
 //! Checks instructions and turns them into nodes, whichever form of input they came from.
 
+mod arrivals;
 mod bulk;
 mod call;
 mod compute;
@@ -47,6 +48,8 @@ pub struct Buffers {
     phis: Vec<Phi>,
     /// The values and labels of all phis.
     incoming: Vec<(Operand, u32)>,
+    /// The edges that enter each block.
+    arrivals: Vec<arrivals::Arrivals>,
     forwards: Vec<Forward>,
     resolved: Vec<(Value, Block)>,
     replacements: Vec<Value>,
@@ -57,6 +60,7 @@ struct Phi {
     /// A node for each leaf.
     nodes: Range<u32>,
     incoming: Range<usize>,
+    block: Block,
     place: Place,
 }
 

@@ -6,6 +6,7 @@ use girih_tables::{Op, Type};
 
 use super::{Builder, Forward, Values, node, run};
 use crate::constant::{Compound, Kind, Operand, Relocatable};
+use crate::expression::Expression;
 use crate::limits;
 use crate::types::Ty;
 
@@ -65,11 +66,25 @@ impl Builder<'_> {
                 self.spend(operands.len())?;
                 self.offset(source, Flags::default(), &operands)?
             }
+            Some(Compound::Expression(expression, operands)) => self.expression(*expression, &operands.clone())?,
             Some(Compound::Refused(message)) => fail!("{message}"),
             _ => fail!("this constant cannot be used as a value"),
         };
         self.pool.expect(result.ty, operand.ty)?;
         self.value(result)
+    }
+
+    fn expression(&mut self, expression: Expression, operands: &[Operand]) -> Result<Operand> {
+        let flags = Flags::default();
+        match (expression, operands) {
+            (Expression::Select, &[test, x, y]) => self.select(flags, test, x, y),
+            (Expression::Compare(predicate), &[x, y]) => self.compare(predicate, flags, x, y),
+            (Expression::Negate, &[x]) => self.negate(flags, x),
+            (Expression::ExtractLane, &[vector, index]) => self.extract_lane(vector, index),
+            (Expression::InsertLane, &[vector, lane, index]) => self.insert_lane(vector, lane, index),
+            (Expression::Shuffle, &[x, y, mask]) => self.shuffle(x, y, mask),
+            _ => fail!("a constant expression has the wrong number of operands"),
+        }
     }
 
     /// Whether an expression that evaluates to an address has all of its bits, and no more.

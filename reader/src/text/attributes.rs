@@ -3,6 +3,7 @@
 use girih_runtime::Result;
 
 use super::Parser;
+use super::cursor::Cursor;
 use crate::attributes::{Argument, ParamAttributes, Requests};
 use crate::policy::{self, CONVENTIONS, Keyword, Meaning};
 use crate::types::Pool;
@@ -39,7 +40,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
 
     #[inline]
     pub(super) fn param_attributes(&mut self) -> Result<ParamAttributes> {
-        let mut attributes = ParamAttributes::default();
+        let (mut attributes, start) = (ParamAttributes::default(), self.at.offset);
         loop {
             let place = self.at.place();
             match self.at.peek() {
@@ -50,6 +51,12 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                     }
                 }
                 b'a'..=b'z' => match self.keyword()? {
+                    // Before LLVM 9, a pointer's type said what is copied.
+                    Some((keyword, Argument::None))
+                        if keyword.meaning == Meaning::ByValue && self.pointee.1 == start =>
+                    {
+                        attributes.add(keyword, Argument::Type(self.pointee.0))?
+                    }
                     Some((keyword, argument)) => attributes.add(keyword, argument).map_err(|it| locate(it, place))?,
                     None => return Ok(attributes),
                 },
@@ -71,12 +78,33 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                     }
                 }
                 b'"' if !self.at.is_at_label() => self.string_attribute(requests)?,
+                b'd' if self.at.eat_word("denormal_fpenv") => self.denormal_modes(requests)?,
                 _ => match self.keyword()? {
                     Some((keyword, argument)) => requests.add(keyword, argument)?,
                     None => return Ok(()),
                 },
             }
         }
+    }
+
+    /// Reads `(output|input, float: output|input)` as the strings that said the same before LLVM 23.
+    fn denormal_modes(&mut self, requests: &mut Requests) -> Result<()> {
+        self.at.expect(b'(')?;
+        self.list(b')', |Parser { at, .. }| {
+            let is_single = at.eat_among(&["float"]).is_some();
+            if is_single {
+                at.expect(b':')?;
+            }
+            let mode = |at: &mut Cursor| match at.eat_among(&["ieee", "preservesign", "positivezero", "dynamic"]) {
+                Some(index) => Ok(["ieee", "preserve-sign", "positive-zero", "dynamic"][index]),
+                None => Err(at.expected("a mode for denormal numbers")),
+            };
+            let output = mode(at)?;
+            let input = if at.eat(b'|') { mode(at)? } else { output };
+            let name = if is_single { "denormal-fp-math-f32" } else { "denormal-fp-math" };
+            requests.add_string(name.as_bytes(), format!("{output},{input}").as_bytes());
+            Ok(())
+        })
     }
 
     #[inline]

@@ -2,11 +2,13 @@
 
 use girih_runtime::ir::Flags;
 use girih_runtime::{Error, Result};
-use girih_tables::{Flag, Op, Type};
+use girih_tables::{Flag, FloatCond, IntCond, Op, Type};
 use num_bigint::{BigInt, Sign};
 
 use super::Parser;
+use crate::build::Predicate;
 use crate::constant::{Cast, Compound, Operand};
+use crate::expression::Expression;
 use crate::locate;
 use crate::types::{Pool, Ty};
 
@@ -130,7 +132,9 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                 let bytes = self.at.string()?;
                 self.pool().string(ty, bytes.into())
             }
-            (b'0'..=b'9' | b'-' | b'+', Ty::Value(float)) if float.is_float() && !float.is_vector() => {
+            (b'0'..=b'9' | b'-' | b'+' | b'f', Ty::Value(float))
+                if float.is_float() && !float.is_vector() && !matches!(self.at.rest(), [b'f', b'a'..=b'z', ..]) =>
+            {
                 self.float(float)
             }
             (b'0'..=b'9' | b'-' | b'u', Ty::Value(int)) if int.is_scalar_int() && self.at.peek_word() != b"undef" => {
@@ -160,30 +164,68 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                 self.scope.labels.get(&names).copied().ok_or_else(|| start.expected("the address of a block"))
             }
             b"getelementptr" => self.constant_offset(),
-            b"extractelement" | b"insertelement" | b"shufflevector" | b"ptrauth" => {
-                fail!("`{}` is not supported as a constant expression", crate::lossy(word))
+            b"select" => self.expression(Expression::Select),
+            b"icmp" | b"fcmp" => {
+                self.predicate(word == b"fcmp").and_then(|it| self.expression(Expression::Compare(it)))
             }
+            b"fneg" => self.expression(Expression::Negate),
+            b"extractelement" => self.expression(Expression::ExtractLane),
+            b"insertelement" => self.expression(Expression::InsertLane),
+            b"shufflevector" => self.expression(Expression::Shuffle),
+            b"extractvalue" => self.enclosed(Self::constant_member),
+            b"insertvalue" | b"ptrauth" => fail!("`{}` is not supported as a constant expression", crate::lossy(word)),
             _ => {
-                let (ty, compound) = if let Some((cast, flags)) = cast_named(word) {
+                if let Some((cast, flags)) = cast_named(word) {
                     self.flags(flags);
                     self.enclosed(|parser| {
                         let from = parser.typed_constant()?;
-                        parser.at.expect_word("to")?;
-                        Ok((parser.ty()?, Compound::Cast(cast, from)))
-                    })?
+                        let to = parser.at.expect_word("to").and_then(|()| parser.ty())?;
+                        Ok(parser.pool().cast(cast, from, to))
+                    })
                 } else if let Some((op, flags)) = binary_named(word) {
                     self.flags(flags);
-                    self.enclosed(|parser| {
-                        let x = parser.typed_constant()?;
-                        parser.at.expect(b',')?;
-                        Ok((x.ty, Compound::Binary(op, [x, parser.typed_constant()?])))
-                    })?
+                    let [x, y] = self.constant_operands()?[..] else { fail!("expected two operands") };
+                    Ok(self.pool().compound(x.ty, Compound::Binary(op, [x, y])))
                 } else {
-                    return Err(start.expected(&format!("a value of type {}", self.pool().show(ty))));
-                };
-                Ok(self.pool().compound(ty, compound))
+                    Err(start.expected(&format!("a value of type {}", self.pool().show(ty))))
+                }
             }
         }
+    }
+
+    /// The condition of a comparison.
+    #[inline]
+    pub(super) fn predicate(&mut self, is_float: bool) -> Result<Predicate> {
+        let predicate = if !is_float {
+            self.at.eat_among(IntCond::NAMES).map(|index| Predicate::Int(IntCond::ALL[index]))
+        } else if let Some(index) = self.at.eat_among(FloatCond::NAMES) {
+            Some(Predicate::Float(FloatCond::ALL[index]))
+        } else {
+            self.at.eat_among(&["false", "true"]).map(|index| Predicate::Constant(index == 1))
+        };
+        predicate.ok_or_else(|| self.at.expected("a condition"))
+    }
+
+    fn constant_operands(&mut self) -> Result<Vec<Operand>> {
+        let mut operands = vec![];
+        self.at.expect(b'(')?;
+        self.list(b')', |parser| parser.typed_constant().map(|operand| operands.push(operand)))?;
+        Ok(operands)
+    }
+
+    fn expression(&mut self, expression: Expression) -> Result<Operand> {
+        let operands = self.constant_operands()?;
+        let ty = expression.result(&operands)?;
+        Ok(self.pool().compound(ty, Compound::Expression(expression, operands.into())))
+    }
+
+    fn constant_member(&mut self) -> Result<Operand> {
+        let mut member = self.typed_constant()?;
+        while self.at.eat(b',') {
+            let index = self.at.number()?;
+            member = self.pool().element(member, index)?;
+        }
+        Ok(member)
     }
 
     fn constant_offset(&mut self) -> Result<Operand> {
@@ -238,88 +280,5 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         bytes.resize(bytes.len().next_multiple_of(8), fill);
         let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         self.pool().wide(ty, &words, u64::from_le_bytes([fill; 8]))
-    }
-
-    fn float(&mut self, ty: Type) -> Result<Operand> {
-        let rest = self.at.rest();
-        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
-        let words = float_words(&crate::lossy(&rest[..length]), ty);
-        let words = words.ok_or_else(|| self.at.expected(&format!("a number that {ty} holds exactly")))?;
-        self.at.advance(length);
-        match ty {
-            Type::F128 => self.pool().wide(Ty::Value(ty), &words, 0),
-            _ => Ok(Operand::number(Ty::Value(ty), words[0] as i64)),
-        }
-    }
-}
-
-/// The bits of a floating-point literal, low word first. One that names no format is written as a `double`.
-fn float_words(text: &str, ty: Type) -> Option<[u64; 2]> {
-    let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
-    let Some(digits) = text.strip_prefix("0x") else {
-        let double: f64 = text.contains('.').then_some(text)?.parse().ok()?;
-        return Some([narrow(double.to_bits(), ty)?, 0]);
-    };
-    match (digits.split_at_checked(1)?, ty) {
-        (("H", digits), Type::F16) | (("R", digits), Type::BF16) => {
-            Some([hex(digits).filter(|bits| bits >> 16 == 0)?, 0])
-        }
-        (("L", digits), Type::F128) => match digits.split_at_checked(16) {
-            Some((low, "")) => Some([hex(low)?, 0]),
-            Some((low, high)) => Some([hex(low)?, hex(high)?]),
-            None => Some([0, hex(digits)?]),
-        },
-        _ => Some([narrow(hex(digits)?, ty)?, 0]),
-    }
-}
-
-/// The bits of a `double` in a type that is no wider, if that holds it exactly.
-fn narrow(double: u64, ty: Type) -> Option<u64> {
-    if ty.width() >= 64 {
-        return (ty == Type::F64).then_some(double);
-    }
-    let fraction_bits = ty.fraction_bits();
-    let infinite: i64 = (1 << (ty.width() - 1 - fraction_bits)) - 1;
-    let fraction = double & ((1 << 52) - 1);
-    let (exponent, significand, denormalized) = match (double >> 52 & 0x7ff) as i64 {
-        0 => (0, fraction, 64),
-        0x7ff => (infinite, fraction, 0),
-        exponent => match exponent - 1023 + infinite / 2 {
-            exponent if exponent >= infinite => return None,
-            exponent @ 1.. => (exponent, fraction, 0),
-            exponent => (0, fraction | 1 << 52, (1 - exponent) as u32),
-        },
-    };
-    let dropped = 52 - fraction_bits + denormalized;
-    let kept = significand.unbounded_shr(dropped);
-    let bits = double >> 63 << (ty.width() - 1) | (exponent as u64) << fraction_bits | kept;
-    (kept.unbounded_shl(dropped) == significand).then_some(bits)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn narrowing_inverts_widening() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..10_000 {
-            let single = f32::from_bits(random.u32(..) & [u32::MAX, 0x807f_ffff][random.usize(..2)]);
-            if !single.is_nan() {
-                let double = f64::from(single).to_bits();
-                assert_eq!(narrow(double, Type::F32), Some(single.to_bits().into()));
-                assert_eq!(narrow(double | 1, Type::F32), None);
-            }
-        }
-    }
-
-    #[test]
-    fn literals_of_each_format() {
-        assert_eq!(float_words("6.550400e+04", Type::F16), Some([0x7bff, 0]));
-        assert_eq!(float_words("6.553600e+04", Type::F16), None);
-        assert_eq!(float_words("-1.0", Type::BF16), Some([0xbf80, 0]));
-        assert_eq!(float_words("0x7FF4000000000000", Type::F32), Some([0x7fa0_0000, 0]));
-        assert_eq!(float_words("0xL00000000000000013FFF000000000000", Type::F128), Some([1, 0x3fff << 48]));
-        assert_eq!(float_words("0xH3C00", Type::BF16), None);
     }
 }

@@ -2,14 +2,14 @@
 
 use girih_runtime::Result;
 use girih_runtime::ir::{InlineAsm, Tail};
-use girih_tables::{FloatCond, IntCond, Ordering};
+use girih_tables::Ordering;
 use smallvec::SmallVec;
 
 use super::body::BodyParser;
 use super::constants::{FAST_MATH, IN_BOUNDS, SAME_SIGN, binary_named, cast_named};
 use super::cursor::Name;
 use crate::attributes::{CallAttributes, Requests};
-use crate::build::{Atomic, CallSite, Callee, Predicate, Transfer};
+use crate::build::{Atomic, CallSite, Callee, Transfer};
 use crate::constant::{Compound, Operand};
 use crate::globals::UPDATES;
 use crate::intrinsics::Intrinsic;
@@ -126,14 +126,7 @@ impl BodyParser<'_, '_> {
 
     fn compare(&mut self, is_float: bool) -> Result<Operand> {
         let flags = self.flags(if is_float { FAST_MATH } else { SAME_SIGN });
-        let predicate = if !is_float {
-            self.at.eat_among(IntCond::NAMES).map(|index| Predicate::Int(IntCond::ALL[index]))
-        } else if let Some(index) = self.at.eat_among(FloatCond::NAMES) {
-            Some(Predicate::Float(FloatCond::ALL[index]))
-        } else {
-            self.at.eat_among(&["false", "true"]).map(|index| Predicate::Constant(index == 1))
-        };
-        let (predicate, [x, y]) = (predicate.ok_or_else(|| self.at.expected("a condition"))?, self.pair()?);
+        let (predicate, [x, y]) = (self.predicate(is_float)?, self.pair()?);
         self.host.compare(predicate, flags, x, y)
     }
 

@@ -4,6 +4,7 @@ mod attributes;
 mod body;
 mod constants;
 mod cursor;
+mod floats;
 mod headers;
 mod instructions;
 mod locals;
@@ -68,13 +69,15 @@ pub struct Parser<'a, 's, H> {
     depth: u32,
     /// The details of the last [`Ty::Function`] that was read.
     function_type: Option<FunctionType>,
+    /// What the last typed pointer points to, and where that pointer's type ends.
+    pointee: (Ty, usize),
     /// The named types that were needed before their definitions had been read.
     missing: Vec<Name<'a>>,
 }
 
 impl<'a, 's, 'm, H: AsMut<Pool<'m>>> Parser<'a, 's, H> {
     fn new(at: Cursor<'a>, scope: &'s Scope<'a>, host: H) -> Self {
-        Parser { at, scope, host, depth: 0, function_type: None, missing: vec![] }
+        Parser { at, scope, host, depth: 0, function_type: None, pointee: (Ty::Void, 0), missing: vec![] }
     }
 
     #[inline]

@@ -1,8 +1,7 @@
 //! Everything outside the bodies of functions.
 
 use girih_runtime::ir::SymbolId;
-use girih_runtime::{Error, Place, Result};
-use girih_tables::Tables;
+use girih_runtime::{Error, Place, Result, Subtarget};
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Name};
@@ -25,9 +24,10 @@ struct ModulePass<'a, 'm> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn read(self, tables: &'static Tables, pointer_bits: u32) -> Result<(Globals, Bodies<'a>)> {
-        let Outline { bytes, layout: (layout, offset), entities, metadata, block_addresses, .. } = self;
-        let layout = Layout::new(&layout, tables, pointer_bits).map_err(|it| locate(it, Place(offset as u32)))?;
+    pub fn read(self, subtarget: &Subtarget) -> Result<(Globals, Bodies<'a>)> {
+        let Outline { triple, bytes, layout: (layout, offset), entities, metadata, block_addresses, .. } = self;
+        let layout =
+            Layout::new(&layout, !triple.is_empty(), subtarget).map_err(|it| locate(it, Place(offset as u32)))?;
         let (none, mut store) = (Store::default(), Store::default());
         let mut pass = ModulePass {
             bytes,
@@ -118,7 +118,14 @@ impl<'a, 'm> ModulePass<'a, 'm> {
             Sort::Asm => {
                 at.word();
                 at.expect_word("asm")?;
+                // The processor and features that it may name are those of the module's functions.
+                if at.peek() == b'(' {
+                    at.skip_group()?;
+                }
                 self.module.append_asm(&at.string()?);
+                while at.peek() == b'"' {
+                    self.module.append_asm(&at.string()?);
+                }
             }
             Sort::SourceName => {
                 at.word();

@@ -47,7 +47,7 @@ pub struct Outcome {
 impl<'a> Module<'a> {
     /// Reads a module's text.
     pub fn read(text: &str, subtarget: &'a Subtarget) -> girih_runtime::Result<Module<'a>> {
-        let reader = Source::open(text.as_bytes())?.read(subtarget.tables, subtarget.pointer(0).bits())?;
+        let reader = Source::open(text.as_bytes())?.read(subtarget)?;
         let (mut symbols, mut scratch) = (vec![], Scratch::default());
         for (id, symbol) in &reader.module().symbols {
             let mut body = matches!(symbol.kind, SymbolKind::Function { defined: true, .. }).then(Body::default);

@@ -143,6 +143,7 @@ const BARE: Tables = Tables {
     features: Features::NONE,
     big_endian: false,
     spaces: &[],
+    layouts: &[],
     aliases: &[],
     ops: &[],
     intrinsics: &[],
