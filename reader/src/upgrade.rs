@@ -21,9 +21,8 @@ pub fn intrinsic(name: &str) -> Cow<'_, str> {
 /// Today's name and value for a string attribute.
 pub fn string_attribute<'a>(name: &'a str, value: &'a str) -> (&'a str, &'a str) {
     match (name, value) {
-        ("no-frame-pointer-elim", "true") => ("frame-pointer", "all"),
-        // It sorts after the other, and so would hide that if it asked for less.
-        ("no-frame-pointer-elim-non-leaf", _) => ("frame-pointer", "all"),
+        // The second may follow the first, and so must not ask for less.
+        ("no-frame-pointer-elim", "true") | ("no-frame-pointer-elim-non-leaf", _) => ("frame-pointer", "all"),
         _ => (name, value),
     }
 }

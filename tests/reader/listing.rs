@@ -1,7 +1,7 @@
 //! Writes out all that the reader makes of a module, with leaves in line and other nodes numbered afresh.
 
 use std::collections::HashMap;
-use std::fmt::Write;
+use std::fmt::{Debug, Write};
 
 use girih::runtime::ir::{Body, Module, Param, ParamRole, Reference, Signature, SymbolKind, Value};
 use girih::runtime::{Error, Result};
@@ -18,7 +18,7 @@ pub fn list(input: &[u8], pointer_bits: u32) -> Result<String> {
     let reader = Source::open(input)?.read(&girih::subtarget_for(girih::TARGETS, &options).expect("a variant"))?;
     let (module, mut scratch, mut body) = (reader.module(), Scratch::default(), Body::default());
     let Module { flags, comdats, constructors, destructors, retained, asm, .. } = module;
-    let mut out = format!("{flags:?}\n{comdats:?}\n{constructors:?} {destructors:?} {retained:?}\n");
+    let mut out = format!("{}\n{comdats:?}\n{constructors:?} {destructors:?} {retained:?}\n", given(flags));
     let mut line = |text: String| writeln!(out, "{text}").map_err(|_| Error::new("cannot write"));
     line(format!("asm \"{}\"", asm.escape_ascii()))?;
     for (id, it) in &module.symbols {
@@ -28,13 +28,36 @@ pub fn list(input: &[u8], pointer_bits: u32) -> Result<String> {
         line(format!("\n@{} {properties:?} align {}", it.name.escape_ascii(), 1u64 << it.align_log2))?;
         if let SymbolKind::Function { defined: true, attributes } = it.kind {
             reader.read_body(id, &mut scratch, &mut body)?;
-            line(format!("  {:?}", module.attributes[attributes as usize]))?;
+            line(format!("  {}", given(&module.attributes[attributes as usize])))?;
             Function::new(module, &body).lines().into_iter().try_for_each(&mut line)?;
+        } else if let SymbolKind::Variable { size, constant, initializer: Some(initializer) } = &it.kind {
+            line(format!("  size {size}, constant {constant}, {}", given(initializer)))?;
         } else {
             line(format!("  {:?}", it.kind))?;
         }
     }
     Ok(out)
+}
+
+/// The fields of a struct that differ from their defaults.
+fn given<T: Debug + Default>(value: &T) -> String {
+    let fields = |value: &T| {
+        let text = format!("{value:?}");
+        let (mut fields, mut depth) = (vec![String::new()], 0);
+        for letter in text[text.find('{').expect("a struct") + 1..text.len() - 2].chars() {
+            depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
+            match fields.last_mut() {
+                Some(field) if letter != ',' || depth != 0 => field.push(letter),
+                _ => fields.push(String::new()),
+            }
+        }
+        fields
+    };
+    let usual = fields(&T::default());
+    format!(
+        "({})",
+        fields(value).into_iter().filter(|field| !usual.contains(field)).collect::<Vec<_>>().join(",").trim()
+    )
 }
 
 struct Function<'a> {

@@ -108,7 +108,10 @@ fn nesting_and_expansion_are_limited() {
     ] {
         assert!(fault(&text).contains("limit"), "{}", fault(&text));
     }
-    assert!(read("@g = global [1000000000000 x [9 x i8]] zeroinitializer").contains("chunks: []"));
+    assert!(
+        read("@g = global [1000000000000 x [9 x i8]] zeroinitializer")
+            .ends_with("size 9000000000000, constant false, ()\n")
+    );
 }
 
 #[test]

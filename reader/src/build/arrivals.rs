@@ -69,10 +69,9 @@ fn explain(graph: &Graph, block: Block, incoming: &[(Value, Block)]) -> Result<(
     if let Some(entry) = incoming.iter().position(|(_, from)| edges[from.as_u32() as usize] == 0) {
         fail!("the block in entry {} of this phi is not a predecessor of the phi's own", entry + 1);
     }
-    let count: usize = edges.iter().sum();
     incoming.iter().for_each(|(_, from)| edges[from.as_u32() as usize] = 0);
     if edges.iter().any(|&count| count != 0) {
         fail!("this phi has no value for one of its block's predecessors");
     }
-    fail!("this phi needs one entry for each of the {count} edges that enter its block")
+    fail!("this phi needs as many entries for a predecessor as there are edges from it")
 }

@@ -137,7 +137,9 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             {
                 self.float(float)
             }
-            (b'0'..=b'9' | b'-' | b'u', Ty::Value(int)) if int.is_scalar_int() && self.at.peek_word() != b"undef" => {
+            (b'0'..=b'9' | b'-' | b'u', Ty::Value(int))
+                if int.is_scalar_int() && !matches!(self.at.rest(), [b'u', b'a'..=b'z', ..]) =>
+            {
                 self.wide_integer(ty)
             }
             _ => self.keyword_constant(ty),

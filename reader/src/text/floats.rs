@@ -7,6 +7,7 @@ use rustc_apfloat::{Float, Round, Status};
 
 use super::Parser;
 use crate::constant::Operand;
+use crate::lossy;
 use crate::types::{Pool, Ty};
 
 /// More characters than the exact value of any `fp128` needs.
@@ -23,7 +24,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             length = rest.len().min(run(length + 1) + 1);
         }
         let bits = str::from_utf8(&rest[..length]).ok().and_then(|text| literal(text, ty));
-        let bits = bits.ok_or_else(|| self.at.expected(&format!("a number that {ty} holds")))?;
+        let Some(bits) = bits else { fail!("`{}` is not a number that {ty} holds", lossy(&rest[..length.min(40)])) };
         self.at.advance(length);
         match ty {
             Type::F128 => self.pool().wide(Ty::Value(ty), &[bits as u64, (bits >> 64) as u64], 0),
