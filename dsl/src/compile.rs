@@ -9,11 +9,18 @@ use crate::machine::{self, Machine};
 use crate::rules::{self, Rules};
 use crate::semantics::Semantics;
 use crate::syntax::{self, Description, Inputs};
-use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object};
+use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object, wave};
 
 /// Every keyword that may begin an item, by the phase that reads it.
-const KEYWORDS: &[&[&str]] =
-    &[&["target"], context::KEYWORDS, machine::KEYWORDS, frame::KEYWORDS, object::KEYWORDS, rules::KEYWORDS];
+const KEYWORDS: &[&[&str]] = &[
+    &["target"],
+    context::KEYWORDS,
+    machine::KEYWORDS,
+    frame::KEYWORDS,
+    object::KEYWORDS,
+    wave::KEYWORDS,
+    rules::KEYWORDS,
+];
 
 /// A description that has passed every check.
 #[derive(Debug)]
@@ -50,6 +57,7 @@ pub(crate) fn tables(
     let conventions = machine::conventions(&cx, &machine.registers)?;
     let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
     let frame = frame::lower(&cx, &machine)?;
+    let wave = wave::lower(&cx, &machine)?;
     let object = object::lower(&cx, &machine)?;
 
     let Machine { registers, immediates, defs, .. } = machine;
@@ -75,6 +83,7 @@ pub(crate) fn tables(
         instructions: leak_all(defs.iter().map(|def| def.info)),
         conventions,
         frame,
+        wave,
         object,
     };
     Ok((tables, semantics, listing))

@@ -18,6 +18,7 @@ mod rules;
 pub mod semantics;
 pub mod source;
 pub mod syntax;
+mod wave;
 
 pub use codes::Code;
 pub use compile::{Compiled, compile};

@@ -98,6 +98,10 @@ table_types! {
         OneUse,
         /// Whether its users would rather have it sign-extended than zero-extended: only a hint.
         PrefersSigned,
+        /// Whether all the lanes of a wave that compute it get the same value. Outside selection, never.
+        Uniform,
+        /// Whether it is, besides, to be had from a register that they share.
+        Scalar,
     }
 
     /// A promise or a demand that the input attaches to a node.

@@ -1,6 +1,6 @@
 //! Machine instructions: their operands, syntax, encoding and what passes need to know of their meaning.
 
-use crate::{ClassId, Condition, Effect, Emit, Expr, Register, RelocationId};
+use crate::{ClassId, Condition, Effect, Emit, Expr, Register, Regroup, RelocationId};
 
 table_ids! {
     /// A machine instruction.
@@ -38,6 +38,8 @@ pseudo_opcodes! {
     INLINE_ASM,
     /// `index`: the function's call-frame directive with this index.
     CFI,
+    /// `mask, inverted`: the lanes of a mask, or if inverted the others, take the first successor, and the rest the second.
+    DIVERGE,
 }
 
 table_types! {
@@ -73,6 +75,8 @@ table_types! {
         pub commutative: bool,
         /// Whether it runs in every lane, whatever the execution mask says.
         pub unmasked: bool,
+        /// What it does, if it only gives registers another name.
+        pub regroups: Option<Regroup>,
     }
 
     /// How an instruction passes control on, which follows from what it `does`.
@@ -180,6 +184,7 @@ impl Instruction {
         address: None,
         commutative: false,
         unmasked: false,
+        regroups: None,
     };
 }
 

@@ -43,6 +43,7 @@ mod plan;
 mod registers;
 mod rules;
 mod types;
+mod wave;
 
 pub use convention::*;
 pub use expr::*;
@@ -56,6 +57,7 @@ pub use plan::*;
 pub use registers::*;
 pub use rules::*;
 pub use types::*;
+pub use wave::*;
 
 table_types! {
     /// Everything that the runtime knows about one target.
@@ -92,6 +94,8 @@ table_types! {
         pub conventions: &'static [Convention],
         /// Stack frames, copies, spills and branches.
         pub frame: Frame,
+        /// How lanes are switched on and off, if they share a program counter.
+        pub wave: Option<Wave>,
         /// Assembly syntax, relocations and the object format.
         pub object: ObjectFormat,
     }

@@ -1,6 +1,6 @@
 //! The operations of the DAG. Descriptions declare them all; the reader and the runtime know the core ones by id.
 
-use crate::{Dimension, TypeExpr};
+use crate::{Dimension, TypeExpr, Uniformity};
 
 table_ids! {
     /// An operation.
@@ -26,7 +26,7 @@ core_ops! {
     CONST "const", WIDE_CONST "wide_const", POISON "poison", SYMBOL "symbol", SLOT "slot",
     // The runtime's own, which no rule sees.
     PARAM "param", RESULT "result", PHI "phi", SWITCH "switch", INLINE_ASM "inline_asm", FORK "fork",
-    VA_START "va_start",
+    VA_START "va_start", PER_LANE "per_lane",
     // How values of illegal types are held.
     INNER "inner", OUTER "outer", LO "lo", HI "hi", PAIR "pair",
     // Control.
@@ -114,6 +114,10 @@ table_types! {
         pub effect: Effect,
         /// Whether its first two operands may be exchanged.
         pub commutative: bool,
+        /// Whether the lanes of a wave agree on its results.
+        pub uniformity: Uniformity,
+        /// A bit for each operand on which they are promised to agree.
+        pub uniform_operands: u16,
         /// Its first result is sign-extended from this many bits; zero if nothing is known.
         pub extends: u8,
         /// For a library routine, its symbol.
@@ -179,5 +183,13 @@ table_types! {
         Ignored,
         /// An error with this message.
         Refused(&'static str),
+    }
+}
+
+impl OpInfo {
+    /// Whether the lanes of a wave are promised to agree on the operand with this index.
+    #[inline]
+    pub fn is_uniform(&self, operand: usize) -> bool {
+        operand < u16::BITS as usize && self.uniform_operands >> operand & 1 != 0
     }
 }

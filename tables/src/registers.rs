@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Condition, TypeExpr};
+use crate::{Condition, RegisterBank, TypeExpr};
 
 table_ids! {
     /// A machine register.
@@ -50,20 +50,23 @@ table_types! {
         pub virtual_prefix: Option<&'static str>,
         /// Whether its values can be copied and spilled. Flags cannot: they are computed again.
         pub copyable: bool,
-        /// The control-flow graph that its values' liveness follows.
-        pub flow: Flow,
         /// Whether the lanes of a wave share each register. Otherwise each lane has its own.
         pub per_wave: bool,
         /// Whether it holds an `i1` for each lane, as one bit of a register that they share.
         pub lane_mask: bool,
     }
+}
 
-    /// One of a function's two control-flow graphs, which differ only where lanes can diverge.
-    pub enum Flow {
-        /// The paths that one lane can take.
-        Logical,
-        /// The paths that the program counter can take.
-        Linear,
+impl RegisterClass {
+    /// How the lanes of a wave share its registers.
+    #[inline]
+    pub fn bank(&self) -> RegisterBank {
+        match self {
+            RegisterClass { per_wave: false, .. } => RegisterBank::Lane,
+            RegisterClass { lane_mask: true, .. } => RegisterBank::Mask,
+            RegisterClass { copyable: false, .. } => RegisterBank::Flag,
+            _ => RegisterBank::Scalar,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rules as small programs: checks that match nodes, then steps that make nodes or instructions.
 
-use crate::{Expr, HookId, Op, Opcode, Register, RelocationId, Slot, TypeExpr};
+use crate::{Expr, HookId, Op, Opcode, Register, RegisterBank, RelocationId, Slot, TypeExpr};
 
 /// The most slots that one rule may use.
 pub const MAX_SLOTS: usize = 96;
@@ -100,6 +100,8 @@ table_types! {
         pub emits: &'static [Emit],
         /// The root's results: each a [`Source::Temporary`], a [`Source::Slot`] or a [`Source::Register`].
         pub results: &'static [Source],
+        /// The bank of the first, unless there is none or that follows the banks of the operands.
+        pub bank: Option<RegisterBank>,
     }
 
     /// An instruction to make.

@@ -10,7 +10,7 @@ mod transfers;
 
 use std::cmp::Reverse;
 
-use girih_tables::{ClassId, Frame, Register, RegisterClass, RegisterSet};
+use girih_tables::{ClassId, Frame, Register, RegisterClass, RegisterSet, Type, TypeExpr};
 
 use self::recipes::Recipes;
 use crate::context::Context;
@@ -95,10 +95,19 @@ impl<'a> Items<'a> {
         decl.required(keyword)?.takes(&[])?.single()
     }
 
-    /// The classes whose values the allocator may copy and spill.
+    /// The classes whose values the allocator may copy and spill. On a wave it takes tuples apart, and an `i1` lies in
+    /// the registers of some other class.
     fn stored_classes(&self) -> impl Iterator<Item = (ClassId, &'a RegisterClass)> {
         let classes = (0..=u8::MAX).map(ClassId).zip(&self.machine.registers.classes);
-        classes.filter(|(id, class)| class.root == *id && class.copyable && class.virtual_prefix.is_none())
+        let has_wave = self.cx.description.all("wave").next().is_some();
+        classes.filter(move |&(id, class)| {
+            let is_covered = self.machine.registers.width(id) > 1 || class.types == [TypeExpr::Fixed(Type::I1)];
+            class.root == id
+                && class.copyable
+                && !class.types.is_empty()
+                && class.virtual_prefix.is_none()
+                && !(has_wave && is_covered)
+        })
     }
 
     fn hole(&self, message: String, help: &str) -> Diagnostic {

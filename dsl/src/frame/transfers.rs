@@ -73,7 +73,7 @@ pub(super) fn inverses(items: &Items) -> Result<&'static [(Opcode, Opcode)]> {
         pairs.extend([(first, second), (second, first)]);
     }
     let lacks_inverse = |index: usize| pairs.iter().all(|(branch, _)| branch.index() != index);
-    let mut defs = machine.defs.iter().enumerate();
+    let mut defs = machine.defs.iter().enumerate().skip(Opcode::PSEUDO.len());
     match defs.find(|&(index, def)| def.info.control == Control::Branches && lacks_inverse(index)) {
         Some((_, def)) => {
             Err(Diagnostic::new(Code::Hole, def.name.span, format!("the branch `{}` has no inverse", def.name))

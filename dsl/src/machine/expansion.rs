@@ -42,7 +42,7 @@ impl Machine {
         let assembled = sequence.finish()?;
         assembled.ensure(cx, def.when)?;
         for Emit { opcode, operands } in assembled.emits {
-            if !is_real(*opcode) {
+            if !is_real(*opcode) || self.defs[opcode.index()].info.regroups.is_some() {
                 return Err(error(&format!(
                     "expands to `{}`, which is a pseudo-instruction too",
                     self.defs[opcode.index()].name

@@ -9,7 +9,8 @@ use crate::syntax::{Decl, Expr, ExprKind, Head, Name, Part, Rewriter, count};
 use crate::{Code, Diagnostic, Result, intern};
 
 /// The clauses that replace inherited ones. The others add to them.
-const OVERRIDING: &[&str] = &["asm", "mnemonic", "encoding", "size", "expands", "unselected", "unmasked"];
+const OVERRIDING: &[&str] =
+    &["asm", "mnemonic", "encoding", "size", "expands", "unselected", "unmasked", "extracts", "gathers"];
 const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "raw"];
 
 /// The instruction classes of a description.

@@ -1,6 +1,6 @@
 //! Instructions: their operands and their text.
 
-use girih_tables::{Effect, Instruction, Opcode, OperandInfo, Register, Role, SyntaxPiece};
+use girih_tables::{Control, Effect, Instruction, Opcode, OperandInfo, Register, Role, SyntaxPiece};
 
 use super::encoding::Encoding;
 use super::inherit::Classes;
@@ -35,7 +35,11 @@ impl Machine {
 
         for (index, decl) in (Opcode::PSEUDO.len()..).zip(&decls) {
             let Def { name, info, .. } = self.defs[index];
-            if decl.all("expands").next().is_none() && info.fixed.is_empty() && !encodings.is_empty() {
+            if decl.all("expands").next().is_none()
+                && info.regroups.is_none()
+                && info.fixed.is_empty()
+                && !encodings.is_empty()
+            {
                 let error =
                     Diagnostic::new(Code::Encoding, name.span, format!("`{name}` has no encoding, and others have"));
                 errors.push(error.help("add `encoding`, or `expands` if it stands for other instructions"));
@@ -61,7 +65,8 @@ impl Machine {
         let mut info = Instruction { name: name.text, when: cx.export(when), operands, ..Instruction::BLANK };
         (info.implicit_uses, info.implicit_defs) = (implicit("uses")?, implicit("clobbers")?);
         info.unmasked = decl.flag("unmasked")?;
-        let is_pseudo = decl.optional("expands")?.is_some();
+        info.regroups = self.regrouping(cx, decl, operands)?;
+        let is_pseudo = decl.optional("expands")?.is_some() || info.regroups.is_some();
         if let Some(text) = decl.setting("asm")? {
             let default = || Ok(intern(&name.text.to_lowercase().replace('_', ".")));
             let mnemonic = decl.setting("mnemonic")?.map_or_else(default, |text| cx.string(text))?;
@@ -164,8 +169,9 @@ fn built_in(cx: &Context, opcode: Opcode, name: &'static str) -> Def {
         Opcode::RELOAD => Effect::Reads,
         _ => Effect::Writes,
     };
+    let control = if opcode == Opcode::DIVERGE { Control::Branches } else { Control::Continues };
     let (info, name) =
-        (Instruction { name, effect, ..Instruction::BLANK }, Name { text: name, span: cx.description.span() });
+        (Instruction { name, effect, control, ..Instruction::BLANK }, Name { text: name, span: cx.description.span() });
     Def { name, layer: Layer::PRELUDE, when: Bdd::TRUE, info, does: Vec::new(), unselected: true, raw: Vec::new() }
 }
 

@@ -1,5 +1,6 @@
 //! The machine half of a description: registers, immediates, instructions and calling conventions.
 
+mod banks;
 mod conventions;
 mod encoding;
 mod expansion;

@@ -1,6 +1,6 @@
 //! Registers and their classes.
 
-use girih_tables::{ClassId, Condition, Flow, Register, RegisterClass, RegisterInfo, Type};
+use girih_tables::{ClassId, Condition, Register, RegisterClass, RegisterInfo, Type};
 
 use super::Names;
 use crate::bdd::Bdd;
@@ -10,10 +10,10 @@ use crate::{Code, Diagnostic, Diagnostics, Result, Span, intern, leak_all};
 
 /// The clauses of any class, those of one that makes types legal, and those of one that declares registers.
 const CLASS: &[&str] = &["order"];
-const ROOT: &[&str] = &["uncopyable", "linear", "reserved", "boxed", "lane_mask"];
+const ROOT: &[&str] = &["uncopyable", "reserved", "boxed", "lane_mask"];
 const NEW: &[&str] =
     &["names", "alias", "spelled", "encoding", "dwarf", "zero", "reserve_flags", "per_wave", "execution_mask"];
-const TUPLES: &[&str] = &["align", "spelled"];
+const TUPLES: &[&str] = &["align", "spelled", "names"];
 
 /// A target's registers and their classes.
 #[derive(Debug)]
@@ -197,7 +197,6 @@ impl Registers {
             root: ClassId(self.classes.len() as u8),
             virtual_prefix,
             copyable: !decl.flag("uncopyable")?,
-            flow: if decl.flag("linear")? { Flow::Linear } else { Flow::Logical },
             per_wave,
             lane_mask,
         };
@@ -298,6 +297,7 @@ impl Registers {
         let alignment: u16 = decl.setting("align")?.map_or(Ok(1), |alignment| cx.integer(alignment))?;
         let pattern = decl.setting("spelled")?.map(|pattern| cx.string(pattern)).transpose()?;
         let mut members = Vec::new();
+        let base = parts.first().map_or(0, |part| self.list[part.index()].encoding);
         for run in parts.windows(length.into()) {
             let (first, last) = (run[0].index(), run[run.len() - 1].index());
             let name = Name {
@@ -311,8 +311,8 @@ impl Registers {
             let spell = |pattern: &str| {
                 intern(
                     &pattern
-                        .replace("{first}", &first.encoding.to_string())
-                        .replace("{last}", &last.encoding.to_string()),
+                        .replace("{first}", &(first.encoding - base).to_string())
+                        .replace("{last}", &(last.encoding - base).to_string()),
                 )
             };
             let info = RegisterInfo {
@@ -327,6 +327,9 @@ impl Registers {
         }
         if members.is_empty() {
             return Err(Diagnostic::new(Code::Registers, decl.span, "the class has no such run of registers"));
+        }
+        if pattern.is_none() {
+            self.rename(cx, decl, &members)?;
         }
         Ok(members)
     }

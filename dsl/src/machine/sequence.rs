@@ -242,6 +242,9 @@ impl<'a> Sequence<'a> {
                     self.temporaries.push(class);
                     Source::Temporary((self.temporaries.len() - 1) as u8)
                 }
+                _ if def.info.regroups.is_some() => {
+                    self.part(written.next().expect("the count was checked"), operand)?
+                }
                 _ => self.operand(written.next().expect("the count was checked"), operand)?,
             };
             if names_outputs && tie(index).is_some_and(|output| operands[output] != source) {
@@ -254,9 +257,30 @@ impl<'a> Sequence<'a> {
             return Err(Diagnostic::new(Code::Limit, name.span, "this sequence is too long"));
         }
         self.need(def.when, name.span, format!("`{name}` may not exist here"));
+        if def.info.regroups.is_some() {
+            self.follow_banks(&operands);
+        }
         let results = operands[..outputs].to_vec();
         self.emits.push(Emit { opcode, operands: leak_all(operands) });
         Ok(results)
+    }
+
+    /// An input of an instruction that regroups, which may be in either bank.
+    fn part(&mut self, expr: &Expr, wanted: &OperandInfo) -> Result<Source> {
+        let class = wanted.class.and_then(|class| self.machine.registers.lane_counterpart(class)).or(wanted.class);
+        self.operand(expr, &OperandInfo { class, ..*wanted })
+    }
+
+    /// Gives each lane its own output of such an instruction, if it has its own of any input.
+    fn follow_banks(&mut self, operands: &[Source]) {
+        let registers = &self.machine.registers;
+        let mut classes = operands[1..].iter().filter_map(|&input| self.class_of(input));
+        if classes.any(|class| !registers.classes[class.index()].per_wave)
+            && let Source::Temporary(output) = operands[0]
+        {
+            let class = &mut self.temporaries[usize::from(output)];
+            *class = registers.lane_counterpart(*class).unwrap_or(*class);
+        }
     }
 
     fn need(&mut self, when: Bdd, span: Span, problem: String) {
@@ -318,7 +342,10 @@ impl<'a> Sequence<'a> {
             // Whoever assigns a temporary keeps it within the classes of all its uses.
             Source::Temporary(index) => {
                 let own = self.temporaries[usize::from(index)];
-                registers.is_within(own, class) || registers.is_within(class, own)
+                // Selection copies a scalar to the lanes that need it.
+                let spreads = self.host.is_some()
+                    && registers.lane_counterpart(own) == Some(registers.classes[class.index()].root);
+                registers.is_within(own, class) || registers.is_within(class, own) || spreads
             }
             _ => false,
         }

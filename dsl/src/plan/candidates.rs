@@ -95,7 +95,10 @@ impl<'a> Candidates<'a> {
                 let same_shape = self.rule(earlier.rule).checks == rule.checks;
                 // The runtime abandons a constant's pattern if it materializes too much.
                 let may_give_up = rule.op == Op::CONST && graph.arm(earlier).body.materialized().next().is_some();
-                let forestalls = (same_shape || self.rule(earlier.rule).checks.is_empty())
+                // The runtime may want the result in one bank or in another.
+                let banks = [earlier, option].map(|option| graph.arm(option).body.bank());
+                let forestalls = !matches!(banks, [Some(first), Some(second)] if first != second)
+                    && (same_shape || self.rule(earlier.rule).checks.is_empty())
                     && !may_give_up
                     && guards(earlier).all(|guard| guards(option).any(|own| own == guard));
                 if !forestalls {

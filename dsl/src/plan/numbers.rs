@@ -240,7 +240,7 @@ impl World<'_> {
                 bytes => Number::between(1, 1 << (bytes.max - 1).max(1).ilog2()),
             },
             (Query::Alignment(_) | Query::SignBits, _) => Number::between(1, 1 << 32),
-            (Query::Flag(_) | Query::OneUse, _) => Number::BOOLEAN,
+            (Query::Flag(_) | Query::OneUse | Query::Uniform | Query::Scalar, _) => Number::BOOLEAN,
             (Query::Space(_) | Query::Demanded, _) => Number::between(0, 1 << 32),
             (Query::KnownZeros | Query::PrefersSigned, _) => Number::ANY,
         }

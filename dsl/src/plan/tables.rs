@@ -181,8 +181,8 @@ impl Writer<'_> {
                     self.rewrites.push(Rewrite { origin, checks, body });
                     self.rewrites.len()
                 }
-                Body::Instructions { emits, results } => {
-                    self.patterns.push(Pattern { origin, checks, emits, results });
+                Body::Instructions { emits, results, bank } => {
+                    self.patterns.push(Pattern { origin, checks, emits, results, bank });
                     self.patterns.len()
                 }
                 Body::Refusal(_) => unreachable!("a refusal is stored in its case"),

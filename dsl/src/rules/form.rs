@@ -3,8 +3,8 @@
 //! Types and numbers are the tables' own expressions. A type variable is written as the place where a node shows it.
 
 use girih_tables::{
-    AccessExpr, AddressSpace, Binary, Check, Emit, Expr, Holding, Op, OpInfo, Slot, Source, Steps, Type, TypeExpr,
-    TypeKind,
+    AccessExpr, AddressSpace, Binary, Check, Emit, Expr, Holding, Op, OpInfo, RegisterBank, Slot, Source, Steps, Type,
+    TypeExpr, TypeKind,
 };
 
 use crate::bdd::Bdd;
@@ -220,7 +220,7 @@ pub struct Arm {
 #[allow(missing_docs)]
 pub enum Body {
     Nodes(Steps),
-    Instructions { emits: &'static [Emit], results: &'static [Source] },
+    Instructions { emits: &'static [Emit], results: &'static [Source], bank: Option<RegisterBank> },
     Refusal(&'static str),
 }
 
@@ -233,10 +233,15 @@ impl Body {
         }
     }
 
+    /// The bank that its instructions leave their result in, if they decide that.
+    pub fn bank(self) -> Option<RegisterBank> {
+        if let Body::Instructions { bank, .. } = self { bank } else { None }
+    }
+
     /// The types of the numbers that it puts in registers.
     pub fn materialized(self) -> impl Iterator<Item = TypeExpr> {
         let (emits, results) = match self {
-            Body::Instructions { emits, results } => (emits, results),
+            Body::Instructions { emits, results, .. } => (emits, results),
             Body::Nodes(_) | Body::Refusal(_) => Default::default(),
         };
         emits.iter().flat_map(|emit| emit.operands).chain(results).filter_map(|source| match *source {

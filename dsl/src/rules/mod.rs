@@ -2,6 +2,7 @@
 //!
 //! This module brings them to one normal [`form`], which the [planner](crate::plan) then checks and orders.
 
+mod banks;
 mod calls;
 mod does;
 pub mod form;

@@ -19,6 +19,8 @@ const QUERIES: &[(&str, Query)] = &[
     ("demanded", Query::Demanded),
     ("one_use", Query::OneUse),
     ("prefers_signed", Query::PrefersSigned),
+    ("uniform", Query::Uniform),
+    ("scalar_value", Query::Scalar),
     ("nuw", Query::Flag(Flag::Nuw)),
     ("nsw", Query::Flag(Flag::Nsw)),
     ("exact", Query::Flag(Flag::Exact)),

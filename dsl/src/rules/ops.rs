@@ -2,6 +2,7 @@
 
 use girih_tables::{
     Binary, CORE_ENUMS, Effect, Expr as Number, HookId, Measure, Op, OpInfo, Parameter, Query, TypeExpr, TypeKind,
+    Uniformity,
 };
 use rustc_hash::FxHashMap;
 
@@ -35,6 +36,8 @@ const OP_CLAUSES: &[&str] = &[
     "means",
     "builtin",
     "extends",
+    "uniform",
+    "divergent",
 ];
 const ROUTINE_CLAUSES: &[&str] = &["symbol", "pure", "traps", "reads", "writes", "means"];
 const KINDS: [&str; 9] =
@@ -209,6 +212,8 @@ impl<'a> Vocabulary<'a> {
         }
         let shows_hidden = variables.iter().any(|(shown, _)| *shown == TypeExpr::MemoryOf(0));
         let symbol = decl.setting("symbol")?.map_or(Ok(head.name.text), |symbol| cx.string(symbol))?;
+        let effect = effect.unwrap_or(if is_routine { Effect::Traps } else { Effect::Pure });
+        let (uniformity, uniform_operands) = uniformity(decl, effect >= Effect::Writes || is_routine)?;
         let info = OpInfo {
             name: head.name.text,
             operands,
@@ -217,7 +222,9 @@ impl<'a> Vocabulary<'a> {
             attributes: leak_all(attributes),
             accesses,
             memory: memory.or(hidden.filter(|_| shows_hidden)).map_or(Ok(NO_TYPE), ty)?,
-            effect: effect.unwrap_or(if is_routine { Effect::Traps } else { Effect::Pure }),
+            effect,
+            uniformity,
+            uniform_operands,
             commutative: decl.flag("commutative")?,
             extends: decl.setting("extends")?.map_or(Ok(0), |bits| cx.integer(bits))?,
             routine: is_routine.then_some(symbol),
@@ -347,6 +354,23 @@ struct Brackets<'e> {
     attributes: Vec<Variants>,
     accesses: u8,
     memory: Option<&'e Expr>,
+}
+
+/// Reads `uniform;`, `divergent;` and `uniform x, y;`. An op that acts may give each lane another answer.
+fn uniformity(decl: &Decl, acts: bool) -> Result<(Uniformity, u16)> {
+    let ExprKind::Call(_, parameters) = &decl.single()?.kind else { return Ok((Uniformity::Never, 0)) };
+    let varies = decl.flag("divergent")? || acts && !parameters.is_empty();
+    let (mut results, mut operands) = (if varies { Uniformity::Never } else { Uniformity::Inherited }, 0);
+    for clause in decl.all("uniform") {
+        if clause.takes(&[])?.head.is_empty() {
+            results = Uniformity::Always;
+        }
+        for name in &clause.head {
+            let position = parameters.iter().position(|it| it.typed().is_ok_and(|(own, _)| name.is(own.text)));
+            operands |= 1 << position.ok_or_else(|| name.expected("the name of an operand"))?;
+        }
+    }
+    Ok((results, operands))
 }
 
 fn type_kind(kind: &Expr) -> Result<TypeKind> {

@@ -55,12 +55,15 @@ impl Reader<'_> {
         }
 
         let assembled = sequence.finish()?;
-        let body = Body::Instructions { emits: assembled.emits, results: leak_all(results) };
+        let (banks, bank) =
+            (self.bank_guards(left.op, assembled.emits, &results), self.result_bank(assembled.emits, &results));
+        let body = Body::Instructions { emits: assembled.emits, results: leak_all(results), bank };
         let materialized = body.materialized().map(|ty| {
             let native = Number::Native(Op::CONST, leak_all([ty]), &[]);
             if left.op == Op::CONST { either(Number::SameType(ty, TypeExpr::Of(0)), native) } else { native }
         });
-        let conditions = [self.cx.holds(assembled.when)].into_iter().chain(assembled.guards).chain(materialized);
+        let conditions =
+            [self.cx.holds(assembled.when)].into_iter().chain(assembled.guards).chain(materialized).chain(banks);
         let guards = conditions.flat_map(|condition| left.guards_for(condition, right.span)).collect();
         Ok(Arm { span: right.span, guards, needs: vec![], obligations: nodes.obligations.into_inner(), body })
     }

@@ -19,7 +19,9 @@ struct Junction {
 impl Builder<'_> {
     /// Ends the current block with a branch on a value of the input.
     pub(super) fn branch_on(&mut self, test: Value, yes: Edge, no: Edge) {
-        let depth = if self.context.options.optimize && yes.to != no.to { DEEPEST } else { 0 };
+        // A wave would take each of the branches in turn.
+        let pays = self.context.options.optimize && yes.to != no.to && self.tables.wave.is_none();
+        let depth = if pays { DEEPEST } else { 0 };
         self.branch_by_parts(test, yes, no, depth);
     }
 

@@ -140,6 +140,13 @@ impl Dag {
             Op::SEXT => Facts::new(width, 0, of(0).signs() + width - source_width()),
             Op::TRUNC => of(0).truncated(source_width(), width),
             Op::FREEZE => of(0),
+            Op::LO if source_width() <= 64 && self.ty(operands[0]).is_scalar_int() => {
+                of(0).truncated(source_width(), width)
+            }
+            Op::HI if source_width() <= 64 && self.ty(operands[0]).is_scalar_int() => {
+                Facts::new(width, of(0).zeros >> (source_width() - width), of(0).signs())
+            }
+            Op::PAIR => Facts::new(width, of(0).zeros | of(1).zeros << source_width(), of(1).signs()),
             Op::SELECT | Op::FORK => of(1).meet(of(2)),
             Op::PHI => {
                 operands.iter().map(|&input| self.notes[input].facts).reduce(Facts::meet).unwrap_or(Facts::UNKNOWN)

@@ -83,7 +83,7 @@ impl Builder<'_> {
     /// Lets a legalized node stand for its result, so that combines can still see what it was.
     #[inline]
     pub(super) fn held_like(&mut self, root: Value, result: Value) -> Value {
-        if result == NO_VALUE || !matches!(self.dag.graph[result].op, Op::OUTER | Op::PAIR) {
+        if result == NO_VALUE || !matches!(self.dag.graph[result].op, Op::OUTER | Op::PAIR) || self.is_legal(result) {
             return result;
         }
         let held = self.dag.notes[result];

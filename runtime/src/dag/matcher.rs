@@ -5,7 +5,7 @@ use std::cell::Cell;
 use girih_tables::{Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, OpInfo, Query, Slot, Type, TypeExpr};
 use smallvec::SmallVec;
 
-use super::Dag;
+use super::{Dag, Spread};
 use crate::ir::{Node, Value};
 use crate::{Context, Hook};
 
@@ -207,6 +207,8 @@ impl<'a> Matcher<'a> {
             Query::Demanded => node.ty.bits().into(),
             Query::OneUse => (note.uses <= 1).into(),
             Query::PrefersSigned => note.leaning.into(),
+            Query::Uniform => (note.spread <= Spread::Uniform).into(),
+            Query::Scalar => (note.spread == Spread::Scalar).into(),
         }
     }
 }

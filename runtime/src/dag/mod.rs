@@ -78,6 +78,21 @@ pub struct Note {
     pub uses: u8,
     /// Above zero if its users would rather have it sign-extended, and below if zero-extended.
     pub leaning: i8,
+    /// How the lanes of a wave hold it.
+    pub spread: Spread,
+}
+
+/// How the lanes of a wave hold a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spread {
+    /// They agree on it, and it is computed once for them all.
+    Scalar,
+    /// They agree on it, but each computes it.
+    Uniform,
+    /// They may disagree.
+    Divergent,
+    /// Nothing has looked.
+    Unknown,
 }
 
 /// The home of a node that has none.
@@ -114,6 +129,7 @@ impl Dag {
             case: 0,
             uses: 0,
             leaning: 0,
+            spread: Spread::Unknown,
         });
         self.graph.push(node, place)
     }

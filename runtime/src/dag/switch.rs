@@ -132,7 +132,7 @@ impl Builder<'_> {
 
     fn choose_leaves<'r>(&self, mut runs: &'r [Run]) -> Vec<Leaf<'r>> {
         let word_bits = self.subtarget.pointer(0).width();
-        let tables_allowed = !self.attributes.no_jump_tables;
+        let tables_allowed = !self.attributes.no_jump_tables && self.tables.wave.is_none();
         let is_dense = |runs: &[Run], sparsest| span(runs) <= sparsest * runs.len() as i128;
         let mut leaves = Vec::new();
         while !runs.is_empty() {

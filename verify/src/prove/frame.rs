@@ -146,7 +146,7 @@ impl Run<'_> {
             Query::Demanded if slot != 0 || !self.is_selecting => return literal(frame.types[&slot].bits()),
             Query::KnownZeros => 64,
             Query::SignBits | Query::Demanded => frame.types[&slot].bits().max(1).ilog2() + 1,
-            Query::Flag(_) | Query::OneUse => 1,
+            Query::Flag(_) | Query::OneUse | Query::Uniform | Query::Scalar => 1,
             Query::PrefersSigned => 2,
         };
         let fact = Term::variable(format!("{query:?} {slot}"), width);

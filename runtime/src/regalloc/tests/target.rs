@@ -80,7 +80,6 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         root,
         virtual_prefix: None,
         copyable: true,
-        flow: Flow::Logical,
         per_wave: false,
         lane_mask: false,
     };
@@ -161,5 +160,6 @@ const BARE: Tables = Tables {
     instructions: &[],
     conventions: &[],
     frame: Frame::NONE,
+    wave: None,
     object: ObjectFormat::PLAIN,
 };
