@@ -1,7 +1,7 @@
 //! What ops, instructions and relocations mean, for the prover and the simulator. The compiler needs none of it, so
 //! it stands beside the tables.
 
-use girih_tables::{ClassId, Expr as Number, Register, RelocationId, Slot, Steps, TypeExpr};
+use girih_tables::{ClassId, Condition, Expr as Number, Register, RelocationId, Slot, Steps, TypeExpr};
 
 use crate::context::{Context, Scope};
 use crate::machine::Machine;
@@ -23,6 +23,8 @@ pub struct Semantics {
     pub ignored_jump_bits: u32,
     /// How many threads make up a wave.
     pub wave_lanes: u32,
+    /// When a kernel starts with all its thread's ids in one register.
+    pub packed_thread_ids: Condition,
 }
 
 /// Steps, and when they apply.
@@ -129,7 +131,9 @@ impl Semantics {
             setting.map_or(Ok(0), |setting| cx.integer::<u8>(&setting.value)).map(u32::from)
         };
         let (ignored_jump_bits, wave_lanes) = (setting("ignored_jump_bits")?, setting("wave_lanes")?.clamp(1, 64));
-        errors.finish(Semantics { means, does, relocations, boxed, ignored_jump_bits, wave_lanes })
+        let packed = cx.description.definitions.get("packed_thread_ids").map(|setting| cx.condition(&setting.value));
+        let packed_thread_ids = packed.transpose()?.map_or(Condition::NEVER, |packed| cx.export(packed));
+        errors.finish(Semantics { means, does, relocations, boxed, ignored_jump_bits, wave_lanes, packed_thread_ids })
     }
 }
 

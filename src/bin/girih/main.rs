@@ -25,7 +25,7 @@ enum Command {
     Asm(asm::Asm),
     /// Prints an ELF object or raw code as text that `asm` takes.
     Disasm(disasm::Disasm),
-    /// Runs a function in the simulator, by what each instruction does.
+    /// Runs a function or a kernel in the simulator, by what each instruction does.
     Run(run::Run),
     /// Compiles a witness for every case and random programs, and runs them against a reference.
     Test(test::Test),

@@ -10,6 +10,7 @@ use girih::{FileType, Options, Target};
 use girih_dsl::Sources;
 use girih_dsl::catalog::Catalog;
 use girih_dsl::syntax::{count, load};
+use girih_verify::sim::Simulator;
 use girih_verify::testing::{Bench, Failure, Slice, Verdict};
 
 /// The most failures of one kind whose programs are shown.
@@ -26,6 +27,9 @@ pub struct Test {
     /// The one architecture to test.
     #[arg(long)]
     triple: Option<String>,
+    /// The processor.
+    #[arg(long)]
+    cpu: Option<String>,
     /// The features to test, as in `+m,-c`. By default none, and then as many as go together.
     #[arg(long, allow_hyphen_values = true)]
     features: Option<String>,
@@ -94,9 +98,15 @@ impl Test {
         let mut variants = vec![];
         for triple in self.triple.clone().map_or_else(|| all.collect(), |triple| vec![triple]) {
             // Only running needs an object, and a description need not have an object format.
-            let file_type = if self.runs == 0 { FileType::Assembly } else { FileType::Object };
-            let plain =
-                Options { triple: Some(triple), abi: self.abi.clone(), file_type, verify: true, ..Options::default() };
+            let file_type = if self.runs == 0 { FileType::Assembly } else { Simulator::file_type(targets[0].tables) };
+            let plain = Options {
+                triple: Some(triple),
+                cpu: self.cpu.clone(),
+                abi: self.abi.clone(),
+                file_type,
+                verify: true,
+                ..Options::default()
+            };
             variants.push(Options { features: self.features.clone().unwrap_or_default(), ..plain.clone() });
             // Later features tend to imply earlier ones, and so go first.
             let flags =

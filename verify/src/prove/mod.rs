@@ -10,7 +10,7 @@ mod command;
 mod frame;
 mod instances;
 mod judge;
-mod logic;
+pub(crate) mod logic;
 mod machine;
 mod matching;
 mod memory;

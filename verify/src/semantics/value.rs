@@ -131,6 +131,13 @@ impl<W: Word> Value<W> {
     }
 }
 
+impl Value<Bits> {
+    /// The bytes that a store writes, whether or not they are poison.
+    pub fn to_plain_bytes(&self, big_endian: bool) -> Vec<u8> {
+        self.to_bytes(big_endian).iter().map(|byte| byte.bits.to_u64() as u8).collect()
+    }
+}
+
 impl fmt::Display for Lane<Bits> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.poison.is_set() { f.write_str("poison") } else { self.bits.fmt(f) }

@@ -4,21 +4,19 @@ use girih_runtime::Router;
 use girih_runtime::ir::{Extension, Param, ParamRole, Part};
 use girih_tables::{Convention, Lowering, Op, Parameter, Register, Source, Type};
 
-use super::effects::Execution;
 use super::fault::{FaultKind, Result};
 use super::memory::Permission;
-use super::registers::Registers;
-use super::thread::Thread;
-use super::tracked::Tracked;
+use super::registers::{Registers, value_of};
+use super::tape::{Player, Recorder};
+use super::tracked::{Cell, Tracked};
 use super::transfer::Transit;
+use super::wave::Wave;
 use super::{Machine, Simulator};
 use crate::semantics::{Lane, Operation, Value};
 use crate::word::{Bits, Word};
 
 /// The most calls that may be open at once.
 const MAX_FRAMES: usize = 1 << 17;
-/// How `get_rounding` numbers rounding to the nearest.
-const TO_NEAREST: u64 = 1;
 
 /// An argument of a call.
 #[derive(Clone, Debug)]
@@ -104,14 +102,17 @@ impl Simulator<'_> {
 
 impl Machine<'_> {
     /// Makes a thread that is about to run the first instruction of a function.
-    pub fn start(&mut self, function: &str, arguments: &[Argument], returns: &Returns) -> Result<Thread> {
+    pub fn start(&mut self, function: &str, arguments: &[Argument], returns: &Returns) -> Result<Wave> {
+        if self.simulator.has_grids() {
+            return Err(FaultKind::Input.because(format!("`{}` is not a kernel", function.escape_debug())));
+        }
         let (simulator, convention) = (self.simulator, self.simulator.convention_named(self.convention)?);
         let pc = self.symbol(function)?.start;
         let mut router = Router::for_arguments(simulator.subtarget, convention);
         let (pointer, size) = (simulator.subtarget.pointer(0), returns.parts.iter().map(end_of).max().unwrap_or(0));
         let result_address = match router.route_result(&returns.parts) {
             Some(_) => None,
-            None => Some(self.spaces[0].reserve(size, size.next_power_of_two(), Permission::Write)?),
+            None => Some(self.memory.reserve(size, size.next_power_of_two(), Permission::Write)?),
         };
         let hidden = result_address.map(|address| Argument::plain(Value::number(pointer, address.into())));
         let routes = hidden.iter().chain(arguments).map(|argument| {
@@ -121,17 +122,17 @@ impl Machine<'_> {
         let routes: Vec<_> = routes.collect();
 
         let alignment = u64::from(simulator.convention(convention).stack_alignment);
-        let below = self.stack_bytes.min(self.spaces[0].size() / 4).next_multiple_of(alignment);
+        let below = self.stack_bytes.min(self.memory.size() / 4).next_multiple_of(alignment);
         let size = below + u64::from(router.stack_bytes);
-        let base = self.spaces[0].reserve(size, alignment, Permission::Write)?;
-        let (registers, stack, state) = (Registers::new(simulator), base..base + size, Default::default());
-        let mut thread = Thread { pc, registers, stack, frames: vec![], state, rounding: TO_NEAREST, result_address };
-        self.set_address(&mut thread, simulator.tables.frame.stack_pointer, base + below);
+        let base = self.memory.reserve(size, alignment, Permission::Write)?;
+        let mut wave = Wave::new(0, pc, Registers::new(&simulator.layout, 1, usize::MAX));
+        (wave.stack, wave.result_address) = (base..base + size, result_address);
+        self.set_address(&mut wave, simulator.tables.frame.stack_pointer, base + below);
         if let Some(register) = simulator.thread_register() {
-            self.set_address(&mut thread, register, self.symbols.thread_pointer);
+            self.set_address(&mut wave, register, self.symbols.thread_pointer);
         }
 
-        let mut transit = Transit { machine: self, thread: &mut thread, word: router.word, stack: base + below };
+        let mut transit = Transit { machine: self, wave: &mut wave, word: router.word, stack: base + below };
         for (Argument { value, extension, role, .. }, route) in routes {
             let track = |bits: &Bits| Tracked::constant(bits.clone());
             let lanes = value.lanes.iter().map(|lane| Lane { bits: track(&lane.bits), poison: track(&lane.poison) });
@@ -143,18 +144,18 @@ impl Machine<'_> {
                 (Err(_), _) => {}
             }
         }
-        let exit = self.spaces[0].reserve(0, 16, Permission::Read)?;
-        self.link(&mut thread, exit)?;
-        self.enter(&mut thread, exit)?;
-        Ok(thread)
+        let exit = self.memory.reserve(0, 16, Permission::Read)?;
+        self.link(&mut wave, exit)?;
+        self.enter(&mut wave, exit)?;
+        Ok(wave)
     }
 
     /// What a finished thread's function returned.
-    pub fn results(&mut self, thread: &mut Thread, returns: &Returns) -> Result<Vec<Value<Bits>>> {
-        let (simulator, result_address) = (self.simulator, thread.result_address);
+    pub fn results(&mut self, wave: &mut Wave, returns: &Returns) -> Result<Vec<Value<Bits>>> {
+        let (simulator, result_address) = (self.simulator, wave.result_address);
         let router = Router::for_arguments(simulator.subtarget, simulator.convention_named(self.convention)?);
         let routes = router.route_result(&returns.parts).unwrap_or_default();
-        let transit = Transit { machine: self, thread, word: router.word, stack: 0 };
+        let transit = Transit { machine: self, wave, word: router.word, stack: 0 };
         let result = |(index, part): (usize, &Part)| {
             let value = match result_address {
                 Some(address) => transit.load(address + u64::from(part.offset), part.ty)?,
@@ -172,19 +173,21 @@ impl Machine<'_> {
     }
 
     /// Runs the library routine that the program has just called, and returns from it.
-    pub(super) fn run_routine(&mut self, thread: &mut Thread, name: &str) -> Result<()> {
-        let (simulator, convention) = (self.simulator, self.simulator.convention_named("ccc")?);
+    pub(super) fn run_routine(&mut self, wave: &mut Wave, name: &str) -> Result<()> {
+        let simulator = self.simulator;
         let found = (0..).map(Op).zip(simulator.tables.ops).find(|(_, info)| info.routine == Some(name));
+        let found = found.filter(|_| !simulator.has_grids());
         let unknown = || format!("`{}` is neither defined nor a routine of the description", name.escape_debug());
         let (op, info) = found.ok_or_else(|| FaultKind::NoMeaning.because(unknown()))?;
-        thread.pc = self.unlink(thread, self.return_address(thread))?;
+        let convention = simulator.convention_named("ccc")?;
+        wave.pcs[0] = self.unlink(wave, self.return_address(wave))?;
 
         let (subtarget, pointer) = (simulator.subtarget, simulator.subtarget.pointer(0));
         let ty = info.results.first().map_or(Type::NONE, |ty| subtarget.fixed_type(ty));
         let mut router = Router::for_arguments(subtarget, convention);
         let result_routes = router.route_result(&Returns::plain(ty).parts);
-        let (word, stack) = (router.word, self.stack_pointer(thread));
-        let transit = Transit { machine: self, thread, word, stack };
+        let (word, stack) = (router.word, self.stack_pointer(wave));
+        let transit = Transit { machine: self, wave, word, stack };
         let types = info.operands.iter().map(|operand| match operand {
             Parameter::Value(ty) => subtarget.fixed_type(ty),
             _ => pointer,
@@ -192,108 +195,95 @@ impl Machine<'_> {
         let mut receive = |ty| transit.receive(ty, &router.route(ty, false), router.routine_extension(ty));
         let result_address = result_routes.is_none().then(|| receive(pointer)).transpose()?;
         let operands = types.map(receive).collect::<Result<Vec<_>>>()?;
-        if let ("memcpy" | "memmove" | "memset", [to, _, size]) = (name, &operands[..]) {
-            self.check_block(to.bits(), size.bits())?;
-        }
 
         let operation = Operation { op: info, ty, memory: Type::NONE, attributes: &[], flags: &[] };
-        let results =
-            Execution { machine: self, thread, transfer: None }.evaluate(op, &operation, &[], &operands, 0)?;
-        self.clobber(thread, convention);
-        let mut transit = Transit { machine: self, thread, word, stack };
-        if let (Some(result), Some(address)) = (results.first(), result_address) {
-            transit.store(transit.machine.decided(address.bits(), "an address")?, result)?;
-        } else if let (Some(result), Some([route])) = (results.first(), result_routes.as_deref()) {
+        let (tape, result) = Recorder::routine(simulator, wave.rounding, (op, &operation), &operands)?;
+        let mut player = Player { machine: self, wave, tape: &tape, places: &[], pc: 0, running: 1, active: 1 };
+        player.play()?;
+        let result = result.map(|wire| value_of(ty, player.get(wire, 0)));
+        self.clobber(wave, convention);
+        let mut transit = Transit { machine: self, wave, word, stack };
+        if let (Some(result), Some(address)) = (&result, result_address) {
+            transit.store(transit.machine.decided(Cell::of(address.bits()), "an address")?, result)?;
+        } else if let (Some(result), Some([route])) = (&result, result_routes.as_deref()) {
             transit.send(result, route, router.routine_extension(ty))?;
         }
-        results.iter().for_each(|result| self.note(|| format!("gives {}", Tracked::of_value(result))));
-        self.leave(thread, true)
-    }
-
-    /// Checks that a block exists, before any time is spent on a size that may be wild.
-    fn check_block(&self, address: &Tracked, size: &Tracked) -> Result<()> {
-        match self.decided(size, "the size of a block")? {
-            0 => Ok(()),
-            size => self.spaces[0].find(self.decided(address, "an address")?, size, "a block").map(drop),
-        }
+        result.iter().for_each(|result| self.note(|| format!("gives {}", Tracked::of_value(result))));
+        self.leave(wave, true)
     }
 
     /// Leaves garbage in every register that a call may change.
-    fn clobber(&self, thread: &mut Thread, convention: u8) {
+    fn clobber(&self, wave: &mut Wave, convention: u8) {
         let simulator = self.simulator;
         let reserved = (0..simulator.tables.registers.len() as u16)
             .map(Register)
             .filter(|&it| simulator.subtarget.is_reserved(it));
         let kept = simulator.preserved(convention).chain(reserved.map(|register| (register, u32::MAX)));
-        let old = std::mem::replace(&mut thread.registers, Registers::new(simulator));
+        let old = std::mem::replace(&mut wave.registers, Registers::new(&simulator.layout, 1, usize::MAX));
         for (register, width) in kept {
             let bits = old.bits(simulator, register);
-            thread.registers.set_bits(simulator, register, &bits.zext(width.min(bits.width())));
+            wave.registers.set_bits(simulator, register, &bits.zext(width.min(bits.width())));
         }
     }
 
-    pub(super) fn stack_pointer(&self, thread: &Thread) -> u64 {
-        thread.registers.bits(self.simulator, self.simulator.tables.frame.stack_pointer).bits.to_u64()
+    pub(super) fn stack_pointer(&self, wave: &Wave) -> u64 {
+        wave.registers.cell(0, self.simulator.layout.place(self.simulator.tables.frame.stack_pointer), 0).bits
     }
 
-    fn set_address(&self, thread: &mut Thread, register: Register, address: u64) {
-        let width = thread.registers.bits(self.simulator, register).width();
-        thread.registers.set_bits(self.simulator, register, &Tracked::number(width, address.into()));
+    fn set_address(&self, wave: &mut Wave, register: Register, address: u64) {
+        let width = wave.registers.bits(self.simulator, register).width();
+        wave.registers.set_bits(self.simulator, register, &Tracked::number(width, address.into()));
     }
 
     /// What the register for the return address holds, if there is one.
-    pub(super) fn return_address(&self, thread: &Thread) -> Option<Tracked> {
-        self.simulator.tables.frame.return_address.map(|register| thread.registers.bits(self.simulator, register))
+    pub(super) fn return_address(&self, wave: &Wave) -> Option<Tracked> {
+        self.simulator.tables.frame.return_address.map(|register| wave.registers.bits(self.simulator, register))
     }
 
     /// Leaves a return address in its register, or else pushes it.
-    pub(super) fn link(&mut self, thread: &mut Thread, return_to: u64) -> Result<()> {
+    pub(super) fn link(&mut self, wave: &mut Wave, return_to: u64) -> Result<()> {
         let (tables, pointer) = (self.simulator.tables, self.simulator.subtarget.pointer(0));
-        let top = self.stack_pointer(thread).wrapping_sub(pointer.bytes().into());
+        let top = self.stack_pointer(wave).wrapping_sub(pointer.bytes().into());
         match tables.frame.return_address {
-            Some(register) => self.set_address(thread, register, return_to),
+            Some(register) => self.set_address(wave, register, return_to),
             None => {
-                self.spaces[0].store_word(
-                    top,
-                    &Tracked::number(pointer.bits(), return_to.into()),
-                    tables.big_endian,
-                )?;
-                self.set_address(thread, tables.frame.stack_pointer, top);
+                self.memory.store_word(top, &Tracked::number(pointer.bits(), return_to.into()), tables.big_endian)?;
+                self.set_address(wave, tables.frame.stack_pointer, top);
             }
         }
         Ok(())
     }
 
     /// The return address that was in its register, or else the one that this pops.
-    pub(super) fn unlink(&mut self, thread: &mut Thread, in_register: Option<Tracked>) -> Result<u64> {
+    pub(super) fn unlink(&mut self, wave: &mut Wave, in_register: Option<Tracked>) -> Result<u64> {
         let (tables, bytes) = (self.simulator.tables, self.simulator.subtarget.pointer(0).bytes());
         let address = match in_register {
             Some(address) => address,
             None => {
-                let top = self.stack_pointer(thread);
-                self.set_address(thread, tables.frame.stack_pointer, top.wrapping_add(bytes.into()));
-                self.spaces[0].load_word(top, bytes, tables.big_endian)?
+                let top = self.stack_pointer(wave);
+                self.set_address(wave, tables.frame.stack_pointer, top.wrapping_add(bytes.into()));
+                self.memory.load_word(top, bytes, tables.big_endian)?
             }
         };
-        self.jump_target(&address, "the return address")
+        self.jump_target(Cell::of(&address), "the return address")
     }
 
     /// Notes what a call that has just been made has to preserve.
-    pub(super) fn enter(&mut self, thread: &mut Thread, return_to: u64) -> Result<()> {
+    pub(super) fn enter(&mut self, wave: &mut Wave, return_to: u64) -> Result<()> {
         let (simulator, convention) = (self.simulator, self.simulator.convention_named(self.convention)?);
         let pushed = simulator.tables.frame.return_address.map_or(simulator.subtarget.pointer(0).bytes(), |_| 0);
-        let stack_pointer = self.stack_pointer(thread).wrapping_add(pushed.into());
+        let stack_pointer = self.stack_pointer(wave).wrapping_add(pushed.into());
         let alignment = simulator.convention(convention).stack_alignment;
         if !stack_pointer.is_multiple_of(alignment.into()) {
             return Err(
                 FaultKind::Convention.because(format!("the stack is not aligned to {alignment} bytes at a call"))
             );
         }
-        if thread.frames.len() == MAX_FRAMES {
+        if wave.frames.len() == MAX_FRAMES {
             return Err(FaultKind::Limit.because(format!("more than {MAX_FRAMES} calls are open")));
         }
-        let bits = |(register, width)| thread.registers.bits(simulator, register).bits.zext(width);
-        thread.frames.push(Frame {
+        let bits = |(register, width)| wave.registers.bits(simulator, register).bits.zext(width);
+        wave.frames.push(Frame {
             return_to,
             stack_pointer,
             preserved: simulator.preserved(convention).map(bits).collect(),
@@ -303,20 +293,19 @@ impl Machine<'_> {
 
     /// If a jump has gone to where the last call returns, checks that call. Unless the jump is known to be a return,
     /// the stack has to be back as well: a function that calls itself may jump there for another reason.
-    pub(super) fn leave(&mut self, thread: &mut Thread, is_return: bool) -> Result<()> {
-        let (simulator, pc, stack_pointer) = (self.simulator, thread.pc, self.stack_pointer(thread));
+    pub(super) fn leave(&mut self, wave: &mut Wave, is_return: bool) -> Result<()> {
+        let (simulator, pc, stack_pointer) = (self.simulator, wave.pcs[0], self.stack_pointer(wave));
         // Only the first call returns to its address, so any that are still open were left by a long jump.
-        if thread.frames.first().is_some_and(|first| first.return_to == pc) {
-            thread.frames.truncate(1);
+        if wave.frames.first().is_some_and(|first| first.return_to == pc) {
+            wave.frames.truncate(1);
         }
         let has_returned =
             |frame: &mut Frame| frame.return_to == pc && (is_return || frame.stack_pointer == stack_pointer);
-        let Some(frame) = thread.frames.pop_if(has_returned) else { return Ok(()) };
+        let Some(frame) = wave.frames.pop_if(has_returned) else { return Ok(()) };
+        wave.end(wave.frames.is_empty().into());
         let preserved = simulator.preserved(simulator.convention_named(self.convention)?).zip(&frame.preserved);
         let mut changed = preserved
-            .filter(|&((register, width), before)| {
-                thread.registers.bits(simulator, register).bits.zext(width) != *before
-            })
+            .filter(|&((register, width), before)| wave.registers.bits(simulator, register).bits.zext(width) != *before)
             .map(|((register, _), _)| register)
             .chain((frame.stack_pointer != stack_pointer).then_some(simulator.tables.frame.stack_pointer));
         changed.next().map_or(Ok(()), |register| {

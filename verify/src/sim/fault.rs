@@ -41,6 +41,10 @@ impl FaultKind {
     pub(super) fn because(self, message: impl Into<String>) -> Fault {
         Fault { kind: self, message: message.into(), backtrace: vec![] }
     }
+
+    pub(super) fn no_kernel(name: &str) -> Fault {
+        FaultKind::Input.because(format!("the program has no kernel `{}`", name.escape_debug()))
+    }
 }
 
 impl fmt::Display for Fault {

@@ -29,6 +29,15 @@ pub struct Symbols {
 }
 
 impl Symbols {
+    pub fn define(&mut self, address: u64, name: &str, size: u64) {
+        self.defined.push((address, name.to_owned(), size));
+    }
+
+    /// Has to follow the last definition.
+    pub fn sort(&mut self) {
+        self.defined.sort();
+    }
+
     pub fn find(&self, name: &str) -> Option<Range<u64>> {
         self.defined
             .iter()
@@ -128,7 +137,7 @@ impl Loader<'_> {
                 _ if has(SHF_WRITE) => Permission::Write,
                 _ => Permission::Read,
             };
-            let base = self.zeros(section.size(), section.align(), permission)?;
+            let base = self.memory.zeros(section.size(), section.align(), permission)?;
             let data = section.data().map_err(malformed)?;
             self.memory.patch(base, data.len() as u64)?.copy_from_slice(data);
             if has(SHF_TLS) && self.symbols.thread_pointer == 0 {
@@ -139,20 +148,17 @@ impl Loader<'_> {
         Ok(bases)
     }
 
-    fn zeros(&mut self, size: u64, alignment: u64, permission: Permission) -> Result<u64> {
-        let base = self.memory.reserve(size, alignment, permission)?;
-        self.memory.patch(base, size).map(|_| base)
-    }
-
     fn addresses(&mut self, file: &File, bases: &FxHashMap<SectionIndex, u64>) -> Result<FxHashMap<SymbolIndex, u64>> {
         let (mut addresses, private) = (FxHashMap::default(), self.simulator.tables.object.assembly.private_prefix);
         for symbol in file.symbols() {
             let name = String::from_utf8_lossy(symbol.name_bytes().map_err(malformed)?).into_owned();
             let address = match symbol.section() {
                 SymbolSection::Section(section) => bases.get(&section).unwrap_or(&0).wrapping_add(symbol.address()),
-                SymbolSection::Common => {
-                    self.zeros(symbol.size(), symbol.size().clamp(1, 4096).next_power_of_two(), Permission::Write)?
-                }
+                SymbolSection::Common => self.memory.zeros(
+                    symbol.size(),
+                    symbol.size().clamp(1, 4096).next_power_of_two(),
+                    Permission::Write,
+                )?,
                 SymbolSection::Undefined if symbol.is_weak() => 0,
                 SymbolSection::Undefined => {
                     let address = self.memory.reserve(0, 16, Permission::Read)?;
@@ -165,11 +171,11 @@ impl Loader<'_> {
             let is_named =
                 !name.is_empty() && !(symbol.is_local() && (name.starts_with(private) || name.starts_with('$')));
             if is_named && !symbol.is_undefined() && !matches!(symbol.kind(), SymbolKind::File | SymbolKind::Section) {
-                self.symbols.defined.push((address, name, symbol.size()));
+                self.symbols.define(address, &name, symbol.size());
             }
             addresses.insert(symbol.index(), address);
         }
-        self.symbols.defined.sort();
+        self.symbols.sort();
         Ok(addresses)
     }
 
@@ -222,7 +228,7 @@ impl Loader<'_> {
             return Ok(address);
         }
         let bytes = self.simulator.subtarget.pointer(0).bytes();
-        let place = self.zeros(bytes.into(), bytes.into(), Permission::Read)?;
+        let place = self.memory.zeros(bytes.into(), bytes.into(), Permission::Read)?;
         self.got.insert(content, place);
         self.fill_data(Site { place, address: content as u64, elf_type: 0 }, DataForm::Absolute, bytes as u8)?;
         Ok(place)

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::fault::{FaultKind, Result};
-use super::tracked::Tracked;
-use crate::word::{Bits, Word};
+use super::tracked::{Cell, Tracked};
+use crate::word::Word;
 
 /// The least distance between two regions.
 const GAP: u64 = 16;
@@ -19,7 +19,7 @@ pub enum Permission {
     Execute,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Region {
     base: u64,
     permission: Permission,
@@ -28,7 +28,14 @@ struct Region {
     written: Vec<u8>,
 }
 
-#[derive(Debug)]
+impl Region {
+    #[inline]
+    fn byte(&self, at: usize) -> Cell {
+        Cell { bits: self.bytes[at].into(), unwritten: (!self.written[at]).into() }
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Memory {
     /// In the order of their addresses.
     regions: Vec<Region>,
@@ -36,16 +43,55 @@ pub struct Memory {
     end: u64,
 }
 
+/// An empty space in which nothing is at zero.
+impl Default for Memory {
+    fn default() -> Memory {
+        Memory { regions: vec![], next: GAP, end: MAX_BYTES }
+    }
+}
+
 impl Memory {
-    /// An empty space whose addresses have this many bits.
-    pub fn new(bits: u32) -> Memory {
-        let end = 1u64.checked_shl(bits).map_or(MAX_BYTES, |size| size.min(MAX_BYTES));
-        Memory { regions: vec![], next: (end >> 8).min(0x10000), end }
+    /// An empty space whose addresses have this many bits, and begin a little above `base`.
+    pub fn new(bits: u32, base: u64) -> Memory {
+        let size = 1u64.checked_shl(bits).map_or(MAX_BYTES, |size| size.min(MAX_BYTES));
+        Memory { regions: vec![], next: base + (size >> 8).min(0x10000), end: base + size }
     }
 
-    /// How many addresses it has.
+    /// A space that has so many bytes from zero on, which have not been written.
+    pub fn blank(size: u64) -> Result<Memory> {
+        let mut memory = Memory { next: 0, ..Memory::default() };
+        memory.reserve(size, 1, Permission::Write).map(|_| memory)
+    }
+
+    /// The address at which it ends.
     pub fn size(&self) -> u64 {
         self.end
+    }
+
+    /// An address that is above every region, and below those to come.
+    pub fn top(&self) -> u64 {
+        self.next
+    }
+
+    /// Gives up the regions from an address on.
+    pub fn release(&mut self, address: u64) {
+        self.regions.truncate(self.regions.partition_point(|region| region.base < address));
+        self.next = self.regions.last().map_or(GAP, |last| last.base + last.bytes.len() as u64 + GAP);
+    }
+
+    /// Adds a region at an address, which has to be above every other.
+    pub fn reserve_from(&mut self, address: u64, size: u64) -> Result<()> {
+        if self.next > address {
+            return Err(FaultKind::Limit.because(format!("the variables reach beyond {address:#x}")));
+        }
+        self.next = address;
+        self.reserve(size, 1, Permission::Write).map(drop)
+    }
+
+    /// Adds a region of zeros.
+    pub fn zeros(&mut self, size: u64, alignment: u64, permission: Permission) -> Result<u64> {
+        let base = self.reserve(size, alignment, permission)?;
+        self.patch(base, size).map(|_| base)
     }
 
     /// Adds a region of bytes that have not been written, and gives its address.
@@ -66,7 +112,7 @@ impl Memory {
     }
 
     /// The index of the region that has all these bytes, and where they are in it.
-    pub fn find(&self, address: u64, count: u64, what: &str) -> Result<(usize, Range<usize>)> {
+    fn find(&self, address: u64, count: u64, what: &str) -> Result<(usize, Range<usize>)> {
         let index = self.regions.partition_point(|region| region.base <= address).checked_sub(1);
         let found = index.and_then(|index| {
             let (region, start) = (&self.regions[index], address - self.regions[index].base);
@@ -76,21 +122,39 @@ impl Memory {
         found.ok_or_else(|| FaultKind::Access.because(format!("{what} at {address:#x} is outside every object")))
     }
 
-    pub fn load(&self, address: u64, count: u64) -> Result<impl Iterator<Item = Tracked>> {
+    pub fn load(&self, address: u64, count: u64) -> Result<impl Iterator<Item = Tracked> + use<'_>> {
         let (index, range) = self.find(address, count, "a load")?;
-        let Region { bytes, written, .. } = &self.regions[index];
-        let byte = |byte: u8| Bits::new(8, byte.into());
-        Ok(range.map(move |at| Tracked { bits: byte(bytes[at]), unwritten: byte(!written[at]) }))
+        Ok(range.map(move |at| self.regions[index].byte(at).tracked(8)))
+    }
+
+    /// Loads up to eight bytes, the first lowest.
+    pub fn load_cell(&self, address: u64, count: u32) -> Result<Cell> {
+        let (index, range) = self.find(address, count.into(), "a load")?;
+        Ok(range.rev().map(|at| self.regions[index].byte(at)).fold(Cell::known(0), |high, byte| Cell {
+            bits: high.bits << 8 | byte.bits,
+            unwritten: high.unwritten << 8 | byte.unwritten,
+        }))
     }
 
     pub fn store(&mut self, address: u64, bytes: impl ExactSizeIterator<Item = Tracked>) -> Result<()> {
+        self.store_bytes(address, bytes.map(|byte| Cell::of(&byte)))
+    }
+
+    pub fn store_cell(&mut self, address: u64, count: u32, Cell { bits, unwritten }: Cell) -> Result<()> {
+        self.store_bytes(
+            address,
+            (0..count).map(|at| Cell { bits: bits >> (8 * at), unwritten: unwritten >> (8 * at) }),
+        )
+    }
+
+    fn store_bytes(&mut self, address: u64, bytes: impl ExactSizeIterator<Item = Cell>) -> Result<()> {
         let (index, range) = self.find(address, bytes.len() as u64, "a store")?;
         let region = &mut self.regions[index];
         if region.permission != Permission::Write {
             return Err(FaultKind::Access.because(format!("a store at {address:#x} is to memory that is read-only")));
         }
         for (at, byte) in range.zip(bytes) {
-            (region.bytes[at], region.written[at]) = (byte.bits.to_u64() as u8, !byte.unwritten.to_u64() as u8);
+            (region.bytes[at], region.written[at]) = (byte.bits as u8, !byte.unwritten as u8);
         }
         Ok(())
     }

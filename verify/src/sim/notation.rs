@@ -83,6 +83,12 @@ pub fn show(value: &Value<Bits>) -> String {
     format!("{} {} ({})", value.ty, each(&number), each(&Bits::to_string))
 }
 
+/// Writes bytes in hexadecimal, with `??` for one that was never written.
+pub fn show_buffer(bytes: &[Option<u8>]) -> String {
+    let digit = |digit: Option<u8>| digit.and_then(|digit| char::from_digit(digit.into(), 16)).unwrap_or('?');
+    bytes.iter().flat_map(|byte| [digit(byte.map(|byte| byte >> 4)), digit(byte.map(|byte| byte & 15))]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

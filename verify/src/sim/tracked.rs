@@ -47,6 +47,41 @@ impl Tracked {
     }
 }
 
+/// Up to 64 bits and the mask of those that were never written, with zeros above their width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cell {
+    pub bits: u64,
+    pub unwritten: u64,
+}
+
+impl Cell {
+    pub const BITS: u32 = u64::BITS;
+
+    #[inline]
+    pub fn known(bits: u64) -> Cell {
+        Cell { bits, unwritten: 0 }
+    }
+
+    pub fn garbage(width: u32, seed: u64) -> Cell {
+        Cell::of(&Tracked::garbage(width.min(Cell::BITS), seed))
+    }
+
+    /// The low bits of a word.
+    pub fn of(word: &Tracked) -> Cell {
+        Cell { bits: word.bits.to_u64(), unwritten: word.unwritten.to_u64() }
+    }
+
+    #[inline]
+    pub fn low(self, width: u32) -> Cell {
+        let mask = u64::MAX.unbounded_shr(Cell::BITS.saturating_sub(width));
+        Cell { bits: self.bits & mask, unwritten: self.unwritten & mask }
+    }
+
+    pub fn tracked(self, width: u32) -> Tracked {
+        Tracked { bits: Bits::new(width, self.bits.into()), unwritten: Bits::new(width, self.unwritten.into()) }
+    }
+}
+
 /// The bits of a result that could differ if the unwritten bits of the operands did.
 fn spread(primitive: Primitive, operands: &[&Tracked], result: &Bits) -> Bits {
     let (x, y) = (operands[0], operands[operands.len() - 1]);

@@ -8,15 +8,15 @@ use super::Machine;
 use super::fault::{FaultKind, Result};
 use super::memory::Permission;
 use super::registers::{padded, value_of};
-use super::thread::Thread;
-use super::tracked::Tracked;
+use super::tracked::{Cell, Tracked};
+use super::wave::Wave;
 use crate::semantics::{Lane, Value};
 use crate::word::Word;
 
 /// The registers and the stack of one call.
 pub struct Transit<'m, 'a> {
     pub machine: &'m mut Machine<'a>,
-    pub thread: &'m mut Thread,
+    pub wave: &'m mut Wave,
     pub word: Type,
     /// The stack pointer at the call.
     pub stack: u64,
@@ -28,7 +28,7 @@ impl Transit<'_, '_> {
         match *route {
             Route::Bank(register, carrier) => {
                 let carried = value_of(carrier, padded(&Tracked::of_value(value), carrier.bits()));
-                self.thread.registers.write(simulator, register, &carried, simulator.subtarget.class_of(carrier));
+                self.wave.registers.write(simulator, register, &carried, simulator.subtarget.class_of(carrier));
                 Ok(())
             }
             Route::Words(ref locations) => {
@@ -36,7 +36,7 @@ impl Transit<'_, '_> {
             }
             Route::Indirect(location) => {
                 let (words, size) = (self.words_of(value, extension), u64::from(self.word.bytes()));
-                let (memory, bytes) = (&mut self.machine.spaces[0], words.len() as u64 * size);
+                let (memory, bytes) = (&mut self.machine.memory, words.len() as u64 * size);
                 let copy = memory.reserve(bytes, bytes.next_power_of_two(), Permission::Write)?;
                 for (index, word) in (0..).zip(&words) {
                     memory.store_word(copy + index * size, word, simulator.tables.big_endian)?;
@@ -54,7 +54,7 @@ impl Transit<'_, '_> {
         let words = match *route {
             Route::Bank(register, carrier) => {
                 let carried =
-                    self.thread.registers.read(simulator, register, carrier, simulator.subtarget.class_of(carrier));
+                    self.wave.registers.read(simulator, register, carrier, simulator.subtarget.class_of(carrier));
                 return Ok(value_of(ty, Tracked::of_value(&carried).zext(ty.bits())));
             }
             Route::Lanes(ref routes) => {
@@ -63,7 +63,7 @@ impl Transit<'_, '_> {
             }
             Route::Words(ref locations) => locations.iter().map(|&at| self.take(at)).collect::<Result<Vec<_>>>()?,
             Route::Indirect(location) => {
-                let copy = self.machine.decided(&self.take(location)?, "an address")?;
+                let copy = self.machine.decided(Cell::of(&self.take(location)?), "an address")?;
                 let count = ty.width().div_ceil(self.word.width()) * ty.lanes().max(1);
                 let offsets = (0..count).map(|index| u64::from(index * self.word.bytes()));
                 offsets.map(|offset| self.word_at(copy.wrapping_add(offset))).collect::<Result<_>>()?
@@ -85,19 +85,19 @@ impl Transit<'_, '_> {
 
     /// Copies an argument that lies on the stack whole.
     pub fn copy_to_stack(&mut self, from: u64, size: u64, offset: u32) -> Result<()> {
-        let memory = &mut self.machine.spaces[0];
+        let memory = &mut self.machine.memory;
         let bytes: Vec<_> = memory.load(from, size)?.collect();
         memory.store(self.stack + u64::from(offset), bytes.into_iter())
     }
 
     pub fn load(&self, address: u64, ty: Type) -> Result<Value<Tracked>> {
-        let bytes: Vec<_> = self.machine.spaces[0].load(address, ty.bytes().into())?.map(Lane::new).collect();
+        let bytes: Vec<_> = self.machine.memory.load(address, ty.bytes().into())?.map(Lane::new).collect();
         Ok(Value::from_bytes(ty, &bytes, self.machine.simulator.tables.big_endian))
     }
 
     pub fn store(&mut self, address: u64, value: &Value<Tracked>) -> Result<()> {
         let bytes = value.to_bytes(self.machine.simulator.tables.big_endian);
-        self.machine.spaces[0].store(address, bytes.iter().map(Tracked::of_lane))
+        self.machine.memory.store(address, bytes.iter().map(Tracked::of_lane))
     }
 
     /// A value's words, in the order that they have in memory. Each lane takes whole words.
@@ -120,9 +120,9 @@ impl Transit<'_, '_> {
     fn put(&mut self, word: &Tracked, location: Location) -> Result<()> {
         let simulator = self.machine.simulator;
         match location {
-            Location::Register(register) => self.thread.registers.set_bits(simulator, register, word),
+            Location::Register(register) => self.wave.registers.set_bits(simulator, register, word),
             Location::Stack(offset) => {
-                self.machine.spaces[0].store_word(self.stack + u64::from(offset), word, simulator.tables.big_endian)?
+                self.machine.memory.store_word(self.stack + u64::from(offset), word, simulator.tables.big_endian)?
             }
         }
         Ok(())
@@ -131,13 +131,13 @@ impl Transit<'_, '_> {
     fn take(&self, location: Location) -> Result<Tracked> {
         match location {
             Location::Register(register) => {
-                Ok(self.thread.registers.bits(self.machine.simulator, register).zext(self.word.width()))
+                Ok(self.wave.registers.bits(self.machine.simulator, register).zext(self.word.width()))
             }
             Location::Stack(offset) => self.word_at(self.stack.wrapping_add(offset.into())),
         }
     }
 
     fn word_at(&self, address: u64) -> Result<Tracked> {
-        self.machine.spaces[0].load_word(address, self.word.bytes(), self.machine.simulator.tables.big_endian)
+        self.machine.memory.load_word(address, self.word.bytes(), self.machine.simulator.tables.big_endian)
     }
 }

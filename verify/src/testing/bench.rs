@@ -8,6 +8,8 @@ use girih_dsl::catalog::{Catalog, Example};
 use girih_runtime::Subtarget;
 use rayon::prelude::*;
 
+use super::kernel::Kernel;
+use super::program::Program;
 use super::witness::{Passing, Witness};
 
 /// Turns a module's text into output, or else gives the error's message.
@@ -90,19 +92,28 @@ impl Bench<'_> {
     ) -> Vec<Verdict> {
         let verdict = |(example, passing, seed): (&Example, Passing, u64)| {
             let witness = Witness::new(self.catalog, example, self.subtarget, passing, seed)?;
-            let output = self.compile(&witness.program.text);
+            let output = self.compile(&witness.program, seed);
             Some(match (witness.judge(output.as_ref().map(|_| ()).map_err(String::as_str)), output) {
                 (Ok(()), Ok(output)) => test(&witness, &output, seed),
                 (Ok(()), Err(_)) => Verdict::Refused,
-                (Err(reason), _) => Verdict::Failed(Failure { name: witness.name, reason, text: witness.program.text }),
+                (Err(reason), _) => self.failed(witness.name, reason, &witness.program, seed),
             })
         };
         self.choose(slice).into_par_iter().with_max_len(16).filter_map(verdict).collect()
     }
 
-    /// Compiles a module, and takes a panic for an error, so that the program that caused it is shown.
-    pub(super) fn compile(&self, text: &str) -> Result<Vec<u8>, String> {
-        catch_unwind(AssertUnwindSafe(|| (self.compiler)(text))).unwrap_or_else(|panic| {
+    /// The text that the compiler is given, which on a GPU depends on a seed.
+    fn text(&self, program: &Program, seed: u64) -> String {
+        Kernel::new(self.subtarget, seed).map_or_else(|| program.text.clone(), |kernel| kernel.text(program))
+    }
+
+    pub(super) fn failed(&self, name: String, reason: String, program: &Program, seed: u64) -> Verdict {
+        Verdict::Failed(Failure { name, reason, text: self.text(program, seed) })
+    }
+
+    /// Compiles a program, and takes a panic for an error, so that the program that caused it is shown.
+    pub(super) fn compile(&self, program: &Program, seed: u64) -> Result<Vec<u8>, String> {
+        catch_unwind(AssertUnwindSafe(|| (self.compiler)(&self.text(program, seed)))).unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(format!("the compiler panicked: {}", message.unwrap_or_default()))
         })

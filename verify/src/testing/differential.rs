@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::bench::{Bench, Failure, Slice, Verdict};
+use super::bench::{Bench, Slice, Verdict};
 use super::program::Program;
 use super::random::Sketch;
 use super::trial::{Finding, Inputs, Trial};
@@ -13,12 +13,15 @@ use crate::sim::Simulator;
 const PATIENCE: usize = 4;
 
 impl Bench<'_> {
-    /// Compiles witnesses, and runs each on this many inputs. The compiler has to give objects.
+    /// Compiles witnesses, and runs each on this many inputs. The compiler has to give what the simulator loads.
     pub fn run_witnesses(&self, slice: Slice, runs: usize) -> Vec<Verdict> {
         let simulator = Simulator::new(self.subtarget, &self.catalog.semantics);
         self.with_witnesses(slice, |witness, object, seed| {
+            if let Some(reason) = witness.obstacle {
+                return Verdict::NotRun(reason.to_owned());
+            }
             let outcome = self.try_inputs(&simulator, &witness.program, object, seed, runs);
-            outcome.unwrap_or_else(|(reason, _)| failed(witness.name.clone(), reason, &witness.program))
+            outcome.unwrap_or_else(|(reason, _)| self.failed(witness.name.clone(), reason, &witness.program, seed))
         })
     }
 
@@ -28,14 +31,14 @@ impl Bench<'_> {
         let verdict = |seed: u64| {
             let sketch = Sketch::new(seed);
             let program = sketch.program();
-            let outcome = match self.compile(&program.text) {
+            let outcome = match self.compile(&program, seed) {
                 Ok(object) => self.try_inputs(&simulator, &program, &object, seed, runs),
                 Err(message) if self.is_refusal(&message) => Ok(Verdict::Refused),
                 Err(message) => Err((message, None)),
             };
             outcome.unwrap_or_else(|(reason, inputs)| {
-                let (reason, small) = self.shrink(&simulator, sketch, reason, inputs);
-                failed(format!("the random program with seed {seed}"), reason, &small)
+                let (reason, small) = self.shrink(&simulator, sketch, seed, reason, inputs);
+                self.failed(format!("the random program with seed {seed}"), reason, &small, seed)
             })
         };
         seeds.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(verdict).collect()
@@ -55,13 +58,13 @@ impl Bench<'_> {
         seed: u64,
         runs: usize,
     ) -> Result<Verdict, (String, Option<Inputs>)> {
-        let trial = Trial::new(self, simulator, program, object).map_err(|message| (message, None))?;
+        let trial = Trial::new(self, simulator, program, object, seed).map_err(|message| (message, None))?;
         let (mut rng, mut agreed) = (Rng::with_seed(!seed), 0);
         for _ in 0..runs.saturating_mul(PATIENCE) {
             let inputs = trial.inputs(&mut rng);
             match trial.run(&inputs) {
-                Finding::Agreed if agreed + 1 == runs => return Ok(Verdict::Agreed { runs }),
-                Finding::Agreed => agreed += 1,
+                Finding::Agreed(lanes) if agreed + lanes >= runs => return Ok(Verdict::Agreed { runs: agreed + lanes }),
+                Finding::Agreed(lanes) => agreed += lanes,
                 Finding::Nothing => {}
                 Finding::Unrunnable(reason) => return Ok(Verdict::NotRun(reason)),
                 Finding::Differs(difference) => return Err((trial.explain(inputs.clone(), difference), Some(inputs))),
@@ -78,16 +81,17 @@ impl Bench<'_> {
         &self,
         simulator: &Simulator,
         sketch: Sketch,
+        seed: u64,
         mut reason: String,
         inputs: Option<Inputs>,
     ) -> (String, Program) {
         let fields = sketch.program().fields;
-        let goes_wrong = |program: &Program| match (self.compile(&program.text), &inputs) {
+        let goes_wrong = |program: &Program| match (self.compile(program, seed), &inputs) {
             (Ok(object), Some(inputs)) => {
                 let kept =
-                    fields.iter().zip(inputs).filter(|(old, _)| program.fields.iter().any(|new| new.name == old.name));
+                    fields.iter().cycle().zip(inputs).filter(|(old, _)| program.fields.iter().any(|new| new.name == old.name));
                 let inputs: Inputs = kept.map(|(_, value)| value.clone()).collect();
-                let trial = Trial::new(self, simulator, program, &object).ok()?;
+                let trial = Trial::new(self, simulator, program, &object, seed).ok()?;
                 let Finding::Differs(difference) = trial.run(&inputs) else { return None };
                 Some((difference, Some((object, inputs))))
             }
@@ -97,7 +101,7 @@ impl Bench<'_> {
         let small = sketch.shrink(|smaller| goes_wrong(&smaller.program()).is_some()).program();
         match goes_wrong(&small) {
             Some((difference, Some((object, inputs)))) => {
-                reason = Trial::new(self, simulator, &small, &object)
+                reason = Trial::new(self, simulator, &small, &object, seed)
                     .map_or(reason, |trial| trial.explain(inputs, difference));
             }
             Some((message, None)) => reason = message,
@@ -105,8 +109,4 @@ impl Bench<'_> {
         }
         (reason, small)
     }
-}
-
-fn failed(name: String, reason: String, program: &Program) -> Verdict {
-    Verdict::Failed(Failure { name, reason, text: program.text.clone() })
 }

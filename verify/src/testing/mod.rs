@@ -5,6 +5,7 @@
 
 mod bench;
 mod differential;
+mod kernel;
 mod program;
 mod random;
 mod reference;

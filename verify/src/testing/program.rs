@@ -19,6 +19,10 @@ pub struct Program {
     pub size: u32,
     /// The alignment that the buffer needs.
     pub alignment: u32,
+    /// Whether it has variables, which lanes would have to share.
+    pub has_variables: bool,
+    /// Whether it tests the same thing if the compiler finds out which address space its buffer is in.
+    pub may_infer_spaces: bool,
 }
 
 /// A value in a program's buffer.
@@ -30,24 +34,38 @@ pub struct Field {
     pub ty: Type,
     /// Where it begins.
     pub offset: u32,
+    /// Whether the program begins by loading it, and does nothing else with its address.
+    pub is_loaded: bool,
 }
 
 impl Program {
     /// The name of the function to call.
     pub const ENTRY: &str = "entry";
 
+    /// The lines that begin that function.
+    pub(super) fn head() -> String {
+        format!("define void @{}(ptr %io) {{\nstart:\n", Program::ENTRY)
+    }
+
+    /// The distance from one buffer to the next, where there are several.
+    pub(super) fn stride(&self) -> u32 {
+        self.size.next_multiple_of(self.alignment.max(1))
+    }
+
     /// Adds a field that lies `skew` bytes past its natural alignment, with a gap after it. Gives the line that names
     /// its address `%NAME.at`.
     pub(super) fn add_field(&mut self, name: &str, ty: Type, skew: u32) -> String {
         let offset = self.size.next_multiple_of(alignment(ty)) + skew;
-        self.fields.push(Field { name: name.to_owned(), ty, offset });
+        self.fields.push(Field { name: name.to_owned(), ty, offset, is_loaded: false });
         (self.size, self.alignment) = (offset + ty.bytes() + 1, self.alignment.max(alignment(ty)));
         format!("  %{name}.at = getelementptr i8, ptr %io, i32 {offset}\n")
     }
 
     /// Adds a field, and gives the lines that load it as `%NAME`.
     pub(super) fn add_input(&mut self, name: &str, ty: Type) -> String {
-        self.add_field(name, ty, 0) + &format!("  %{name} = load {ty}, ptr %{name}.at, align {}\n", alignment(ty))
+        let address = self.add_field(name, ty, 0);
+        self.fields.last_mut().into_iter().for_each(|field| field.is_loaded = true);
+        address + &format!("  %{name} = load {ty}, ptr %{name}.at, align {}\n", alignment(ty))
     }
 
     /// Adds a field, and gives the lines that store a value in it.

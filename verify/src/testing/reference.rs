@@ -13,6 +13,8 @@ const MAX_STEPS: u32 = 1 << 20;
 const MAX_DEPTH: u32 = 64;
 /// The most that one `alloca`, `memcpy` or `memset` may ask for.
 const MAX_BYTES: u64 = 1 << 12;
+/// The size that every variable is taken to have.
+const VARIABLE_BYTES: u64 = 1 << 9;
 
 /// The flags that make results poison or leave them open.
 const FLAGS: [Flag; 6] = [Flag::Nuw, Flag::Nsw, Flag::Exact, Flag::NoNans, Flag::NoInfinities, Flag::NoSignedZeros];
@@ -73,7 +75,7 @@ impl<'a> Module<'a> {
         };
         // Variables start as poison, so a program proves something only about what it stores first.
         run.addresses =
-            self.symbols.iter().map(|(_, body)| run.allocate(if body.is_some() { 1 } else { 64 }, 4)).collect();
+            self.symbols.iter().map(|(_, body)| run.allocate(if body.is_some() { 1 } else { VARIABLE_BYTES }, 8)).collect();
         let body = self.symbols.iter().find(|(known, _)| known == name.as_bytes()).and_then(|(_, body)| body.as_ref());
         let argument = Value::number(self.subtarget.pointer(0), address.into());
         run.call(body.ok_or(Stop::NoMeaning("call"))?, &[argument], 0)?;
@@ -83,7 +85,7 @@ impl<'a> Module<'a> {
 
 struct Run<'a> {
     module: &'a Module<'a>,
-    /// Each object's address and bytes, in the order of their addresses.
+    /// Each object's address and bytes: the buffer, and then the others in the order of their addresses.
     objects: Vec<(u64, Vec<Lane<Bits>>)>,
     /// The address of each symbol.
     addresses: Vec<u64>,
@@ -102,7 +104,9 @@ struct Frame<'a> {
 
 impl Run<'_> {
     fn allocate(&mut self, size: u64, align_log2: u8) -> u64 {
-        let end = self.objects.last().map_or(0, |(start, bytes)| start + bytes.len() as u64);
+        // Any object but the buffer may be in a space whose addresses have only 32 bits.
+        let last = self.objects.last().map(|(start, bytes)| start + bytes.len() as u64);
+        let end = last.filter(|&end| end <= u32::MAX.into()).unwrap_or(MAX_BYTES);
         let start = (end + 1).next_multiple_of(1 << align_log2);
         self.is_undefined |= size > MAX_BYTES;
         self.objects.push((start, vec![Value::poison(Type::I8).lane().clone(); size.min(MAX_BYTES) as usize]));
@@ -111,7 +115,7 @@ impl Run<'_> {
 
     fn bytes(&mut self, address: &Bits, count: usize) -> Option<&mut [Lane<Bits>]> {
         let address = address.to_u64();
-        let (start, bytes) = self.objects.iter_mut().rfind(|(start, _)| *start <= address)?;
+        let (start, bytes) = self.objects.iter_mut().rfind(|(start, bytes)| (*start..=*start + bytes.len() as u64).contains(&address))?;
         bytes.get_mut(usize::try_from(address - *start).ok()?..)?.get_mut(..count)
     }
 
@@ -235,6 +239,8 @@ impl Run<'_> {
                 };
                 Value::new(node.ty, indices.iter().map(lane))
             }
+            // Every space is the same memory here.
+            (Op::ADDRSPACECAST, [x]) => Value::new(node.ty, x.lanes.iter().map(|x| x.map(|x| x.zext(node.ty.width())))),
             (Op::DYNAMIC_ALLOCA, [size, alignment]) => {
                 let align_log2 = alignment.bits().to_u64().trailing_zeros() as u8;
                 Value::number(node.ty, self.allocate(size.bits().to_u64(), align_log2).into())

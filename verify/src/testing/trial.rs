@@ -4,11 +4,12 @@ use fastrand::Rng;
 use girih_tables::Type;
 
 use super::bench::Bench;
+use super::kernel::Kernel;
 use super::program::{Field, Program};
 use super::reference::{Module, Outcome, Stop};
 use super::values;
 use crate::semantics::{Float, Lane, Value};
-use crate::sim::{Argument, Fault, FaultKind, Returns, Simulator};
+use crate::sim::{Argument, Fault, FaultKind, Grid, Machine, Returns, Simulator};
 use crate::word::{Bits, Word};
 
 /// What lies between the fields of a buffer.
@@ -17,13 +18,13 @@ const MAX_STEPS: u64 = 1 << 22;
 /// On types up to this size, only wrong code takes so many steps.
 const MAX_QUICK_BITS: u32 = 512;
 
-/// The value of each of a program's fields.
+/// The value of each of a program's fields, for one lane after another.
 pub type Inputs = Vec<Value<Bits>>;
 
 /// What one run shows.
 pub enum Finding {
-    /// The two agree.
-    Agreed,
+    /// The two agree, in so many lanes.
+    Agreed(usize),
     /// Nothing: it has undefined behaviour, or every result is poison.
     Nothing,
     /// Nothing, and nor would any other run, for this reason.
@@ -38,6 +39,7 @@ pub struct Trial<'a> {
     object: &'a [u8],
     simulator: &'a Simulator<'a>,
     reference: Module<'a>,
+    kernel: Option<Kernel>,
     pointer: Type,
     big_endian: bool,
 }
@@ -49,16 +51,21 @@ impl<'a> Trial<'a> {
         simulator: &'a Simulator<'a>,
         program: &'a Program,
         object: &'a [u8],
+        seed: u64,
     ) -> Result<Trial<'a>, String> {
         let reference = Module::read(&program.text, bench.subtarget).map_err(|error| error.to_string())?;
         let (pointer, big_endian) = (bench.subtarget.pointer(0), bench.subtarget.tables.big_endian);
-        Ok(Trial { program, object, simulator, reference, pointer, big_endian })
+        Ok(Trial { program, object, simulator, reference, kernel: Kernel::new(bench.subtarget, seed), pointer, big_endian })
+    }
+
+    fn lanes(&self) -> usize {
+        self.kernel.map_or(1, |kernel| kernel.lanes(self.program))
     }
 
     /// Edge and random values. Fields of one type are often equal, which random values would never be.
     pub fn inputs(&self, rng: &mut Rng) -> Inputs {
         let mut inputs = Inputs::new();
-        for field in &self.program.fields {
+        for field in (0..self.lanes()).flat_map(|_| &self.program.fields) {
             let same = inputs.iter().rfind(|earlier| earlier.ty == field.ty).filter(|_| rng.u32(..8) == 0);
             inputs.push(same.cloned().unwrap_or_else(|| values::value(rng, field.ty)));
         }
@@ -76,35 +83,64 @@ impl<'a> Trial<'a> {
         })
     }
 
-    fn try_run(&self, inputs: &Inputs) -> Result<Finding, Fault> {
-        let mut buffer = vec![FILLER; self.program.size as usize];
-        for (field, value) in self.program.fields.iter().zip(inputs) {
-            for (place, byte) in buffer[field.bytes()].iter_mut().zip(value.to_bytes(self.big_endian)) {
-                *place = byte.bits.to_u64() as u8;
-            }
+    /// What a lane's buffer begins as. A uniform field has the first lane's value.
+    fn buffer(&self, inputs: &Inputs, lane: usize) -> Vec<u8> {
+        let (fields, mut buffer) = (&self.program.fields, vec![FILLER; self.program.stride() as usize]);
+        for (index, field) in fields.iter().enumerate() {
+            let lane = if self.kernel.is_some_and(|kernel| kernel.is_uniform(field)) { 0 } else { lane };
+            buffer[field.bytes()].copy_from_slice(&inputs[lane * fields.len() + index].to_plain_bytes(self.big_endian));
         }
-        let mut machine = self.simulator.load(self.object)?;
-        let address = machine.allocate(&buffer, self.program.alignment.max(1).into())?;
-        let evaluate = |contrary| self.reference.run(Program::ENTRY, address, &buffer, contrary);
-        let both =
-            evaluate(false).and_then(|usual| Ok((if usual.chose { evaluate(true)? } else { usual.clone() }, usual)));
-        let (contrary, usual) = match both {
-            Ok(both) => both,
-            Err(Stop::Undefined) => return Ok(Finding::Nothing),
-            Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
-        };
-        (machine.step_limit, machine.strict) = (MAX_STEPS, !usual.arbitrary);
-        machine.call(
-            Program::ENTRY,
-            &[Argument::plain(Value::number(self.pointer, address.into()))],
-            &Returns::default(),
-        )?;
+        buffer
+    }
+
+    fn try_run(&self, inputs: &Inputs) -> Result<Finding, Fault> {
+        let (mut machine, stride) = (self.simulator.load(self.object)?, self.program.stride() as usize);
+        let address = machine.allocate(&vec![FILLER; self.lanes() * stride], self.program.alignment.max(1).into())?;
+
+        // Only the lanes whose behaviour is defined take part.
+        let mut expected = vec![];
+        for lane in 0..self.lanes() {
+            let (buffer, address) = (self.buffer(inputs, lane), address + (expected.len() * stride) as u64);
+            let evaluate = |contrary| self.reference.run(Program::ENTRY, address, &buffer, contrary);
+            match evaluate(false).and_then(|usual| Ok((if usual.chose { evaluate(true)? } else { usual.clone() }, usual))) {
+                Ok((contrary, usual)) => expected.push((lane, address, usual, contrary)),
+                Err(Stop::Undefined) => continue,
+                Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
+            }
+            machine.write(address, &buffer)?;
+        }
+        if expected.is_empty() {
+            return Ok(Finding::Nothing);
+        }
+        (machine.step_limit, machine.strict) = (MAX_STEPS, expected.iter().all(|(_, _, usual, _)| !usual.arbitrary));
+        self.simulate(&mut machine, address, expected.len(), inputs)?;
+
         let byte = |byte: Option<u8>| Lane {
             bits: Bits::new(8, byte.unwrap_or(0).into()),
             poison: Bits::truth(byte.is_none()),
         };
-        let actual: Vec<_> = machine.read(address, buffer.len())?.into_iter().map(byte).collect();
-        Ok(self.compare(&usual, &contrary, &actual))
+        let mut agreed = 0;
+        for (lane, address, usual, contrary) in expected {
+            let actual: Vec<_> = machine.read(address, stride)?.into_iter().map(byte).collect();
+            match self.compare(&usual, &contrary, &actual) {
+                Finding::Differs(how) if self.lanes() > 1 => return Ok(Finding::Differs(format!("in lane {lane}, {how}"))),
+                Finding::Agreed(lanes) => agreed += lanes,
+                Finding::Nothing => {}
+                other => return Ok(other),
+            }
+        }
+        Ok(if agreed == 0 { Finding::Nothing } else { Finding::Agreed(agreed) })
+    }
+
+    /// Runs the program on so many buffers, from one address on.
+    fn simulate(&self, machine: &mut Machine, address: u64, lanes: usize, inputs: &Inputs) -> Result<(), Fault> {
+        let pointer = |address: u64| Value::number(self.pointer, address.into());
+        if self.kernel.is_none() {
+            return machine.call(Program::ENTRY, &[Argument::plain(pointer(address))], &Returns::default()).map(drop);
+        }
+        let copy = machine.allocate(&self.buffer(inputs, 0), self.program.alignment.max(1).into())?;
+        let arguments = [address, copy, machine.allocate(&[0; 4], 4)?].map(|it| pointer(it).to_plain_bytes(self.big_endian));
+        machine.launch(Program::ENTRY, Grid::linear(1, lanes as u32), &arguments)
     }
 
     fn compare(&self, usual: &Outcome, contrary: &Outcome, actual: &[Lane<Bits>]) -> Finding {
@@ -142,7 +178,7 @@ impl<'a> Trial<'a> {
         {
             Some(at) => Finding::Differs(format!("byte {at} is {}, and should be {}", actual[at], usual.bytes[at])),
             None if is_open => Finding::Nothing,
-            None => Finding::Agreed,
+            None => Finding::Agreed(1),
         }
     }
 
@@ -156,9 +192,12 @@ impl<'a> Trial<'a> {
                 _ => inputs[index] = before,
             }
         }
-        let is_needed = |(_, value): &(&Field, &Value<Bits>)| value.lanes.iter().any(|lane| lane.bits.is_set());
-        let needed = self.program.fields.iter().zip(&inputs).filter(is_needed);
-        let needed: String = needed.map(|(field, value)| format!("%{} = {value}, ", field.name)).collect();
+        let is_needed = |(_, (_, value)): &(usize, (&Field, &Value<Bits>))| value.lanes.iter().any(|it| it.bits.is_set());
+        let describe = |(index, (field, value)): (usize, (&Field, &Value<Bits>))| match index / self.program.fields.len() {
+            lane if self.lanes() > 1 => format!("%{} = {value} in lane {lane}, ", field.name),
+            _ => format!("%{} = {value}, ", field.name),
+        };
+        let needed: String = self.program.fields.iter().cycle().zip(&inputs).enumerate().filter(is_needed).map(describe).collect();
         format!(
             "{difference}, with {needed}{}",
             if needed.is_empty() { "every input zero" } else { "and the rest zero" }

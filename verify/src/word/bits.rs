@@ -89,8 +89,9 @@ fn low_digits(value: &BigUint) -> u128 {
 
 /// Defines the integer primitives over one representation of numbers.
 macro_rules! integer_primitives {
-    ($name:ident, $Number:ty, $unsigned:expr, $signed:expr, $count:expr) => {
-        fn $name(primitive: Primitive, x: &Bits, y: &Bits) -> $Number {
+    ($name:ident, $Operand:ty, $Number:ty, $unsigned:expr, $signed:expr, $count:expr) => {
+        #[inline]
+        fn $name(primitive: Primitive, x: $Operand, y: $Operand) -> $Number {
             let (unsigned, signed, number) = ($unsigned, $signed, |value: i8| <$Number>::from(value));
             let count = || $count(y).min(x.width.into()) as u32;
             match primitive {
@@ -123,8 +124,31 @@ macro_rules! integer_primitives {
     };
 }
 
-integer_primitives!(narrow, i128, |x: &Bits| x.to_u128() as i128, Bits::to_i128, Bits::to_u64);
-integer_primitives!(wide, BigInt, |x: &Bits| BigInt::from(x.unsigned()), Bits::signed, saturated);
+/// A bit vector that fits in a machine word, with zeros above its width.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Narrow {
+    pub bits: u64,
+    pub width: u32,
+}
+
+impl Narrow {
+    /// An integer primitive of this and another, or of this alone. The bits above the result's width mean nothing.
+    #[inline]
+    pub fn apply(self, primitive: Primitive, other: Narrow) -> u64 {
+        narrow(primitive, self, other) as u64
+    }
+
+    fn is_set(self) -> bool {
+        self.bits != 0
+    }
+
+    fn signed(self) -> i128 {
+        ((self.bits << (64 - self.width)) as i64 >> (64 - self.width)).into()
+    }
+}
+
+integer_primitives!(narrow, Narrow, i128, |x: Narrow| i128::from(x.bits), Narrow::signed, |x: Narrow| x.bits);
+integer_primitives!(wide, &Bits, BigInt, |x: &Bits| BigInt::from(x.unsigned()), Bits::signed, saturated);
 
 fn saturated(x: &Bits) -> u64 {
     u64::try_from(x.unsigned()).unwrap_or(u64::MAX)
@@ -148,7 +172,13 @@ impl Word for Bits {
         match primitive {
             Primitive::Choose => if x.is_set() { operands[1] } else { y }.clone(),
             Primitive::Float(function, ty, rounding) => ieee::apply(function, ty, rounding, operands),
-            _ if x.width.max(y.width) <= 64 => Bits::new(width, narrow(primitive, x, y)),
+            _ if x.width.max(y.width) <= 64 => {
+                let [x, y] = [x, y].map(|x| Narrow { bits: x.to_u64(), width: x.width });
+                Bits::new(width, narrow(primitive, x, y))
+            }
+            // What only moves bits needs no number of any size.
+            Primitive::Extract { low, .. } if x.width <= 128 => Bits::new(width, (x.to_u128() >> low) as i128),
+            Primitive::Concat if width <= 128 => Bits::new(width, (x.to_u128() << y.width | y.to_u128()) as i128),
             _ => Bits::from_big(width, wide(primitive, x, y)),
         }
     }

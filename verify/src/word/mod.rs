@@ -4,6 +4,7 @@ mod bits;
 pub(crate) mod ieee;
 
 pub use bits::Bits;
+pub(crate) use bits::Narrow;
 use girih_tables::Type;
 
 /// How an inexact float result is rounded.

@@ -74,7 +74,7 @@ impl Term {
     }
 
     /// The primitive that it applies, and to what.
-    pub(super) fn application(&self) -> Option<(Primitive, &[Term])> {
+    pub fn application(&self) -> Option<(Primitive, &[Term])> {
         match self.shape() {
             Shape::Apply(primitive, operands) => Some((*primitive, operands)),
             Shape::OtherNan(operands) => Some((Primitive::Choose, operands)),

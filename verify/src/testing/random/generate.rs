@@ -90,13 +90,13 @@ impl Generator<'_> {
     fn statement(&mut self, depth: u32) -> Statement {
         match self.rng.u32(..32) {
             0..3 if depth < MAX_DEPTH => Statement::If { test: self.expression(Type::I1), arms: self.arms(2, depth) },
-            3..5 if depth < MAX_DEPTH => Statement::Loop {
-                turns: self.rng.u32(1..=4),
-                counter: self.variable(Type::I32),
-                arms: self.arms(1, depth),
-            },
+            3..5 if depth < MAX_DEPTH => {
+                let entry = (self.rng.u32(..4) == 0).then(|| self.expression(Type::I1));
+                let arms = self.arms(1 + usize::from(entry.is_some()), depth);
+                Statement::Loop { entry, turns: self.rng.u32(1..=4), counter: self.variable(Type::I32), arms }
+            }
             5 if depth < MAX_DEPTH => self.switch(depth),
-            6 if depth > 0 => Statement::Leave { test: self.expression(Type::I1), levels: self.rng.usize(..3) / 2 },
+            6 | 12 if depth > 0 => Statement::Leave { test: self.expression(Type::I1), levels: self.rng.usize(..3) / 2 },
             7..10 if !self.sketch.functions.is_empty() => self.call(),
             10..12 => Statement::Assign(None, self.store()),
             _ => {

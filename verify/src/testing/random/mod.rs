@@ -69,8 +69,10 @@ enum Statement {
         values: Vec<i32>,
         arms: Vec<Vec<Statement>>,
     },
-    /// Runs its one arm at least once, counting in a variable.
+    /// Runs its arms by turns, at least once, counting in a variable. With two, an `i1` chooses which goes first, so
+    /// that the loop has two entries and is irreducible.
     Loop {
+        entry: Option<Expression>,
         turns: u32,
         counter: Variable,
         arms: Vec<Vec<Statement>>,

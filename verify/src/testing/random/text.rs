@@ -11,7 +11,7 @@ type Edge = (String, Vec<String>);
 impl Sketch {
     /// The module, with only the functions that it calls.
     pub fn program(&self) -> Program {
-        let mut program = Program::default();
+        let mut program = Program { may_infer_spaces: true, ..Program::default() };
         let mut text = Writer::new(self, &self.functions[0]).entry(&mut program);
         for (index, function) in self.functions.iter().enumerate() {
             if text.contains(&format!("@f{index}(")) {
@@ -63,7 +63,7 @@ impl<'a> Writer<'a> {
     }
 
     fn entry(mut self, program: &mut Program) -> String {
-        let mut head = format!("define void @{}(ptr %io) {{\nstart:\n", Program::ENTRY);
+        let mut head = Program::head();
         head += &program.add_field("shared", Type::int(8 * MEMORY_BYTES), 0).replace("%shared.at", "%shared");
         for &(variable, _) in &self.function.parameters {
             head += &program.add_input(&format!("in{variable}"), self.ty(variable));
@@ -101,7 +101,7 @@ impl<'a> Writer<'a> {
         self.statements(&self.function.body);
         if !self.exits[0].1.is_empty() {
             let edge = self.jump(&self.exits[0].0.clone());
-            self.leave(edge);
+            self.leave(Some(edge));
         }
         let (text, memory) = (std::mem::take(&mut self.text), Type::int(8 * MEMORY_BYTES));
         match text.contains("%own") {
@@ -148,10 +148,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Opens the innermost exit, to which one more edge leads.
-    fn leave(&mut self, last: Edge) {
+    /// Opens the innermost exit, to which one more edge may lead.
+    fn leave(&mut self, last: Option<Edge>) {
         let (exit, edges) = self.exits.pop().expect("every loop and function has an exit");
-        self.join(&exit, &[edges, vec![last]].concat());
+        self.join(&exit, &[edges, Vec::from_iter(last)].concat());
     }
 
     fn operand(&self, operand: &Operand) -> String {
@@ -213,7 +213,10 @@ impl<'a> Writer<'a> {
                     format!("switch i32 {on}, label %{} [{cases} ]", to[values.len()])
                 });
             }
-            Statement::Loop { turns, counter, .. } => self.repeat(statement, *turns, *counter),
+            Statement::Loop { turns, counter, entry, .. } => {
+                let test = entry.as_ref().map(|test| self.expression(test));
+                self.repeat(statement, *turns, *counter, test)
+            }
             Statement::Leave { test, levels } => {
                 let (test, stay, at) =
                     (self.expression(test), self.name("stay"), self.exits.len().saturating_sub(levels + 1));
@@ -243,29 +246,42 @@ impl<'a> Writer<'a> {
         self.join(&join, &edges);
     }
 
-    fn repeat(&mut self, whole: &Statement, turns: u32, counter: Variable) {
-        let (head, exit, turn) = (self.name("loop"), self.name("exit"), self.name("%turn"));
-        let (from, before) = self.jump(&head);
-        self.open(&head);
-        let changing: Vec<Variable> = (0..before.len()).filter(|&at| at != counter && whole.assigns(at)).collect();
-        let phis: Vec<String> = changing.iter().map(|_| self.name("%v")).collect();
-        changing.iter().zip(&phis).for_each(|(&variable, phi)| self.values[variable] = phi.clone());
-        self.values[counter] = turn.clone();
-
-        let phis_at = self.text.len();
+    /// Each arm begins with a phi for each variable that the loop changes, and ends by going to the next arm or out.
+    fn repeat(&mut self, whole: &Statement, turns: u32, counter: Variable, test: Option<String>) {
+        let heads: Vec<String> = whole.arms().iter().map(|_| self.name("loop")).collect();
+        let (from, mut before) = match test {
+            Some(test) => self.terminate(&format!("br i1 {test}, label %{}, label %{}", heads[0], heads[1])),
+            None => self.jump(&heads[0]),
+        };
+        before[counter] = "0".to_owned();
+        let changing: Vec<Variable> = (0..before.len()).filter(|&at| whole.assigns(at)).collect();
+        let exit = self.name("exit");
         self.exits.push((exit.clone(), vec![]));
-        self.statements(&whole.arms()[0]);
-        let next = self.instruction(&format!("add i32 {turn}, 1"));
-        let again = self.instruction(&format!("icmp ult i32 {next}, {turns}"));
-        let edge = self.terminate(&format!("br i1 {again}, label %{head}, label %{exit}"));
 
-        let (latch, after) = &edge;
-        let mut text = format!("  {turn} = phi i32 [ 0, %{from} ], [ {next}, %{latch} ]\n");
-        for (&at, phi) in changing.iter().zip(&phis) {
-            text +=
-                &format!("  {phi} = phi {} [ {}, %{from} ], [ {}, %{latch} ]\n", self.ty(at), before[at], after[at]);
+        // Where each arm's phis go, their names, and its edge to the next arm.
+        let mut arms: Vec<(usize, Vec<String>, Edge)> = vec![];
+        for (index, arm) in whole.arms().iter().enumerate() {
+            self.open(&heads[index]);
+            self.values.clone_from(&before);
+            let phis: Vec<String> = changing.iter().map(|_| self.name("%v")).collect();
+            changing.iter().zip(&phis).for_each(|(&variable, phi)| self.values[variable] = phi.clone());
+            let (phis_at, turn) = (self.text.len(), self.values[counter].clone());
+            self.statements(arm);
+            let next = self.instruction(&format!("add i32 {turn}, 1"));
+            let again = self.instruction(&format!("icmp ult i32 {next}, {turns}"));
+            let mut edge = self.terminate(&format!("br i1 {again}, label %{}, label %{exit}", heads[(index + 1) % heads.len()]));
+            self.exits.last_mut().into_iter().for_each(|(_, edges)| edges.push(edge.clone()));
+            edge.1[counter] = next;
+            arms.push((phis_at, phis, edge));
         }
-        self.text.insert_str(phis_at, &text);
-        self.leave(edge);
+        for (index, (phis_at, phis, _)) in arms.iter().enumerate().rev() {
+            let (latch, after) = &arms[(index + arms.len() - 1) % arms.len()].2;
+            let phi = |(&at, phi): (&Variable, &String)| {
+                format!("  {phi} = phi {} [ {}, %{from} ], [ {}, %{latch} ]\n", self.ty(at), before[at], after[at])
+            };
+            let text: String = changing.iter().zip(phis).map(phi).collect();
+            self.text.insert_str(*phis_at, &text);
+        }
+        self.leave(None);
     }
 }

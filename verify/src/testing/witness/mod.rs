@@ -5,9 +5,9 @@ mod control;
 use fastrand::Rng;
 use girih_dsl::catalog::{Catalog, Example, Spelling};
 use girih_runtime::Subtarget;
-use girih_tables::{Op, OpInfo, Ordering, Parameter, Type, TypeExpr};
+use girih_tables::{Op, OpInfo, Ordering, Parameter, Sharing, Type, TypeExpr};
 
-use super::program::{Program, aggregate, literal};
+use super::program::{Program, aggregate, alignment, literal};
 use super::values;
 
 /// The names in LLVM IR of the values of `Scope`.
@@ -40,6 +40,8 @@ pub struct Witness {
     pub program: Program,
     /// The messages with one of which it is refused. With none, it compiles.
     pub refusals: Vec<&'static str>,
+    /// Why no run of it could prove anything, if that is so.
+    pub obstacle: Option<&'static str>,
     /// Whether a constant may spare it the refusal.
     may_fold: bool,
 }
@@ -64,11 +66,13 @@ impl Witness {
                 program: Program::default(),
                 inputs: String::new(),
                 parameters: vec![],
+                objects: Code::default(),
             };
             let types: Vec<String> = example.types.iter().map(Type::to_string).collect();
             let refusals = example.refusals.iter().filter(|(when, _)| subtarget.holds(*when));
             Witness {
                 name: format!("{} on ({}), by {passing:?}", example.case, types.join(", ")),
+                obstacle: writer.obstacle(),
                 program: writer.write(passing),
                 refusals: refusals.map(|&(_, message)| message).collect(),
                 may_fold: passing == Passing::Constant,
@@ -111,9 +115,23 @@ struct Writer<'a> {
     inputs: String,
     /// Those operands, each with its type.
     parameters: Vec<String>,
+    /// The objects that stand in for fields in other address spaces, and the lines that copy them back.
+    objects: Code,
 }
 
 impl Writer<'_> {
+    fn obstacle(&self) -> Option<&'static str> {
+        let is_out_of_reach = |&space: &u8| {
+            let is_global = self.catalog.tables.spaces[usize::from(space)].sharing == Sharing::Device;
+            is_global && self.subtarget.pointer(space) != self.subtarget.pointer(0)
+        };
+        match self.example.op {
+            Op::ADDRSPACECAST => Some("the machine chooses where each address space lies"),
+            _ if self.example.spaces.iter().any(is_out_of_reach) => Some("its address space cannot reach the buffer"),
+            _ => None,
+        }
+    }
+
     fn write(mut self, passing: Passing) -> Program {
         let operands = self.operands(passing);
         let results: Vec<Type> = self.op.results.iter().map(|ty| self.ty(ty)).collect();
@@ -139,10 +157,9 @@ impl Writer<'_> {
             }
             outputs += &self.program.add_output(&name, ty, &format!("%{name}"));
         }
-        let (entry, inputs) = (Program::ENTRY, self.inputs);
-        let text =
-            format!("{globals}{callee}define void @{entry}(ptr %io) {{\n{inputs}{lines}{outputs}  ret void\n}}\n");
-        Program { text, ..self.program }
+        let (head, inputs, Code { lines: copies, globals: objects }) = (Program::head(), self.inputs, self.objects);
+        let text = format!("{objects}{globals}{callee}{head}{inputs}{lines}{copies}{outputs}  ret void\n}}\n");
+        Program { has_variables: text.lines().any(|line| line.starts_with('@')), text, ..self.program }
     }
 
     fn ty(&self, expr: &TypeExpr) -> Type {
@@ -204,6 +221,7 @@ impl Writer<'_> {
         self.inputs += &self.program.add_field(name, pointee, skew);
         let (pointer, mut base) = (self.pointer(access, Type::NONE), format!("%{name}.at"));
         if pointer != "ptr" {
+            base = self.stand_in(name, access, pointee, skew).unwrap_or(base);
             self.inputs += &format!("  %{name}.cast = addrspacecast ptr {base} to {pointer}\n");
             base = format!("%{name}.cast");
         }
@@ -216,6 +234,25 @@ impl Writer<'_> {
         };
         self.inputs += &format!("  %{name} = getelementptr i8, {pointer} {base}, {offsets}\n");
         self.parameter(name, self.pointer(access, ty))
+    }
+
+    /// The generic address of a copy of a field, if an access is to memory that the buffer is not in.
+    fn stand_in(&mut self, name: &str, access: usize, ty: Type, skew: u32) -> Option<String> {
+        let space = self.catalog.tables.spaces[usize::from(*self.example.spaces.get(access)?)];
+        let (size, number, alignment) = (ty.bytes(), space.number, alignment(ty));
+        let object = format!("[{} x i8]", size + skew);
+        self.inputs += &match space.sharing {
+            Sharing::Device => return None,
+            Sharing::Thread => format!("  %{name}.object = alloca {object}, align {alignment}\n"),
+            Sharing::Block => {
+                self.objects.globals += &format!("@{name} = internal addrspace({number}) global {object} undef, align {alignment}\n");
+                format!("  %{name}.object = addrspacecast ptr addrspace({number}) @{name} to ptr\n")
+            }
+        };
+        let copy = |to: &str, from: &str| format!("  call void @llvm.memcpy(ptr %{name}.{to}, ptr %{name}.{from}, i32 {size}, i1 true)\n");
+        self.inputs += &format!("  %{name}.moved = getelementptr i8, ptr %{name}.object, i32 {skew}\n{}", copy("moved", "at"));
+        self.objects.lines += &copy("at", "moved");
+        Some(format!("%{name}.moved"))
     }
 
     /// A constant that LLVM allows. The prelude's names tell what each is for.
