@@ -122,7 +122,11 @@ impl<'a> Simulator<'a> {
 
     /// The form in which a target's programs are loaded: text, if no encoding has room for its registers.
     pub fn file_type(tables: &Tables) -> FileType {
-        if tables.classes.iter().any(|class| class.virtual_prefix.is_some()) { FileType::Assembly } else { FileType::Object }
+        if tables.classes.iter().any(|class| class.virtual_prefix.is_some()) {
+            FileType::Assembly
+        } else {
+            FileType::Object
+        }
     }
 
     /// Loads an ELF object, or the text of a program that has no other form. A symbol that an object does not define

@@ -63,7 +63,9 @@ impl Bench<'_> {
         for _ in 0..runs.saturating_mul(PATIENCE) {
             let inputs = trial.inputs(&mut rng);
             match trial.run(&inputs) {
-                Finding::Agreed(lanes) if agreed + lanes >= runs => return Ok(Verdict::Agreed { runs: agreed + lanes }),
+                Finding::Agreed(lanes) if agreed + lanes >= runs => {
+                    return Ok(Verdict::Agreed { runs: agreed + lanes });
+                }
                 Finding::Agreed(lanes) => agreed += lanes,
                 Finding::Nothing => {}
                 Finding::Unrunnable(reason) => return Ok(Verdict::NotRun(reason)),
@@ -88,8 +90,11 @@ impl Bench<'_> {
         let fields = sketch.program().fields;
         let goes_wrong = |program: &Program| match (self.compile(program, seed), &inputs) {
             (Ok(object), Some(inputs)) => {
-                let kept =
-                    fields.iter().cycle().zip(inputs).filter(|(old, _)| program.fields.iter().any(|new| new.name == old.name));
+                let kept = fields
+                    .iter()
+                    .cycle()
+                    .zip(inputs)
+                    .filter(|(old, _)| program.fields.iter().any(|new| new.name == old.name));
                 let inputs: Inputs = kept.map(|(_, value)| value.clone()).collect();
                 let trial = Trial::new(self, simulator, program, &object, seed).ok()?;
                 let Finding::Differs(difference) = trial.run(&inputs) else { return None };

@@ -74,8 +74,11 @@ impl<'a> Module<'a> {
             outcome: Outcome::default(),
         };
         // Variables start as poison, so a program proves something only about what it stores first.
-        run.addresses =
-            self.symbols.iter().map(|(_, body)| run.allocate(if body.is_some() { 1 } else { VARIABLE_BYTES }, 8)).collect();
+        run.addresses = self
+            .symbols
+            .iter()
+            .map(|(_, body)| run.allocate(if body.is_some() { 1 } else { VARIABLE_BYTES }, 8))
+            .collect();
         let body = self.symbols.iter().find(|(known, _)| known == name.as_bytes()).and_then(|(_, body)| body.as_ref());
         let argument = Value::number(self.subtarget.pointer(0), address.into());
         run.call(body.ok_or(Stop::NoMeaning("call"))?, &[argument], 0)?;
@@ -115,7 +118,10 @@ impl Run<'_> {
 
     fn bytes(&mut self, address: &Bits, count: usize) -> Option<&mut [Lane<Bits>]> {
         let address = address.to_u64();
-        let (start, bytes) = self.objects.iter_mut().rfind(|(start, bytes)| (*start..=*start + bytes.len() as u64).contains(&address))?;
+        let (start, bytes) = self
+            .objects
+            .iter_mut()
+            .rfind(|(start, bytes)| (*start..=*start + bytes.len() as u64).contains(&address))?;
         bytes.get_mut(usize::try_from(address - *start).ok()?..)?.get_mut(..count)
     }
 

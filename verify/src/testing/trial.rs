@@ -55,7 +55,15 @@ impl<'a> Trial<'a> {
     ) -> Result<Trial<'a>, String> {
         let reference = Module::read(&program.text, bench.subtarget).map_err(|error| error.to_string())?;
         let (pointer, big_endian) = (bench.subtarget.pointer(0), bench.subtarget.tables.big_endian);
-        Ok(Trial { program, object, simulator, reference, kernel: Kernel::new(bench.subtarget, seed), pointer, big_endian })
+        Ok(Trial {
+            program,
+            object,
+            simulator,
+            reference,
+            kernel: Kernel::new(bench.subtarget, seed),
+            pointer,
+            big_endian,
+        })
     }
 
     fn lanes(&self) -> usize {
@@ -102,7 +110,9 @@ impl<'a> Trial<'a> {
         for lane in 0..self.lanes() {
             let (buffer, address) = (self.buffer(inputs, lane), address + (expected.len() * stride) as u64);
             let evaluate = |contrary| self.reference.run(Program::ENTRY, address, &buffer, contrary);
-            match evaluate(false).and_then(|usual| Ok((if usual.chose { evaluate(true)? } else { usual.clone() }, usual))) {
+            match evaluate(false)
+                .and_then(|usual| Ok((if usual.chose { evaluate(true)? } else { usual.clone() }, usual)))
+            {
                 Ok((contrary, usual)) => expected.push((lane, address, usual, contrary)),
                 Err(Stop::Undefined) => continue,
                 Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
@@ -123,7 +133,9 @@ impl<'a> Trial<'a> {
         for (lane, address, usual, contrary) in expected {
             let actual: Vec<_> = machine.read(address, stride)?.into_iter().map(byte).collect();
             match self.compare(&usual, &contrary, &actual) {
-                Finding::Differs(how) if self.lanes() > 1 => return Ok(Finding::Differs(format!("in lane {lane}, {how}"))),
+                Finding::Differs(how) if self.lanes() > 1 => {
+                    return Ok(Finding::Differs(format!("in lane {lane}, {how}")));
+                }
                 Finding::Agreed(lanes) => agreed += lanes,
                 Finding::Nothing => {}
                 other => return Ok(other),
@@ -139,7 +151,8 @@ impl<'a> Trial<'a> {
             return machine.call(Program::ENTRY, &[Argument::plain(pointer(address))], &Returns::default()).map(drop);
         }
         let copy = machine.allocate(&self.buffer(inputs, 0), self.program.alignment.max(1).into())?;
-        let arguments = [address, copy, machine.allocate(&[0; 4], 4)?].map(|it| pointer(it).to_plain_bytes(self.big_endian));
+        let arguments =
+            [address, copy, machine.allocate(&[0; 4], 4)?].map(|it| pointer(it).to_plain_bytes(self.big_endian));
         machine.launch(Program::ENTRY, Grid::linear(1, lanes as u32), &arguments)
     }
 
@@ -192,12 +205,15 @@ impl<'a> Trial<'a> {
                 _ => inputs[index] = before,
             }
         }
-        let is_needed = |(_, (_, value)): &(usize, (&Field, &Value<Bits>))| value.lanes.iter().any(|it| it.bits.is_set());
-        let describe = |(index, (field, value)): (usize, (&Field, &Value<Bits>))| match index / self.program.fields.len() {
-            lane if self.lanes() > 1 => format!("%{} = {value} in lane {lane}, ", field.name),
-            _ => format!("%{} = {value}, ", field.name),
-        };
-        let needed: String = self.program.fields.iter().cycle().zip(&inputs).enumerate().filter(is_needed).map(describe).collect();
+        let is_needed =
+            |(_, (_, value)): &(usize, (&Field, &Value<Bits>))| value.lanes.iter().any(|it| it.bits.is_set());
+        let describe =
+            |(index, (field, value)): (usize, (&Field, &Value<Bits>))| match index / self.program.fields.len() {
+                lane if self.lanes() > 1 => format!("%{} = {value} in lane {lane}, ", field.name),
+                _ => format!("%{} = {value}, ", field.name),
+            };
+        let needed: String =
+            self.program.fields.iter().cycle().zip(&inputs).enumerate().filter(is_needed).map(describe).collect();
         format!(
             "{difference}, with {needed}{}",
             if needed.is_empty() { "every input zero" } else { "and the rest zero" }

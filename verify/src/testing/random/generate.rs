@@ -96,7 +96,9 @@ impl Generator<'_> {
                 Statement::Loop { entry, turns: self.rng.u32(1..=4), counter: self.variable(Type::I32), arms }
             }
             5 if depth < MAX_DEPTH => self.switch(depth),
-            6 | 12 if depth > 0 => Statement::Leave { test: self.expression(Type::I1), levels: self.rng.usize(..3) / 2 },
+            6 | 12 if depth > 0 => {
+                Statement::Leave { test: self.expression(Type::I1), levels: self.rng.usize(..3) / 2 }
+            }
             7..10 if !self.sketch.functions.is_empty() => self.call(),
             10..12 => Statement::Assign(None, self.store()),
             _ => {

@@ -269,7 +269,8 @@ impl<'a> Writer<'a> {
             self.statements(arm);
             let next = self.instruction(&format!("add i32 {turn}, 1"));
             let again = self.instruction(&format!("icmp ult i32 {next}, {turns}"));
-            let mut edge = self.terminate(&format!("br i1 {again}, label %{}, label %{exit}", heads[(index + 1) % heads.len()]));
+            let mut edge =
+                self.terminate(&format!("br i1 {again}, label %{}, label %{exit}", heads[(index + 1) % heads.len()]));
             self.exits.last_mut().into_iter().for_each(|(_, edges)| edges.push(edge.clone()));
             edge.1[counter] = next;
             arms.push((phis_at, phis, edge));

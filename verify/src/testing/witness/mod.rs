@@ -245,12 +245,16 @@ impl Writer<'_> {
             Sharing::Device => return None,
             Sharing::Thread => format!("  %{name}.object = alloca {object}, align {alignment}\n"),
             Sharing::Block => {
-                self.objects.globals += &format!("@{name} = internal addrspace({number}) global {object} undef, align {alignment}\n");
+                self.objects.globals +=
+                    &format!("@{name} = internal addrspace({number}) global {object} undef, align {alignment}\n");
                 format!("  %{name}.object = addrspacecast ptr addrspace({number}) @{name} to ptr\n")
             }
         };
-        let copy = |to: &str, from: &str| format!("  call void @llvm.memcpy(ptr %{name}.{to}, ptr %{name}.{from}, i32 {size}, i1 true)\n");
-        self.inputs += &format!("  %{name}.moved = getelementptr i8, ptr %{name}.object, i32 {skew}\n{}", copy("moved", "at"));
+        let copy = |to: &str, from: &str| {
+            format!("  call void @llvm.memcpy(ptr %{name}.{to}, ptr %{name}.{from}, i32 {size}, i1 true)\n")
+        };
+        self.inputs +=
+            &format!("  %{name}.moved = getelementptr i8, ptr %{name}.object, i32 {skew}\n{}", copy("moved", "at"));
         self.objects.lines += &copy("at", "moved");
         Some(format!("%{name}.moved"))
     }
