@@ -153,7 +153,7 @@ fn library_routines_run_by_their_meaning() {
         }";
     assert_gives(module, &["i128:-1008", "i128:-7", "i32:16"], "f128", "fp128 12 ");
     assert_gives(module, &["i128:-1008", "i128:-7", "i32:4"], "f128", "never written");
-    assert_gives(module, &["i128:-1008", "i128:-7", "i32:2000000000"], "f128", "outside every object");
+    assert_gives(module, &["i128:-1008", "i128:-7", "i32:2000000000"], "f128", "blocks that overlap");
 }
 
 #[test]
@@ -194,6 +194,7 @@ fn other_faults() {
     assert_faults("lw a0, -7(sp)", FaultKind::Access, "not aligned");
     assert_faults("lla a1, f; sb a0, 0(a1)", FaultKind::Access, "read-only");
     assert_faults("lla a1, data; jr a1; .data; data: .word 0", FaultKind::Access, "not code");
+    assert_faults("mv a0, sp; li a1, 0; li a2, 0x7fffffff; tail memset", FaultKind::Access, "outside every object");
     assert_faults("tail puts", FaultKind::NoMeaning, "`puts` is neither defined nor a routine");
     assert_faults(".word -1", FaultKind::NoMeaning, "no instruction");
     assert_faults("li a1, 0; tail __divdi3", FaultKind::Undefined, "division by zero");

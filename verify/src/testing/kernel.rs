@@ -60,7 +60,7 @@ impl Kernel {
         };
         let head = format!(
             "define {convention} void @{}({global} %lane.first, {global} noalias readonly %lane.copy, {global} %lane.counter) {{
-start:
+begin:
   %lane.place = atomicrmw add {global} %lane.counter, i32 1 monotonic
   %lane.offset = mul i32 %lane.place, {stride}
   %lane.buffer = getelementptr i8, {global} %lane.first, i32 %lane.offset

@@ -44,7 +44,7 @@ impl Program {
 
     /// The lines that begin that function.
     pub(super) fn head() -> String {
-        format!("define void @{}(ptr %io) {{\nstart:\n", Program::ENTRY)
+        format!("define void @{}(ptr %io) {{\nbegin:\n", Program::ENTRY)
     }
 
     /// The distance from one buffer to the next, where there are several.

@@ -55,7 +55,7 @@ impl<'a> Writer<'a> {
         for &(variable, _) in &function.parameters {
             values[variable] = format!("%in{variable}");
         }
-        Writer { sketch, function, text: String::new(), block: "start".to_owned(), values, exits: vec![], names: 0 }
+        Writer { sketch, function, text: String::new(), block: "begin".to_owned(), values, exits: vec![], names: 0 }
     }
 
     fn ty(&self, variable: Variable) -> Type {
@@ -90,7 +90,7 @@ impl<'a> Writer<'a> {
             }),
         };
         format!(
-            "define {result} @f{index}({parameters}) noinline {{\nstart:\n{body}{}  ret {result} {value}\n}}\n",
+            "define {result} @f{index}({parameters}) noinline {{\nbegin:\n{body}{}  ret {result} {value}\n}}\n",
             self.text
         )
     }
