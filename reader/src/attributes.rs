@@ -213,6 +213,7 @@ impl Requests {
                 Some(other) => fail!("\"frame-pointer\" has the unknown value \"{other}\""),
             },
             unwind_table: has(Meaning::UnwindTable) || !has(Meaning::NoUnwind),
+            personality: None,
             small: has(Meaning::Small),
             no_tail_calls: has(Meaning::NoTailCalls),
             no_jump_tables: has(Meaning::NoJumpTables),

@@ -10,7 +10,7 @@ use crate::constant::{Compound, Kind, Operand, Relocatable};
 use crate::intrinsics::Intrinsic;
 use crate::layout::Layout;
 use crate::types::{FunctionType, Pool, Store, Ty};
-use crate::{data, limits, lossy, matches, policy};
+use crate::{data, limits, lossy, matches, policy, support};
 
 /// The operations of `atomicrmw`, in the order of their numbers in bitcode.
 #[rustfmt::skip]
@@ -27,6 +27,8 @@ pub struct Globals {
     pub intrinsics: Vec<Intrinsic>,
     /// The op for each of [`UPDATES`].
     pub updates: [Option<Op>; UPDATES.len()],
+    /// The routine that goes on unwinding, if a function may need it.
+    pub resume: Option<SymbolId>,
     prototypes: Vec<Option<Box<Prototype>>>,
 }
 
@@ -107,6 +109,7 @@ pub struct ModuleBuilder {
     prototypes: Vec<Option<Box<Prototype>>>,
     attribute_sets: FxHashMap<FunctionAttributes, u32>,
     data_budget: u64,
+    may_resume: bool,
 }
 
 impl ModuleBuilder {
@@ -117,6 +120,7 @@ impl ModuleBuilder {
             prototypes: vec![],
             attribute_sets: FxHashMap::default(),
             data_budget: limits::data(input_bytes),
+            may_resume: false,
         }
     }
 
@@ -193,8 +197,14 @@ impl ModuleBuilder {
         Ok(())
     }
 
-    pub fn define_function(&mut self, address: Operand, header: &Header, function: Function) -> Result<()> {
-        let Function { mut prototype, requests, mut placement, has_body } = function;
+    pub fn define_function(
+        &mut self,
+        address: Operand,
+        header: &Header,
+        function: Function,
+        pool: &Pool,
+    ) -> Result<()> {
+        let Function { mut prototype, requests, mut placement, has_body, personality } = function;
         let Kind::Symbol(id) = address.kind else {
             if has_body || header.binding == Binding::Appending {
                 fail!("`{}` cannot be defined as a function", lossy(&header.name));
@@ -203,7 +213,10 @@ impl ModuleBuilder {
         };
         let defined = has_body && header.binding != Binding::AvailableExternally;
         let sets = &mut self.module.attributes;
-        let attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
+        let mut attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
+        attributes.personality = personality.and_then(|routine| pool.evaluate(routine)?.symbol);
+        attributes.unwind_table |= attributes.personality.is_some();
+        self.may_resume |= personality.is_some();
         let attributes = *self.attribute_sets.entry(attributes).or_insert_with_key(|attributes| {
             sets.push(attributes.clone());
             sets.len() as u32 - 1
@@ -321,8 +334,10 @@ impl ModuleBuilder {
                 updates[index] = Some(Op(op as u16));
             }
         }
+        let unwinds = self.may_resume && layout.tables.object.exception_registers.is_some();
+        let resume = unwinds.then(|| support::symbol(&mut self.module, b"_Unwind_Resume"));
         let ModuleBuilder { module, intrinsics, prototypes, .. } = self;
-        Ok(Globals { module, layout, store, intrinsics, updates, prototypes })
+        Ok(Globals { module, layout, store, intrinsics, updates, resume, prototypes })
     }
 
     fn name_the_unnamed(&mut self) {
@@ -366,6 +381,7 @@ pub struct Function {
     pub requests: Requests,
     pub placement: Placement,
     pub has_body: bool,
+    pub personality: Option<Operand>,
 }
 
 /// What follows the header of a variable.

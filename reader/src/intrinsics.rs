@@ -26,6 +26,8 @@ pub enum Action {
         signals: bool,
     },
     Rearrange(Rearrangement),
+    /// The selector of a type of exception.
+    Selector,
     Unknown,
 }
 
@@ -61,6 +63,7 @@ impl Intrinsic {
         let constrained = stem.strip_prefix("experimental.constrained.");
         let action = match (look_up(&current, tables), constrained) {
             _ if stem.starts_with("dbg.") => Action::Table(IntrinsicMeaning::Ignored),
+            _ if stem == "eh.typeid.for" => Action::Selector,
             (Some(meaning), _) => Action::Table(meaning),
             (None, Some(operation)) => unconstrained(operation, tables),
             (None, None) => rearrangement(stem).map_or(Action::Unknown, Action::Rearrange),

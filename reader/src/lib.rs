@@ -24,6 +24,7 @@ mod layout;
 pub mod limits;
 mod location;
 mod policy;
+mod support;
 mod text;
 mod types;
 mod upgrade;

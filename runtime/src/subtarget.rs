@@ -95,6 +95,12 @@ impl Subtarget {
         (agrees && variant.pointer(0) == self.pointer(0)).then_some(variant)
     }
 
+    /// Whether its code is marked for a linker that may shorten it.
+    pub fn relaxes(&self) -> bool {
+        let relaxation = self.tables.object.elf.as_ref().and_then(|elf| elf.relaxation);
+        relaxation.is_some_and(|relaxation| self.features[relaxation.feature.index()])
+    }
+
     /// Whether a condition on features holds.
     #[inline]
     pub fn holds(&self, condition: Condition) -> bool {

@@ -24,7 +24,7 @@ macro_rules! pseudo_opcodes {
 }
 
 pseudo_opcodes! {
-    /// Begins the entry block, and defines the parameters that arrive in registers.
+    /// Begins the entry block or one that the unwinder enters, and defines the values that arrive in registers.
     ENTRY,
     /// `destination, source`: copies a register. Either may be a named register that is reserved.
     COPY,

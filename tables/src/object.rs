@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::{Condition, InlineAssembly, Instruction, Opcode};
+use crate::{Condition, FeatureId, InlineAssembly, Instruction, Opcode, Register};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -18,6 +18,8 @@ table_types! {
         pub code_alignment: &'static [(Condition, u32)],
         /// The DWARF column of the return address, if the target has unwind tables.
         pub return_column: Option<u16>,
+        /// The registers in which a landing pad gets the exception and its selector, if the target has exceptions.
+        pub exception_registers: Option<(Register, Register)>,
         /// The syntax of assembly text.
         pub assembly: Assembly,
         /// The constraints and modifiers of inline assembly.
@@ -36,6 +38,8 @@ table_types! {
         pub suffix: &'static str,
         /// Its ELF types. The first that fits an operand applies.
         pub types: &'static [RelocationType],
+        /// Whether a linker that relaxes may shorten or drop its instruction.
+        pub relaxable: bool,
     }
 
     /// The ELF type that fills an operand.
@@ -64,6 +68,10 @@ table_types! {
         pub data_directives: &'static [(&'static str, u8)],
         /// The instructions without operands that do nothing, which pad code. The longest comes first.
         pub padding: &'static [Opcode],
+        /// Each feature that text can switch, and the lines that switch it on and off.
+        pub switches: &'static [(FeatureId, &'static str, &'static str)],
+        /// The lines that ask for what the assembler does anyway.
+        pub ignored: &'static [&'static str],
     }
 
     /// The facts of a target's ELF objects. Their class follows from the width of a pointer.
@@ -76,6 +84,18 @@ table_types! {
         pub data: &'static [DataRelocation],
         /// The build attributes, if the target has them.
         pub attributes: Option<BuildAttributes>,
+        /// How code is marked for a linker that may shorten it, if the target has such linkers.
+        pub relaxation: Option<Relaxation>,
+    }
+
+    /// How code is marked for a linker that may shorten it.
+    pub struct Relaxation {
+        /// The feature that asks for it.
+        pub feature: FeatureId,
+        /// The ELF type that follows each relocation whose instruction may change.
+        pub marker: u32,
+        /// The ELF type of padding that the linker trims to an alignment. Its addend is the padding's size.
+        pub alignment: u32,
     }
 
     /// The ELF type that computes one form of address in data.
@@ -112,6 +132,8 @@ table_types! {
         pub directive: &'static str,
         /// Each attribute's tag and value.
         pub list: &'static [(u32, AttributeValue)],
+        /// The words that text may use for tags.
+        pub names: &'static [(&'static str, u32)],
     }
 
     /// The value of a build attribute.
@@ -130,6 +152,7 @@ impl ObjectFormat {
         variant: &[],
         code_alignment: &[],
         return_column: None,
+        exception_registers: None,
         assembly: Assembly {
             comment: "#",
             private_prefix: ".L",
@@ -138,6 +161,8 @@ impl ObjectFormat {
             leave_variant: &[],
             data_directives: &[],
             padding: &[],
+            switches: &[],
+            ignored: &[],
         },
         inline_asm: InlineAssembly::NONE,
         elf: None,

@@ -26,7 +26,7 @@ core_ops! {
     CONST "const", WIDE_CONST "wide_const", POISON "poison", SYMBOL "symbol", SLOT "slot",
     // The runtime's own, which no rule sees.
     PARAM "param", RESULT "result", PHI "phi", SWITCH "switch", INLINE_ASM "inline_asm", FORK "fork",
-    VA_START "va_start", PER_LANE "per_lane",
+    VA_START "va_start", PER_LANE "per_lane", LANDING_PAD "landing_pad",
     // How values of illegal types are held.
     INNER "inner", OUTER "outer", LO "lo", HI "hi", PAIR "pair",
     // Control.

@@ -1,8 +1,8 @@
 //! The `elf` item.
 
-use girih_tables::{AttributeValue, BuildAttributes, DataForm, DataRelocation, Elf, ObjectFormat};
+use girih_tables::{AttributeValue, BuildAttributes, DataForm, DataRelocation, Elf, ObjectFormat, Relaxation};
 
-use super::{block, choices, latest, line};
+use super::{block, choices, feature, latest, line};
 use crate::context::Context;
 use crate::syntax::{Decl, Part};
 use crate::{Code, Diagnostic, Result, leak_all};
@@ -15,7 +15,8 @@ const FORMS: [(&str, DataForm); 4] = [
 ];
 
 pub(super) fn lower(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
-    let clauses = [["machine", "flag", "attributes"].as_slice(), &FORMS.map(|(keyword, _)| keyword)].concat();
+    let clauses =
+        [["machine", "flag", "attributes", "relaxation"].as_slice(), &FORMS.map(|(keyword, _)| keyword)].concat();
     let Some(decl) = latest(cx, "elf", &clauses)? else { return Ok(()) };
     let mut flags = vec![];
     for (when, flag) in cx.clauses(decl, "flag")? {
@@ -34,13 +35,30 @@ pub(super) fn lower(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
         require(DataForm::Absolute, pointer.bytes(), "a pointer in data")?;
     }
     require(DataForm::Relative, 4, "the entries of jump tables and unwind tables")?;
+    let relaxation = decl.optional("relaxation")?.map(|clause| relaxation(cx, clause)).transpose()?;
+    for bytes in [1, 2, 4].into_iter().filter(|_| relaxation.is_some()) {
+        for form in [DataForm::Add, DataForm::Subtract] {
+            require(form, bytes, "distances in code that the linker relaxes")?;
+        }
+    }
     format.elf = Some(Elf {
         machine: cx.integer(decl.required("machine")?.takes(&[])?.single()?)?,
         flags: leak_all(flags),
         data: leak_all(data),
         attributes: decl.optional("attributes")?.map(|clause| attributes(cx, clause)).transpose()?,
+        relaxation,
     });
     Ok(())
+}
+
+fn relaxation(cx: &Context, decl: &Decl) -> Result<Relaxation> {
+    decl.takes(&[Part::Clauses])?.only(&["marker", "alignment"])?;
+    let elf_type = |keyword| cx.integer(decl.required(keyword)?.takes(&[])?.single()?);
+    Ok(Relaxation {
+        feature: feature(cx, decl.single()?)?,
+        marker: elf_type("marker")?,
+        alignment: elf_type("alignment")?,
+    })
 }
 
 fn data_relocations(cx: &Context, decl: &Decl) -> Result<Vec<DataRelocation>> {
@@ -55,7 +73,7 @@ fn data_relocations(cx: &Context, decl: &Decl) -> Result<Vec<DataRelocation>> {
 }
 
 fn attributes(cx: &Context, decl: &Decl) -> Result<BuildAttributes> {
-    block(decl, &["section", "vendor", "directive", "tag"])?;
+    block(decl, &["section", "vendor", "directive", "tag", "names"])?;
     let text = |keyword| line(cx, decl.required(keyword)?.takes(&[])?.single()?);
     let section = decl.required("section")?.takes(&[Part::Values])?;
     let mut list = vec![];
@@ -66,11 +84,18 @@ fn attributes(cx: &Context, decl: &Decl) -> Result<BuildAttributes> {
         };
         list.push((cx.integer(tag.single()?)?, value));
     }
+    let mut names = vec![];
+    for clause in decl.all("names") {
+        for (name, tag) in clause.takes(&[Part::Values])?.pairs()? {
+            names.push((name.name()?.text, cx.integer(tag)?));
+        }
+    }
     Ok(BuildAttributes {
         section: line(cx, section.single()?)?,
         section_type: cx.integer(section.value()?)?,
         vendor: text("vendor")?,
         directive: text("directive")?,
         list: leak_all(list),
+        names: leak_all(names),
     })
 }

@@ -4,7 +4,7 @@ mod elf;
 mod inline_asm;
 mod relocations;
 
-use girih_tables::{Assembly, Condition, ObjectFormat, Opcode};
+use girih_tables::{Assembly, Condition, FeatureId, ObjectFormat, Opcode};
 
 use crate::context::Context;
 use crate::machine::Machine;
@@ -21,7 +21,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostic
     let declared = cx.description.all("relocation");
     format.relocations = leak_all(declared.filter_map(|decl| errors.report(relocations::lower(cx, decl))));
     errors.report(variant(cx, &mut format));
-    errors.report(functions(cx, &mut format));
+    errors.report(functions(cx, machine, &mut format));
     errors.report(assembly(cx, machine, &mut format.assembly));
     errors.report(elf::lower(cx, &mut format));
     format.inline_asm = errors.report(inline_asm::lower(cx, machine)).unwrap_or(format.inline_asm);
@@ -69,19 +69,35 @@ fn variant(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
     Ok(())
 }
 
-fn functions(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
-    let Some(decl) = latest(cx, "functions", &["alignment", "return_column"])? else { return Ok(()) };
+fn functions(cx: &Context, machine: &Machine, format: &mut ObjectFormat) -> Result<()> {
+    let Some(decl) = latest(cx, "functions", &["alignment", "return_column", "exception"])? else { return Ok(()) };
     if let Some(alignment) = decl.setting("alignment")? {
         format.code_alignment = choices(cx, alignment, "a power of two", u32::is_power_of_two)?;
     }
     // `.eh_frame` has one byte for it.
     let column = decl.setting("return_column")?.map(|column| cx.integer::<u8>(column)).transpose()?;
     format.return_column = column.map(u16::from);
+    if let Some(clause) = decl.optional("exception")? {
+        decl.required("return_column")?;
+        let [exception, selector] = clause.takes(&[])?.exactly()?;
+        let register = |name: &Expr| machine.registers.register(name.name()?);
+        format.exception_registers = Some((register(exception)?, register(selector)?));
+    }
     Ok(())
 }
 
 fn assembly(cx: &Context, machine: &Machine, assembly: &mut Assembly) -> Result<()> {
-    let clauses = ["comment", "private_prefix", "preamble", "enter_variant", "leave_variant", "data", "padding"];
+    let clauses = [
+        "comment",
+        "private_prefix",
+        "preamble",
+        "enter_variant",
+        "leave_variant",
+        "data",
+        "padding",
+        "switch",
+        "ignored",
+    ];
     let Some(decl) = latest(cx, "assembly", &clauses)? else { return Ok(()) };
     let text = |keyword, default| decl.setting(keyword)?.map_or(Ok(default), |expr| line(cx, expr));
     let lines = |keyword| -> Result<_> {
@@ -96,8 +112,19 @@ fn assembly(cx: &Context, machine: &Machine, assembly: &mut Assembly) -> Result<
         leave_variant: lines("leave_variant")?,
         data_directives: decl.optional("data")?.map_or(Ok(&[][..]), |clause| data_directives(cx, clause))?,
         padding: decl.optional("padding")?.map_or(Ok(&[][..]), |clause| padding(machine, clause))?,
+        switches: leak_all(decl.all("switch").map(|clause| switch(cx, clause)).collect::<Result<Vec<_>>>()?),
+        ignored: lines("ignored")?,
     };
     Ok(())
+}
+
+fn feature(cx: &Context, expr: &Expr) -> Result<FeatureId> {
+    cx.feature(expr.name()?.text).ok_or_else(|| expr.expected("a feature"))
+}
+
+fn switch(cx: &Context, clause: &Decl) -> Result<(FeatureId, &'static str, &'static str)> {
+    let [on, off] = clause.takes(&[Part::Values])?.exactly()?;
+    Ok((feature(cx, clause.value()?)?, line(cx, on)?, line(cx, off)?))
 }
 
 fn data_directives(cx: &Context, clause: &Decl) -> Result<&'static [(&'static str, u8)]> {

@@ -9,7 +9,7 @@ use crate::syntax::{Decl, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
-    decl.takes(&[Part::Clauses])?.only(&["elf", "value", "fills", "followed_by"])?;
+    decl.takes(&[Part::Clauses])?.only(&["elf", "value", "fills", "followed_by", "relaxable"])?;
     let (name, (prefix, suffix)) = match &decl.head[..] {
         [name] => (name, ("", "")),
         [name, syntax] => {
@@ -18,7 +18,13 @@ pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
         _ => return Err(decl.malformed(r#"relocation hi "%hi({})" { elf R_HI = 26; }"#)),
     };
     let types = decl.all("elf").map(|clause| elf_type(cx, clause)).collect::<Result<Vec<_>>>()?;
-    Ok(Relocation { name: name.name()?.text, prefix, suffix, types: leak_all(types) })
+    Ok(Relocation {
+        name: name.name()?.text,
+        prefix,
+        suffix,
+        types: leak_all(types),
+        relaxable: decl.flag("relaxable")?,
+    })
 }
 
 fn elf_type(cx: &Context, clause: &Decl) -> Result<RelocationType> {

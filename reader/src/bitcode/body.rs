@@ -146,7 +146,8 @@ impl<'s> BodyReader<'s> {
                 }
                 if !matches!(result.ty, Ty::Void) {
                     self.values.own.push(result);
-                } else if self.builder.is_terminated() {
+                }
+                if self.builder.is_terminated() {
                     self.terminators.push(self.instruction_count);
                 }
                 self.instruction_count += 1;

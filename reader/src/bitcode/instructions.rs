@@ -1,7 +1,7 @@
 //! Instructions.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Flags, Tail};
+use girih_runtime::ir::{Detour, Flags, Tail};
 use girih_tables::{Flag, Op, Ordering};
 use smallvec::SmallVec;
 
@@ -152,10 +152,15 @@ impl BodyReader<'_> {
                 let how = Transfer { align_log2: alignment(record.optional().unwrap_or(0))?, volatile, atomic };
                 self.builder.update(update as usize, pointer, value, how)
             }
-            function::INVOKE => self.builder.refuse("invoke"),
-            function::RESUME => self.builder.refuse("resume"),
-            function::CALL_BR => self.builder.refuse("callbr"),
-            function::LANDING_PAD | function::FIRST_PAD..=function::LAST_PAD => self.builder.refuse("landingpad"),
+            function::INVOKE | function::CALL_BR => self.call(record),
+            function::RESUME => self.builder.resume(self.typed(record)?),
+            function::LANDING_PAD => {
+                let (ty, [is_cleanup, count]) = (self.ty(record)?, record.padded());
+                let clauses = (0..count).map(|_| record.take().and_then(|_sort| self.typed(record)));
+                let clauses = clauses.collect::<Result<Vec<_>>>()?;
+                self.builder.landing_pad(ty, &clauses, is_cleanup != 0)
+            }
+            function::FIRST_PAD..=function::LAST_PAD => self.builder.refuse_funclet(),
             code => fail!("an instruction has the unknown code {code}; it may come from an LLVM before 7 or after 22"),
         }
     }
@@ -223,6 +228,9 @@ impl BodyReader<'_> {
         const HAS_FLAGS: u64 = 1 << 17;
         let module = self.module;
         let (attributes, bits) = (&entry(&module.attributes, record.take()?, "attribute list")?.call, record.take()?);
+        let (detour, labels) = detour(record)?;
+        // An `invoke` has only the convention here, in the lowest bits.
+        let bits = if detour == Detour::Unwinds { (bits & 0x3ff) << 1 } else { bits };
         let flags = fast_math(if bits & HAS_FLAGS != 0 { record.optional() } else { None });
         let (ty, callee) = (module.types.function(record.take()?)?, Callee::Value(self.typed(record)?));
         let mut arguments = SmallVec::<[Operand; 8]>::new();
@@ -244,6 +252,23 @@ impl BodyReader<'_> {
             _ => Tail::Must,
         };
         let (convention, bundle) = (policy::convention(bits >> 1 & 0x3ff)?, self.bundle.take());
-        self.builder.call(&CallSite { callee, ty, arguments: &arguments, attributes, convention, tail, flags, bundle })
+        let site = CallSite { callee, ty, arguments: &arguments, attributes, convention, tail, flags, bundle };
+        match detour {
+            Detour::None => self.builder.call(&site),
+            _ => self.builder.call_with_detour(&CallSite { tail: Tail::No, ..site }, detour, &labels),
+        }
     }
+}
+
+/// Reads where a call may go, if it ends its block.
+#[inline]
+fn detour(record: &mut Record) -> Result<(Detour, SmallVec<[u32; 2]>)> {
+    Ok(match record.code {
+        function::INVOKE => (Detour::Unwinds, record.take_many(2)?.iter().copied().map(label).collect()),
+        function::CALL_BR => {
+            let (next, count) = (record.take()?, record.take()?);
+            (Detour::Jumps, [&next].into_iter().chain(record.take_many(count)?).copied().map(label).collect())
+        }
+        _ => (Detour::None, SmallVec::new()),
+    })
 }

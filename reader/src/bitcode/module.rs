@@ -25,7 +25,8 @@ struct Saved {
 /// What follows a symbol's header. Values are given by their numbers.
 enum Contents {
     Variable(Variable, Option<u64>),
-    Function(Function),
+    /// A function, and the number of its personality.
+    Function(Function, Option<u64>),
     Alias(Option<Ty>, u64),
 }
 
@@ -171,8 +172,8 @@ impl<'a> ModulePass<'a> {
             module::FUNCTION => self.function(record, &mut header, pool.layout)?,
             _ => self.alias(record, &mut header, pool.layout)?,
         };
-        let address = self.module.declare(&header, matches!(contents, Contents::Function(_)), pool)?;
-        if let (Contents::Function(Function { has_body: true, .. }), Kind::Symbol(id)) = (&contents, address.kind) {
+        let address = self.module.declare(&header, matches!(contents, Contents::Function(..)), pool)?;
+        if let (Contents::Function(Function { has_body: true, .. }, _), Kind::Symbol(id)) = (&contents, address.kind) {
             let body = bodies.next().ok_or_else(|| Error::new("the body of this function is missing"))?;
             self.bodies.definitions.insert(id, Definition { body, labels: vec![] });
         }
@@ -210,17 +211,21 @@ impl<'a> ModulePass<'a> {
 
     fn function(&self, mut record: Record, header: &mut Header, layout: &Layout) -> Result<Contents> {
         let [ty, convention, is_declaration, linkage, attributes, align, section, visibility, gc] = record.padded();
-        let [unnamed, prologue, _, comdat, prefix, _personality, dso_local, space, _, partition] = record.padded();
+        let [unnamed, prologue, _, comdat, prefix, personality, dso_local, space, _, partition] = record.padded();
         header.qualify([linkage, visibility, 0, unnamed, dso_local], layout.pointer_into(space))?;
         refuse(&[("gc", gc), ("prologue", prologue), ("prefix", prefix), ("partition", partition)])?;
         let list = entry(&self.bodies.attributes, attributes, "attribute list")?;
         let (ty, convention) = (self.bodies.types.function(ty)?.clone(), policy::convention(convention)?);
-        Ok(Contents::Function(Function {
-            prototype: Prototype { ty, convention, attributes: list.call.clone() },
-            requests: list.requests.clone(),
-            placement: self.placement(align, section, comdat)?,
-            has_body: is_declaration == 0,
-        }))
+        Ok(Contents::Function(
+            Function {
+                prototype: Prototype { ty, convention, attributes: list.call.clone() },
+                requests: list.requests.clone(),
+                placement: self.placement(align, section, comdat)?,
+                has_body: is_declaration == 0,
+                personality: None,
+            },
+            personality.checked_sub(1),
+        ))
     }
 
     fn alias(&self, mut record: Record, header: &mut Header, layout: &Layout) -> Result<Contents> {
@@ -277,7 +282,10 @@ impl<'a> ModulePass<'a> {
     fn define(&mut self, address: Operand, header: &Header, contents: Contents, pool: &Pool) -> Result<()> {
         let value = |number| entry(&self.bodies.values, number, "value").copied();
         match contents {
-            Contents::Function(function) => self.module.define_function(address, header, function),
+            Contents::Function(function, number) => {
+                let function = Function { personality: number.map(value).transpose()?, ..function };
+                self.module.define_function(address, header, function, pool)
+            }
             Contents::Alias(ty, target) => self.module.define_alias(address, ty, value(target)?, pool),
             Contents::Variable(variable, number) => {
                 let variable = Variable { value: number.map(value).transpose()?, ..variable };

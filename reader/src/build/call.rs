@@ -119,7 +119,7 @@ impl Builder<'_> {
             fixed: site.ty.variadic.then_some(site.ty.params.len() as u32),
         };
         let returns_twice = site.attributes.returns_twice || prototype.is_some_and(|it| it.attributes.returns_twice);
-        let call = self.body.calls.push(Call { signature, tail: site.tail, returns_twice, asm });
+        let call = self.body.calls.push(Call { signature, tail: site.tail, returns_twice, asm, ..Call::default() });
         let results = self.leaves_of(site.ty.result)?;
         let op = if asm.is_some() { Op::INLINE_ASM } else { Op::CALL };
         let node = Node::new(op, results.first().map_or(Type::NONE, |leaf| leaf.ty)).with_payload(call.as_u32());

@@ -123,14 +123,9 @@ impl Builder<'_> {
         self.terminate(Op::UNREACHABLE, &[], [])
     }
 
-    /// Fails for an instruction that is valid, but that nothing here can compile.
-    pub fn refuse(&self, instruction: &str) -> Result<Operand> {
-        match instruction {
-            "callbr" => fail!("`callbr` (`asm goto`) is not supported"),
-            _ => {
-                fail!("`{instruction}` is not supported: compile without exceptions (-fno-exceptions, -C panic=abort)")
-            }
-        }
+    /// Fails for an instruction of Windows' or WebAssembly's exceptions.
+    pub fn refuse_funclet(&self) -> Result<Operand> {
+        fail!("exception handling with funclets (`catchswitch`, `catchpad`, `cleanuppad`) is not supported")
     }
 
     /// Gives a block's edges their weights, unless there is not one for each.

@@ -41,6 +41,7 @@ impl Builder<'_> {
                 }
                 answer
             }
+            (Action::Selector, &[descriptor]) => self.selector_for(descriptor)?,
             (Action::Rearrange(how), _) => self.rearrange(how, name, site)?,
             _ => fail!("`{name}` has the wrong arguments"),
         };

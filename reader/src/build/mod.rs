@@ -5,6 +5,7 @@ mod bulk;
 mod call;
 mod compute;
 mod control;
+mod detours;
 mod intrinsic;
 mod memory;
 mod rearrange;
@@ -12,9 +13,10 @@ mod values;
 
 use std::ops::Range;
 
-use girih_runtime::ir::{Block, Body, Flags, Node, Value};
+use girih_runtime::ir::{Block, Body, Flags, Node, SymbolId, Value};
 use girih_runtime::{Place, Result};
 use girih_tables::{Flag, Op, Type};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use call::{CallSite, Callee};
@@ -53,6 +55,8 @@ pub struct Buffers {
     forwards: Vec<Forward>,
     resolved: Vec<(Value, Block)>,
     replacements: Vec<Value>,
+    /// The number of each type that a landing pad names.
+    type_numbers: FxHashMap<Option<SymbolId>, u32>,
 }
 
 /// A phi, whose operands are filled in when the whole function is known.
@@ -118,6 +122,7 @@ impl<'m> Builder<'m> {
         buffers.phis.clear();
         buffers.incoming.clear();
         buffers.forwards.clear();
+        buffers.type_numbers.clear();
         Builder {
             pool: Pool { layout: &globals.layout, shared: &globals.store, own: store },
             globals,

@@ -179,8 +179,9 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         let (mut requests, mut placement) = (Requests::default(), Placement::default());
         self.attributes(&mut requests, Requests::extend)?;
         while self.placement(&name, &mut placement)? {}
+        let rest = self.at;
         if self.at.eat_word("personality") {
-            // Only a landing pad would need it.
+            // It is read once every symbol is declared.
             while self.at.offset < entity.body && self.at.peek() != b'!' {
                 self.at.skip_token()?;
             }
@@ -188,7 +189,10 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         self.at.global_attachments(entity.body)?;
         expect_end(self.at, entity.body)?;
         let (prototype, has_body) = (Prototype { ty, convention, attributes }, entity.sort == Sort::Definition);
-        let contents = Contents::Function(Box::new(Function { prototype, requests, placement, has_body }), parameters);
-        Ok(Declared { entity, name, header, contents, rest: self.at })
+        let contents = Contents::Function(
+            Box::new(Function { prototype, requests, placement, has_body, personality: None }),
+            parameters,
+        );
+        Ok(Declared { entity, name, header, contents, rest })
     }
 }

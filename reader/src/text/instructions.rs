@@ -1,7 +1,7 @@
 //! Instructions.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{InlineAsm, Tail};
+use girih_runtime::ir::{Detour, InlineAsm, Tail};
 use girih_tables::Ordering;
 use smallvec::SmallVec;
 
@@ -101,8 +101,11 @@ impl BodyParser<'_, '_> {
             b"cmpxchg" => self.compare_exchange(),
             b"atomicrmw" => self.update(),
             b"indirectbr" => self.jump_indirect(),
-            b"invoke" | b"landingpad" | b"resume" | b"callbr" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" => self.host.refuse(&lossy(word)),
+            b"invoke" => self.call_or_detour(Tail::No, Detour::Unwinds),
+            b"callbr" => self.call_or_detour(Tail::No, Detour::Jumps),
+            b"landingpad" => self.landing_pad(),
+            b"resume" => self.typed().and_then(|landed| self.host.resume(landed)),
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => self.host.refuse_funclet(),
             _ => return Ok(None),
         };
         result.map(Some)
@@ -252,16 +255,35 @@ impl BodyParser<'_, '_> {
     fn jump_indirect(&mut self) -> Result<Operand> {
         let (target, mut labels) = (self.typed()?, vec![]);
         self.at.expect(b',')?;
-        self.at.expect(b'[')?;
-        let mut more = !self.at.eat(b']');
-        while more {
-            labels.push(self.label()?);
-            more = self.at.continues(b']')?;
-        }
+        self.labels(&mut labels)?;
         self.host.jump_indirect(target, labels)
     }
 
+    /// Reads labels in brackets.
+    fn labels(&mut self, labels: &mut impl Extend<u32>) -> Result<()> {
+        self.at.expect(b'[')?;
+        let mut more = !self.at.eat(b']');
+        while more {
+            labels.extend([self.label()?]);
+            more = self.at.continues(b']')?;
+        }
+        Ok(())
+    }
+
+    fn landing_pad(&mut self) -> Result<Operand> {
+        let (ty, mut clauses) = (self.ty()?, vec![]);
+        let is_cleanup = self.at.eat_word("cleanup");
+        while self.at.eat_among(&["catch", "filter"]).is_some() {
+            clauses.push(self.typed_constant()?);
+        }
+        self.host.landing_pad(ty, &clauses, is_cleanup)
+    }
+
     fn call(&mut self, tail: Tail) -> Result<Operand> {
+        self.call_or_detour(tail, Detour::None)
+    }
+
+    fn call_or_detour(&mut self, tail: Tail, detour: Detour) -> Result<Operand> {
         let (flags, convention) = (self.flags(FAST_MATH), self.convention()?);
         let mut attributes = CallAttributes { result: self.param_attributes()?, ..CallAttributes::default() };
         let layout = self.host.pool.layout;
@@ -297,7 +319,17 @@ impl BodyParser<'_, '_> {
         let params = || arguments.iter().map(|argument| argument.ty).collect();
         let ty = &given.unwrap_or_else(|| FunctionType { result, params: params(), variadic: false });
         let (arguments, attributes, bundle) = (&arguments[..], &attributes, bundle.as_deref());
-        self.host.call(&CallSite { callee, ty, arguments, attributes, convention, tail, flags, bundle })
+        let site = CallSite { callee, ty, arguments, attributes, convention, tail, flags, bundle };
+        if detour == Detour::None {
+            return self.host.call(&site);
+        }
+        let mut labels = SmallVec::<[u32; 2]>::new();
+        labels.push(self.at.expect_word("to").and_then(|()| self.label())?);
+        match detour {
+            Detour::Unwinds => labels.push(self.at.expect_word("unwind").and_then(|()| self.label())?),
+            _ => self.labels(&mut labels)?,
+        }
+        self.host.call_with_detour(&site, detour, &labels)
     }
 
     fn callee(&mut self, pointer: Ty) -> Result<Operand> {

@@ -10,7 +10,7 @@ use super::outline::{Entity, Outline, Sort};
 use super::{Bodies, Definition, Parser, Scope};
 use crate::attributes::Requests;
 use crate::constant::{Kind, Operand};
-use crate::globals::{Globals, ModuleBuilder};
+use crate::globals::{Function, Globals, ModuleBuilder};
 use crate::layout::Layout;
 use crate::types::{Pool, Store};
 use crate::{locate, lossy};
@@ -204,7 +204,10 @@ impl<'a, 'm> ModulePass<'a, 'm> {
         let kept = self.pool.own.compounds.len();
         let mut parser = self.parser(rest.offset);
         match contents {
-            Contents::Function(function, _) => self.module.define_function(address, &header, *function),
+            Contents::Function(function, _) => {
+                let personality = parser.at.eat_word("personality").then(|| parser.typed_constant()).transpose()?;
+                self.module.define_function(address, &header, Function { personality, ..*function }, &self.pool)
+            }
             Contents::Variable { declared } => {
                 let variable = parser.variable(&name, declared, entity.end)?;
                 self.module.define_variable(address, &header, variable, &self.pool)?;

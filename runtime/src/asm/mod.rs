@@ -7,6 +7,7 @@ mod decode;
 mod disassemble;
 
 pub use assemble::assemble;
+pub(crate) use assemble::{Assembler, Passage, Workspace};
 pub use decode::{Decoded, Decoder};
 pub use disassemble::{disassemble, disassemble_code, is_object_for};
 

@@ -35,6 +35,8 @@ pub struct Scratch {
     /// The blocks that dominate the current one, outermost first.
     pub(super) path: Vec<Block>,
     pub(super) phis: Phis,
+    /// Each landing pad, and the phis of its exception and its selector.
+    pub(super) landings: Vec<(Block, [Value; 2])>,
     /// The slots of all running rules.
     pub(super) slots: Vec<Value>,
     pub(super) passing: Vec<(Value, Facts)>,

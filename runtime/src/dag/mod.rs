@@ -8,6 +8,7 @@ mod abi;
 mod blocks;
 mod branch;
 mod builder;
+mod detours;
 mod facts;
 mod fold;
 mod held;

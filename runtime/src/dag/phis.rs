@@ -34,8 +34,13 @@ impl Phis {
         let entries = std::iter::successors(Some(self.first_arrival[block.index()]), |&at| {
             Some(self.arrivals.get(at as usize)?.1)
         });
-        let owner = |at: u32| self.waiting[self.waiting.partition_point(|&(.., first)| first <= at) - 1].0;
-        entries.take_while(|&at| at != END).any(|at| self.arrivals[at as usize].0 == value && owner(at) == phi)
+        entries.take_while(|&at| at != END).any(|at| self.arrivals[at as usize].0 == value && self.owner(at).0 == phi)
+    }
+
+    /// The phi that an entry of `arrivals` is for, and its block.
+    fn owner(&self, at: u32) -> (Value, Block) {
+        let (phi, block, _) = self.waiting[self.waiting.partition_point(|&(.., first)| first <= at) - 1];
+        (phi, block)
     }
 }
 
@@ -62,9 +67,22 @@ impl Builder<'_> {
 
     /// Translates what a block of the input sends to phis, while its values are still in scope.
     pub(super) fn send_to_phis(&mut self, block: Block) {
+        self.send_where(block, |_, _| true);
+    }
+
+    /// The same, for the phis of one successor.
+    pub(super) fn send_to_phis_of(&mut self, block: Block, successor: Block) {
+        self.send_where(block, |phis, at| phis.owner(at).1 == successor);
+    }
+
+    fn send_where(&mut self, block: Block, is_wanted: impl Fn(&Phis, u32) -> bool) {
         let mut at = self.scratch.phis.first_arrival[block.index()];
         while at != END {
             let (value, next) = self.scratch.phis.arrivals[at as usize];
+            if !is_wanted(&self.scratch.phis, at) {
+                at = next;
+                continue;
+            }
             let node = &self.body.graph[value];
             // Poison would spoil what is known about the high bits of a promoted phi.
             let is_promoted = node.ty.is_scalar_int() && self.subtarget.class_of(node.ty).is_none();

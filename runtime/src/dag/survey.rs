@@ -47,6 +47,11 @@ impl Survey {
         }
     }
 
+    /// Says that only what a block dominates may use a value.
+    pub(super) fn rehome(&mut self, value: Value, block: Block) {
+        self.values[value.index()].block = block;
+    }
+
     #[inline]
     pub(super) fn of(&self, value: Value) -> Usage {
         self.values[value.index()]

@@ -42,6 +42,7 @@ impl Builder<'_> {
         scratch.translated.clear();
         scratch.translated.resize(graph.nodes.len(), NO_VALUE);
         scratch.path.clear();
+        scratch.landings.clear();
         scratch.blocks.clear();
         for origin in graph.blocks.keys() {
             scratch.blocks.push(BlockState { origin, dominates: false });
@@ -66,6 +67,7 @@ impl Builder<'_> {
         self.split_critical_edges();
         self.dag.cfg.compute(&self.dag.graph);
         self.complete_phis()?;
+        self.complete_landings()?;
         self.dag.loops.compute(&self.dag.cfg);
         self.weigh_edges();
         self.dag.loops.estimate_frequencies(&self.dag.cfg, &self.dag.graph);
@@ -95,7 +97,12 @@ impl Builder<'_> {
                         return;
                     }
                 }
-                Op::INLINE_ASM => self.inline_asm(value),
+                Op::INLINE_ASM => {
+                    if self.inline_asm(value) {
+                        return;
+                    }
+                }
+                Op::LANDING_PAD => self.land(value),
                 _ => {
                     let result = self.translate_node(value);
                     self.define(value, result);

@@ -23,6 +23,9 @@ impl Builder<'_> {
             let edges = dag.graph.edges(block);
             doomed[block.index()] = match edges {
                 [] => dag.graph[dag.terminator(block)].op == Op::UNREACHABLE,
+                [returns, _] if matches!(dag.graph[dag.terminator(block)].op, Op::CALL | Op::CALL_INDIRECT) => {
+                    doomed[returns.to.index()]
+                }
                 _ => edges.iter().all(|edge| doomed[edge.to.index()]),
             };
             let ways = edges.len();

@@ -49,3 +49,26 @@ pub(crate) fn number(bytes: &mut [u8], number: i64, big_endian: bool) {
         bytes.reverse();
     }
 }
+
+/// Appends a number in unsigned LEB128.
+pub(crate) fn append_unsigned(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+/// How many bytes that takes.
+pub(crate) fn unsigned_size(number: u64) -> u64 {
+    u64::from((number | 1).ilog2() / 7 + 1)
+}
+
+/// Appends a number in signed LEB128.
+pub(crate) fn append_signed(out: &mut Vec<u8>, mut number: i64) {
+    while !(-0x40..0x40).contains(&number) {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8 & 0x7f);
+}

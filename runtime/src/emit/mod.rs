@@ -5,17 +5,31 @@
 
 pub(crate) mod elf;
 pub(crate) mod encode;
+mod handlers;
 pub(crate) mod section;
 pub(crate) mod text;
 mod unit;
 pub(crate) mod value;
 mod walk;
 
+use std::sync::OnceLock;
+
 use girih_tables::{AttributeValue, Op, Register, Tables};
 
 use self::unit::{Step, Unit};
+use crate::asm::Workspace;
 use crate::ir::{Block, Module, SymbolId, SymbolKind};
-use crate::{Error, Result, Subtarget, mir};
+use crate::{Error, Place, Result, Subtarget, mir};
+
+/// The forms of a pointer in unwind tables: DWARF's `DW_EH_PE_*`.
+pub(crate) mod pointer {
+    pub const UNSIGNED_WORD: u8 = 0x03;
+    /// Its distance from here, in four bytes.
+    pub const RELATIVE: u8 = 0x1b;
+    /// The same, of a word that holds it.
+    pub const INDIRECT: u8 = 0x9b;
+    pub const ABSENT: u8 = 0xff;
+}
 
 /// What the output is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,8 +61,8 @@ pub struct Emitter<'a> {
     subtarget: &'a Subtarget,
     options: OutputOptions,
     variant: String,
-    /// Empty for an object.
-    spellings: text::Spellings,
+    /// Made when the first text is.
+    spellings: OnceLock<text::Spellings>,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -56,6 +70,7 @@ pub struct Emitter<'a> {
 pub struct Scratch {
     text: Vec<u8>,
     block_offsets: Vec<u32>,
+    marks: Vec<u32>,
 }
 
 /// A function in its final form, which has no place in the output yet.
@@ -67,6 +82,9 @@ pub struct Fragment {
     pool: Vec<Vec<u8>>,
     jump_tables: Vec<Vec<Position>>,
     labels: Vec<(SymbolId, Position)>,
+    handlers: Option<Box<handlers::Table>>,
+    /// Whether the linker may shorten its code.
+    relaxes: bool,
 }
 
 /// What only the writer that made it understands of a function.
@@ -79,21 +97,25 @@ struct Code {
     /// In an object, the operands that the linker fills.
     fixups: Vec<elf::Fixup>,
     /// In an object, the call-frame instructions, if the function has an unwind table.
-    frame: Option<Vec<u8>>,
+    frame: Option<elf::frames::FrameProgram>,
+    /// In text, where each statement of inline assembly begins, and its place in the input.
+    statements: Vec<(u32, Place)>,
+    /// The position of each of the unit's marks.
+    marks: Vec<Position>,
 }
 
-/// The start of a block: its number in text, and its offset from the function in an object.
+/// A point in a function: the number of its label in text, and its offset from the function in machine code.
 #[derive(Clone, Copy, Debug)]
 struct Position(u32);
 
 impl<'a> Emitter<'a> {
     /// Prepares to write a module whose header describes `subtarget`.
     pub fn new(module: &'a Module, subtarget: &'a Subtarget, options: OutputOptions) -> Emitter<'a> {
-        let spellings = match options.file_type {
-            FileType::Assembly => module.symbols.values().map(text::Spelling::of).collect(),
-            FileType::Object => text::Spellings::new(),
-        };
-        Emitter { module, subtarget, options, variant: subtarget.variant_name(), spellings }
+        Emitter { module, subtarget, options, variant: subtarget.variant_name(), spellings: OnceLock::new() }
+    }
+
+    fn spellings(&self) -> &text::Spellings {
+        self.spellings.get_or_init(|| self.module.symbols.values().map(text::Spelling::of).collect())
     }
 
     /// Writes a function whose layout is final, and which was compiled for `subtarget`.
@@ -106,18 +128,35 @@ impl<'a> Emitter<'a> {
     ) -> Result<Fragment> {
         let format = &subtarget.tables.object;
         let symbol = &self.module.symbols[id];
-        let unwinds = format.return_column.is_some()
-            && matches!(symbol.kind, SymbolKind::Function { attributes, .. }
-                if self.module.attributes[attributes as usize].unwind_table);
-        let unit = Unit { id, function, subtarget, unwinds };
-        let code = match self.options.file_type {
-            FileType::Assembly => text::print(self, unit, &mut scratch.text),
-            FileType::Object => elf::assemble(unit, &mut scratch.block_offsets)?,
+        let (unwinds, personality) = match symbol.kind {
+            SymbolKind::Function { attributes, .. } if format.return_column.is_some() => {
+                let attributes = &self.module.attributes[attributes as usize];
+                (attributes.unwind_table, attributes.personality.filter(|_| !function.invokes.is_empty()))
+            }
+            _ => (false, None),
         };
-        let position = |block: Block| match self.options.file_type {
-            FileType::Assembly => Position(block.as_u32()),
-            FileType::Object => Position(scratch.block_offsets[block.as_u32() as usize]),
+        let sites = personality.map_or(vec![], |_| handlers::sites(subtarget.tables, function));
+        scratch.marks.clear();
+        scratch.marks.extend(sites.iter().flat_map(handlers::Site::marks));
+        scratch.marks.sort_unstable();
+        scratch.marks.dedup();
+        let unit = Unit { id, function, subtarget, unwinds, personality, marks: &scratch.marks };
+        // Only the assembler knows what inline assembly comes to, so an object takes such a function as text.
+        let is_text = self.options.file_type == FileType::Assembly || unit.has_assembly();
+        let code = if is_text {
+            text::print(self, unit, &mut scratch.text)
+        } else {
+            elf::assemble(unit, &mut scratch.block_offsets)?
         };
+        let position = |block: Block| match is_text {
+            true => Position(block.as_u32()),
+            false => Position(scratch.block_offsets[block.as_u32() as usize]),
+        };
+        let mark = |index| code.marks[unit.marks.partition_point(|&earlier| earlier < index)];
+        let handlers = personality.map(|personality| {
+            let sites = sites.into_iter().map(|site| site.placed(mark, position)).collect();
+            Box::new(handlers::Table::new(personality, &function.handlers, position(function.order[0]), sites))
+        });
         Ok(Fragment {
             function: id,
             align_log2: symbol.align_log2.max(subtarget.code_alignment().ilog2() as u8),
@@ -127,6 +166,8 @@ impl<'a> Emitter<'a> {
                 .map(|table| table.iter().copied().map(position).collect())
                 .collect(),
             labels: function.labels.iter().map(|&(label, block)| (label, position(block))).collect(),
+            handlers,
+            relaxes: subtarget.relaxes(),
         })
     }
 
@@ -134,7 +175,9 @@ impl<'a> Emitter<'a> {
     pub fn finish(&self, fragments: &[Fragment]) -> Result<Vec<u8>> {
         match (self.options.file_type, &self.subtarget.tables.object.elf) {
             (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments)?),
-            (FileType::Object, Some(elf)) => walk::write(self, fragments, elf::ElfWriter::new(self, elf)?),
+            (FileType::Object, Some(elf)) => Workspace::settle(|workspace| {
+                walk::write(self, fragments, elf::ElfWriter::new(self, elf, fragments, workspace)?)
+            }),
             (FileType::Object, None) => {
                 Err(Error::new(format!("{} has no object format; pass -filetype=asm", self.subtarget.tables.name)))
             }

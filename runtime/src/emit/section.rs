@@ -38,12 +38,13 @@ const fn family(name: &'static str, elf_type: u32, flags: u32) -> Family {
 }
 
 const TEXT: Family = family(".text", SHT_PROGBITS, SHF_EXECINSTR);
-const RODATA: Family = family(".rodata", SHT_PROGBITS, 0);
-const RELRO: Family = family(".data.rel.ro", SHT_PROGBITS, SHF_WRITE);
+pub(crate) const RODATA: Family = family(".rodata", SHT_PROGBITS, 0);
+pub(crate) const RELRO: Family = family(".data.rel.ro", SHT_PROGBITS, SHF_WRITE);
 const DATA: Family = family(".data", SHT_PROGBITS, SHF_WRITE);
 const BSS: Family = family(".bss", SHT_NOBITS, SHF_WRITE);
 const TDATA: Family = family(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS);
 const TBSS: Family = family(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS);
+pub(crate) const HANDLERS: Family = family(".gcc_except_table", SHT_PROGBITS, 0);
 pub(crate) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
 pub(crate) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
 
@@ -118,10 +119,10 @@ impl<'a> Section<'a> {
         section
     }
 
-    /// The section for a function's jump tables, which the linker has to drop when it drops the function.
-    pub fn of_tables(function: &Symbol, options: &OutputOptions) -> Section<'a> {
+    /// The section for a function's tables, which the linker has to drop when it drops the function.
+    pub fn of_tables(family: Family, function: &Symbol, options: &OutputOptions) -> Section<'a> {
         let separate = options.function_sections || function.comdat.is_some() || function.section.is_some();
-        RODATA.section(separate.then_some(&function.name), function.comdat)
+        family.section(separate.then_some(&function.name), function.comdat)
     }
 
     /// The section for a pooled constant.

@@ -14,6 +14,10 @@ pub(super) struct Unit<'a> {
     pub subtarget: &'a Subtarget,
     /// Whether it gets an unwind table.
     pub unwinds: bool,
+    /// The routine that reads its table of landing pads, if it has such a table.
+    pub personality: Option<SymbolId>,
+    /// The indices of the instructions that something needs the position of, in order. One past the last is the end.
+    pub marks: &'a [u32],
 }
 
 /// What an instruction asks of a writer.
@@ -38,16 +42,25 @@ impl<'a> Unit<'a> {
             }
             (Opcode::INLINE_ASM, &[Operand::Immediate(index), ..]) => {
                 let pieces = &self.function.asms[index as usize];
-                let is_blank = |piece: &AsmPiece| matches!(piece, AsmPiece::Text(text) if text.trim_ascii().is_empty());
-                if pieces.iter().all(is_blank) { Step::Nothing } else { Step::Asm(pieces) }
+                if is_blank(pieces) { Step::Nothing } else { Step::Asm(pieces) }
             }
             (Opcode::ENTRY | Opcode::UNDEFINED | Opcode::CFI, _) => Step::Nothing,
             (opcode, _) => unreachable!("{} outlived frame lowering", Opcode::PSEUDO[opcode.index()]),
         }
     }
 
+    /// Whether it has inline assembly that is not blank.
+    pub fn has_assembly(&self) -> bool {
+        !self.function.asms.iter().all(|pieces| is_blank(pieces))
+            && self.function.insts.iter().any(|&inst| matches!(self.step(inst), Step::Asm(_)))
+    }
+
     /// A register's column in unwind tables.
     pub fn column(&self, register: Register) -> u16 {
         super::column(self.subtarget.tables, register)
     }
+}
+
+fn is_blank(pieces: &[AsmPiece]) -> bool {
+    pieces.iter().all(|piece| matches!(piece, AsmPiece::Text(text) if text.trim_ascii().is_empty()))
 }

@@ -15,11 +15,31 @@ const DEFAULT_PRIORITY: u32 = 65535;
 /// The size in bytes of an entry of a jump table.
 const TABLE_ENTRY: u8 = 4;
 
-/// Something that data can point to. Whatever belongs to a function belongs to the last one written.
+/// Something that data can point to. A pooled constant or a jump table belongs to the last function written.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Name {
     Reference(Reference),
-    Code(Position),
+    /// A point in a function that has been written.
+    Code(SymbolId, Position),
+    Label(Label),
+}
+
+/// A private label in data, which may be used before it is defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Label {
+    /// A word of lower-case letters and underscores.
+    pub kind: &'static str,
+    pub number: u32,
+}
+
+/// What a writer knows of the number of bytes between two points in code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(super) enum Distance {
+    Exact(u64),
+    /// The linker may shorten it.
+    AtMost(u64),
+    Unknown,
 }
 
 impl From<SymbolId> for Name {
@@ -57,12 +77,19 @@ pub(super) trait Writer<'a> {
     fn declare(&mut self, symbol: SymbolId, ty: SymbolType, size: Option<u64>);
     /// Defines something as the current address.
     fn label(&mut self, reference: Reference);
+    /// Defines a private label as the current address.
+    fn mark(&mut self, label: Label);
     /// Defines a symbol as an offset from something that is already defined.
     fn equate(&mut self, symbol: SymbolId, target: Name, offset: i64);
     /// Defines a common symbol.
     fn common(&mut self, symbol: SymbolId, size: u64);
     /// Writes the function that was just labelled, and sets its size.
-    fn code(&mut self, fragment: &'a Fragment);
+    fn code(&mut self, fragment: &'a Fragment) -> Result<()>;
+    /// The distance from a point in a function that has been written to a later one.
+    #[allow(dead_code)]
+    fn distance(&mut self, _function: SymbolId, _from: Position, _to: Position) -> Distance {
+        Distance::Unknown
+    }
     /// Writes bytes.
     fn bytes(&mut self, bytes: &[u8]);
     /// Writes zeros.
@@ -86,6 +113,7 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
         current: None,
         retained,
         placed_labels: EntitySet::new(),
+        pointed_to: EntitySet::new(),
     };
     for fragment in fragments {
         walk.function(fragment).map_err(|error| walk.locate(error, fragment.function))?;
@@ -95,6 +123,7 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
             walk.variable(id, *size, initializer).map_err(|error| walk.locate(error, id))?;
         }
     }
+    walk.pointers()?;
     walk.other_names()?;
     walk.structors(section::CONSTRUCTORS, &module.constructors)?;
     walk.structors(section::DESTRUCTORS, &module.destructors)?;
@@ -111,6 +140,8 @@ struct Walk<'a, W> {
     current: Option<Section<'a>>,
     retained: EntitySet<SymbolId>,
     placed_labels: EntitySet<SymbolId>,
+    /// The symbols that unwind tables find through a word that holds their address.
+    pointed_to: EntitySet<SymbolId>,
 }
 
 impl<'a, W: Writer<'a>> Walk<'a, W> {
@@ -156,9 +187,9 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
     fn function(&mut self, fragment: &'a Fragment) -> Result<()> {
         let symbol = &self.module.symbols[fragment.function];
         self.begin(fragment.function, fragment.align_log2, None, || false)?;
-        self.writer.code(fragment);
+        self.writer.code(fragment)?;
         for &(label, position) in &fragment.labels {
-            self.writer.equate(label, Name::Code(position), 0);
+            self.writer.equate(label, Name::Code(fragment.function, position), 0);
             self.placed_labels.insert(label);
         }
         for (index, constant) in (0..).zip(&fragment.pool) {
@@ -169,12 +200,28 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         }
         for (index, entries) in (0..).zip(&fragment.jump_tables) {
             let table = Reference::JumpTable(index);
-            self.enter(Section::of_tables(symbol, &self.emitter.options), TABLE_ENTRY.ilog2() as u8)?;
+            self.enter(Section::of_tables(section::RODATA, symbol, &self.emitter.options), TABLE_ENTRY.ilog2() as u8)?;
             self.writer.label(table);
             for &entry in entries {
-                let (target, base) = (Name::Code(entry), Some(Name::Reference(table)));
+                let (target, base) = (Name::Code(fragment.function, entry), Some(Name::Reference(table)));
                 self.writer.word(Word { size: TABLE_ENTRY, target, base, addend: 0, place: symbol.place });
             }
+        }
+        if let Some(table) = &fragment.handlers {
+            self.enter(Section::of_tables(section::HANDLERS, symbol, &self.emitter.options), 0)?;
+            table.write(&mut self.writer, fragment.function, symbol.place);
+            self.pointed_to.extend(table.types.iter().flatten().copied().chain([table.personality]));
+        }
+        Ok(())
+    }
+
+    fn pointers(&mut self) -> Result<()> {
+        let size = self.emitter.subtarget.pointer(0).bytes() as u8;
+        for symbol in std::mem::take(&mut self.pointed_to).iter() {
+            self.enter(section::RELRO.section(None, None), size.ilog2() as u8)?;
+            self.writer.mark(Label::of_pointer(symbol));
+            let place = self.module.symbols[symbol].place;
+            self.writer.word(Word { size, target: symbol.into(), base: None, addend: 0, place });
         }
         Ok(())
     }

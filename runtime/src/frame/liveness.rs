@@ -95,8 +95,8 @@ impl Liveness {
             *(if role == Role::Def { &mut written } else { &mut read }) |= self.overlaps[register.index()];
         }
         match subtarget.tables.instruction(inst.opcode).control {
-            // The parameters are in their registers before `ENTRY` says so.
-            _ if inst.opcode == Opcode::ENTRY => written | read,
+            // Values are in their registers before `ENTRY` says so. Only a landing inherits others.
+            _ if inst.opcode == Opcode::ENTRY => written | read | after & self.saved,
             Control::Leaves => read & !self.saved,
             _ => after & !written | read,
         }

@@ -1,5 +1,6 @@
 //! Stack frames, and the passes that take allocated code to what the emitters write. See `docs/frames.md`.
 
+mod asm_goto;
 mod liveness;
 mod lower;
 mod plan;
@@ -61,6 +62,7 @@ impl Finisher {
         attributes: &FunctionAttributes,
         optimize: bool,
     ) -> Result<()> {
+        asm_goto::share_tails(function);
         self.plan.make(subtarget, function, attributes)?;
         self.region.find(subtarget, function, &self.plan, optimize);
         self.lowerer.run(subtarget, function, &self.plan, &self.region)?;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use super::{Block, Call, CallId, Graph, InlineAsm, Param, Part, Signature, SymbolId, entities};
+use super::{Block, Call, CallId, Graph, Handlers, InlineAsm, Param, Part, Signature, SymbolId, entities};
 
 entities! {
     /// A piece of a function's stack frame.
@@ -33,6 +33,8 @@ pub struct Body {
     pub words: Vec<u64>,
     /// The blocks whose addresses are taken, and the symbols that stand for them.
     pub labels: Vec<(SymbolId, Block)>,
+    /// The landing pads.
+    pub handlers: Handlers,
 }
 
 /// The size and alignment of a stack slot.
@@ -89,6 +91,7 @@ impl Body {
         self.asms.clear();
         self.words.clear();
         self.labels.clear();
+        self.handlers.clear();
     }
 
     /// A signature's parameters; at a call, one for each argument.

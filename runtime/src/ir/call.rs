@@ -128,6 +128,20 @@ pub struct Call {
     pub returns_twice: bool,
     /// For inline assembly, its index in `Body::asms`.
     pub asm: Option<u32>,
+    /// Where else it may go than to the next node.
+    pub detour: Detour,
+}
+
+/// Where else a call may go than to the next node. With a detour, that node is a `br` with further edges.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detour {
+    /// Nowhere in this function.
+    #[default]
+    None,
+    /// Along the second edge, to a landing pad: it is an `invoke`.
+    Unwinds,
+    /// Along any further edge: it is an `asm goto`.
+    Jumps,
 }
 
 /// Whether a call reuses the caller's frame.

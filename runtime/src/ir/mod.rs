@@ -3,12 +3,14 @@
 mod body;
 mod call;
 mod graph;
+mod handlers;
 mod module;
 mod node;
 
 pub use body::*;
 pub use call::*;
 pub use graph::*;
+pub use handlers::*;
 pub use module::*;
 pub use node::*;
 

@@ -219,6 +219,8 @@ pub struct FunctionAttributes {
     pub frame_pointer: FramePointer,
     /// Whether it needs call-frame information: it may unwind, or has `uwtable`.
     pub unwind_table: bool,
+    /// The routine that reads its table of landing pads.
+    pub personality: Option<SymbolId>,
     /// `optsize` or `minsize`.
     pub small: bool,
     /// `"disable-tail-calls"`.

@@ -26,6 +26,7 @@ entities! {
 /// | `switch` | the scrutinee, then a constant for each successor but the first, which is the default | |
 /// | `call` | the callee, then the parts of all arguments | a `CallId` |
 /// | `inline_asm` | the parts of all arguments | a `CallId` |
+/// | `landing_pad` | | (gives the exception and its selector, and follows the phis of its block) |
 /// | `ret` | the parts of the result | |
 /// | `vector` | each lane | |
 /// | `shuffle` | two vectors, then for each lane a `const` index or `poison` | |

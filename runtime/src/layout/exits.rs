@@ -91,10 +91,8 @@ impl Exits {
                 Exit::Dispatches | Exit::Leaves | Exit::Stops => {}
             }
         }
-        let labelled = function.labels.iter_mut().map(|(_, block)| block);
-        for block in function.jump_tables.iter_mut().flatten().chain(labelled) {
-            *block = resolve(forward, *block);
-        }
+        function.jump_tables.iter_mut().flatten().for_each(|block| *block = resolve(forward, *block));
+        function.named_blocks().for_each(|block| *block = resolve(forward, *block));
     }
 
     /// Lets one block stand for all the sides of branches that do the same and go to the same place, as the moves on
@@ -143,7 +141,7 @@ fn take_exit(subtarget: &Subtarget, function: &mut Function, block: Block) -> Ex
         }
         (Some((_, Control::Dispatches)), _) => Exit::Dispatches,
         (Some((_, Control::Leaves)), _) => Exit::Leaves,
-        (_, &[to]) => Exit::Goes(to),
+        (_, &[to, ..]) => Exit::Goes(to),
         _ => Exit::Stops,
     }
 }

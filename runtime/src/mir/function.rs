@@ -7,7 +7,7 @@ use girih_tables::{ClassId, Opcode, Register};
 
 use super::{Inst, Operand, VReg};
 use crate::Place;
-use crate::ir::{Block, Reference, SlotData, StackSlot, SymbolId};
+use crate::ir::{Block, Handlers, Reference, SlotData, StackSlot, SymbolId};
 
 /// A function of machine instructions, in buffers that are kept from one function to the next.
 ///
@@ -19,6 +19,8 @@ use crate::ir::{Block, Reference, SlotData, StackSlot, SymbolId};
 ///   took (see `labels`): such an edge cannot be split. No block has the same successor twice.
 /// - Unconditional jumps are not instructions. A block with one successor just ends; a block with two ends in a
 ///   branch to the first, and otherwise goes to the second. Layout adds the jumps that it needs.
+/// - A block that has several successors and no branch goes to the first. Its last call unwinds to the second, which
+///   begins with an `ENTRY`, or its inline assembly jumps to the others.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     /// The blocks.
@@ -51,6 +53,10 @@ pub struct Function {
     pub asms: Vec<Vec<AsmPiece>>,
     /// The directives that `CFI` refers to.
     pub cfi: Vec<Cfi>,
+    /// The calls that may unwind to a landing pad.
+    pub invokes: Vec<Invoke>,
+    /// What those pads catch.
+    pub handlers: Handlers,
 }
 
 /// A basic block.
@@ -81,6 +87,17 @@ pub struct Phi {
     pub result: VReg,
     /// The index in `Function::phi_inputs` of its first input.
     pub inputs: u32,
+}
+
+/// A call that may unwind to a landing pad.
+#[derive(Clone, Copy, Debug)]
+pub struct Invoke {
+    /// The block whose last call it is.
+    pub block: Block,
+    /// The block that the unwinder enters.
+    pub landing: Block,
+    /// The pad's index in `Function::handlers`.
+    pub pad: u32,
 }
 
 /// A piece of the stack.
@@ -126,6 +143,8 @@ pub enum AsmPiece {
     Encoding(u16),
     /// A symbol, and the number to add.
     Symbol(Reference, i64),
+    /// The label of a block that the statement may jump to.
+    Block(Block),
     /// A number that differs from that of every other statement in the module.
     Unique,
 }
@@ -171,6 +190,16 @@ impl Function {
         self.labels.clear();
         self.asms.clear();
         self.cfi.clear();
+        self.invokes.clear();
+        self.handlers.clear();
+    }
+
+    /// The blocks that symbols, the unwinder and inline assembly refer to.
+    pub fn named_blocks(&mut self) -> impl Iterator<Item = &mut Block> {
+        let pieces = self.asms.iter_mut().flatten();
+        (self.labels.iter_mut().map(|(_, block)| block))
+            .chain(self.invokes.iter_mut().map(|invoke| &mut invoke.landing))
+            .chain(pieces.filter_map(|piece| if let AsmPiece::Block(block) = piece { Some(block) } else { None }))
     }
 
     /// Makes an instruction, which is in no block yet.

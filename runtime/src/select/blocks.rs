@@ -53,6 +53,13 @@ impl Selection<'_> {
             nodes.start -= 1;
             buffers.ordered[nodes.start as usize] = value;
         }
+        // What the unwinder leaves in registers is taken before anything that has sunk into its block.
+        for invoke in &self.function.invokes {
+            let Range { start, end } = buffers.blocks[invoke.landing.index()].nodes;
+            let nodes = &mut buffers.ordered[start as usize..end as usize];
+            let sunk = nodes.iter().take_while(|&&value| dag.graph[value].op != Op::PARAM).count();
+            nodes[..=sunk].rotate_right(1);
+        }
 
         let mut next = 0;
         for position in 0..self.dag.cfg.order.len() {
@@ -122,8 +129,11 @@ impl Selection<'_> {
                 *entry = plans[dag.graph.edges(dispatcher)[entry.index()].to.index()].first;
             }
         }
-        for (_, block) in &mut self.function.labels {
+        for block in self.function.named_blocks() {
             *block = plans[block.index()].first;
+        }
+        for invoke in &mut self.function.invokes {
+            invoke.block = plans[invoke.block.index()].last;
         }
     }
 

@@ -58,7 +58,8 @@ impl Selection<'_> {
                     self.sink(value, block, choice.wanted_in);
                 }
                 self.cover_node(value, &mut slots);
-                if effect != Effect::Terminates {
+                // A call that may unwind ends its block too.
+                if effect != Effect::Terminates && index + 1 != self.dag.graph.blocks[block].nodes.end {
                     self.buffers.selected.push(value);
                 }
             }

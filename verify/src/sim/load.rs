@@ -181,6 +181,10 @@ impl Loader<'_> {
 
     /// Applies a relocation, unless it is paired with one that has not been applied.
     fn relocate(&mut self, site: Site) -> Result<bool> {
+        // Relaxation is optional.
+        if self.elf.relaxation.is_some_and(|it| [it.marker, it.alignment].contains(&site.elf_type)) {
+            return Ok(true);
+        }
         if let Some(data) = self.elf.data.iter().find(|data| data.elf_type == site.elf_type) {
             return self.fill_data(site, data.form, data.bytes).map(|()| true);
         }

@@ -10,6 +10,8 @@ use crate::{Error, Place, Result};
 pub(super) struct Cursor<'a> {
     text: &'a [u8],
     at: usize,
+    /// The place of the text's first byte.
+    start: u32,
     comment: &'static [u8],
 }
 
@@ -19,8 +21,8 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a [u8], comment: &'static str) -> Cursor<'a> {
-        Cursor { text, at: 0, comment: comment.as_bytes() }
+    pub fn new(text: &'a [u8], start: u32, comment: &'static str) -> Cursor<'a> {
+        Cursor { text, at: 0, start, comment: comment.as_bytes() }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -55,7 +57,7 @@ impl<'a> Cursor<'a> {
     /// Where the next thing begins.
     pub fn place(&mut self) -> Place {
         self.skip_space();
-        Place(self.at as u32)
+        Place(self.start + self.at as u32)
     }
 
     pub fn error(&mut self, message: impl Into<String>) -> Error {
@@ -76,6 +78,68 @@ impl<'a> Cursor<'a> {
         let more = self.at < self.text.len();
         self.at += usize::from(more);
         more
+    }
+
+    /// The text from here to a later position.
+    pub fn until(self, end: Cursor) -> &'a [u8] {
+        &self.text[self.at..end.at]
+    }
+
+    /// Passes one byte, or a whole string or character constant.
+    fn skip_token(&mut self) {
+        self.at += match *self.rest() {
+            [b'"', ref inside @ ..] => {
+                let mut is_escaped = false;
+                let length = inside.iter().position(|&byte| {
+                    let ends = byte == b'\n' || byte == b'"' && !is_escaped;
+                    is_escaped = byte == b'\\' && !is_escaped;
+                    ends
+                });
+                1 + length.map_or(inside.len(), |length| length + usize::from(inside[length] == b'"'))
+            }
+            [b'\'', inside, b'\'', ..] if inside != b'\n' => 3,
+            _ => 1,
+        };
+    }
+
+    /// Reads what is left of the statement, without the space and the comments around it.
+    pub fn rest_of_statement(&mut self) -> &'a [u8] {
+        self.skip_space();
+        let (start, mut end) = (*self, *self);
+        while self.peek().is_some() {
+            self.skip_token();
+            end = *self;
+        }
+        start.until(end)
+    }
+
+    /// Passes any labels.
+    pub fn skip_labels(&mut self) {
+        let mut ahead = *self;
+        while !ahead.word().is_empty() && ahead.eat_exactly(":") {
+            *self = ahead;
+        }
+    }
+
+    /// Reads a value for a macro, without its quotes. Outside brackets, it ends at a comma or at a space between terms.
+    pub fn argument(&mut self) -> &'a [u8] {
+        let is_operator = |byte: &u8| b"+-*/|&^<>=!~".contains(byte);
+        self.skip_space();
+        let (start, mut end, mut depth) = (*self, *self, 0u32);
+        while let Some(next) = self.peek() {
+            let is_apart =
+                end.at != self.at && !is_operator(&next) && !start.until(end).last().is_some_and(is_operator);
+            if depth == 0 && (next == b',' || is_apart) {
+                break;
+            }
+            depth = (depth + u32::from(b"([".contains(&next))).saturating_sub(b")]".contains(&next).into());
+            self.skip_token();
+            end = *self;
+        }
+        match start.until(end) {
+            [b'"', inside @ .., b'"'] => inside,
+            whole => whole,
+        }
     }
 
     /// Reads this text, if it comes next. Case does not matter, nor does space around punctuation.
@@ -179,7 +243,7 @@ impl<'a> Cursor<'a> {
 
     /// Reads one byte of a string or a character constant, unless the line has ended.
     pub fn character(&mut self) -> Result<Option<u8>> {
-        let place = Place(self.at as u32);
+        let place = Place(self.start + self.at as u32);
         let (length, byte) = match *self.rest() {
             [] | [b'\n', ..] => return Ok(None),
             [b'\\', b'0'..=b'7', ..] => self.coded(1, 3, 8),

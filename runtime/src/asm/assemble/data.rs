@@ -5,15 +5,22 @@ use object::elf;
 use super::Assembler;
 use super::expr::Sum;
 use crate::emit::elf::builder::PendingWord;
-use crate::emit::elf::code::Encoder;
 use crate::emit::elf::file::{Home, Relocation};
 use crate::emit::encode;
-use crate::mir::Operand;
 use crate::{Error, Place, Result};
 
 /// The directives for numbers that every target has, and the size in bytes of each.
-const SIZES: [(&str, u8); 7] =
-    [(".byte", 1), (".2byte", 2), (".short", 2), (".4byte", 4), (".long", 4), (".8byte", 8), (".quad", 8)];
+const SIZES: [(&str, u8); 9] = [
+    (".byte", 1),
+    (".2byte", 2),
+    (".short", 2),
+    (".hword", 2),
+    (".4byte", 4),
+    (".long", 4),
+    (".int", 4),
+    (".8byte", 8),
+    (".quad", 8),
+];
 
 /// The logarithm of the greatest alignment.
 const MOST_ALIGNMENT_LOG2: u8 = 32;
@@ -36,6 +43,14 @@ impl Assembler<'_> {
             ".zero" | ".skip" | ".space" => self.number().and_then(|count| self.fill(count, place)),
             ".p2align" | ".align" => self.number().and_then(|log2| self.align(log2, place)),
             ".balign" => self.power_of_two().and_then(|log2| self.align(log2, place)),
+            ".fill" => self.pattern(place),
+            ".org" => self.expression().and_then(|at| self.move_to(at)),
+            ".uleb128" => self.list(|this| this.varying(|out, number| encode::append_unsigned(out, number as u64))),
+            ".sleb128" => self.list(|this| this.varying(encode::append_signed)),
+            ".float" | ".single" => {
+                self.list(|this| this.float(4, |text| Some(text.parse::<f32>().ok()?.to_bits().into())))
+            }
+            ".double" => self.list(|this| this.float(8, |text| Some(text.parse::<f64>().ok()?.to_bits()))),
             ".reloc" => self.relocation(),
             _ => {
                 let &(_, size) = sizes.find(|(name, _)| *name == directive)?;
@@ -56,7 +71,7 @@ impl Assembler<'_> {
     }
 
     /// Appends copies of some bytes.
-    fn repeat(&mut self, bytes: &[u8], count: u64, place: Place) -> Result<()> {
+    pub(super) fn repeat(&mut self, bytes: &[u8], count: u64, place: Place) -> Result<()> {
         let size = count.saturating_mul(bytes.len() as u64);
         if self.object.section().section.kind.elf_type == elf::SHT_NOBITS && bytes.iter().all(|&byte| byte == 0) {
             return self.object.zeros(size).map_err(|error| Error::at(place, error.message()));
@@ -79,6 +94,36 @@ impl Assembler<'_> {
         self.repeat(&[byte], count, place)
     }
 
+    /// Reads `count, size, value`, of which the size is 1 and the value 0 unless they are given.
+    fn pattern(&mut self, place: Place) -> Result<()> {
+        let (count, size) = (self.number()?, if self.cursor.eat(",") { self.number()? } else { 1 });
+        let value = if self.cursor.eat(",") { self.expression()? } else { Sum::default() };
+        if !(1..=8).contains(&size) {
+            return Err(Error::at(place, "the size has to be 1 to 8 bytes"));
+        }
+        self.repeat(&self.bytes_of(value, size)?, count, place)
+    }
+
+    /// Pads up to a position, which is a label or an offset in the section.
+    fn move_to(&mut self, at: Sum) -> Result<()> {
+        let (here, at) = (self.here(), self.folded(at));
+        let symbol = at.symbol.or(Some(self.object.section().symbol));
+        let gap = self.constant(if at.base.is_none() { Sum { symbol, base: Some(here), ..at } } else { at })?;
+        self.fill(gap.try_into().map_err(|_| Error::at(at.place, "this position has been passed"))?, at.place)
+    }
+
+    fn varying(&mut self, append: fn(&mut Vec<u8>, i64)) -> Result<()> {
+        let (place, mut bytes) = (self.cursor.place(), vec![]);
+        append(&mut bytes, self.number()?);
+        self.repeat(&bytes, 1, place)
+    }
+
+    fn float(&mut self, size: u8, parse: fn(&str) -> Option<u64>) -> Result<()> {
+        let (place, text) = (self.cursor.place(), String::from_utf8_lossy(self.cursor.argument()));
+        let number = parse(&text).ok_or_else(|| Error::at(place, "expected a decimal number"))? as i64;
+        self.repeat(&self.bytes_of(Sum { number, ..Sum::default() }, size)?, 1, place)
+    }
+
     /// Reads a power of two, and gives its logarithm.
     pub(super) fn power_of_two(&mut self) -> Result<u8> {
         let (place, number) = (self.cursor.place(), self.number::<u64>()?);
@@ -92,26 +137,24 @@ impl Assembler<'_> {
         if log2 > MOST_ALIGNMENT_LOG2 {
             return Err(Error::at(place, format!("the greatest alignment is 2 to the power of {MOST_ALIGNMENT_LOG2}")));
         }
-        let mut gap = self.object.require_alignment(log2);
-        if self.object.section().section.kind.flags & elf::SHF_EXECINSTR == 0 || self.cursor.peek().is_some() {
-            return self.fill(gap, place);
+        let mut option = || match self.cursor.eat(",") && !matches!(self.cursor.peek(), Some(b',') | None) {
+            true => self.expression().map(Some),
+            false => Ok(None),
+        };
+        let (filler, limit) = (option()?, option()?);
+        let gap = self.object.require_alignment(log2);
+        if limit.map(|limit| self.constant(limit)).transpose()?.is_some_and(|limit| gap as i64 > limit) {
+            return Ok(());
         }
-        // The longest instructions come last, where they are aligned. What none can fill is never run.
-        let (variant, mut runs) = (self.variant.clone(), vec![]);
-        for &opcode in self.tables.object.assembly.padding {
-            let (instruction, mut encoder) = (self.tables.instruction(opcode), Encoder::new(&variant, 0));
-            if variant.holds(instruction.when) {
-                encoder.instruction::<Operand>(opcode, &[]);
-                runs.push((encoder.bytes, gap / u64::from(instruction.size)));
-                gap %= u64::from(instruction.size);
-            }
+        let section = self.object.section();
+        if section.section.kind.flags & elf::SHF_EXECINSTR == 0 || filler.is_some() && section.relaxable.is_empty() {
+            return self.repeat(&self.bytes_of(filler.unwrap_or_default(), 1)?, gap, place);
         }
-        runs.push((vec![0], gap));
-        runs.iter().rev().try_for_each(|(bytes, count)| self.repeat(bytes, *count, place))
+        self.object.align_code(&self.variant, log2).ok_or_else(|| Error::at(place, "the section would be too large"))
     }
 
     /// The bytes of a number, which has to fit them with or without a sign.
-    fn bytes_of(&self, sum: Sum, size: u8) -> Result<Vec<u8>> {
+    pub(super) fn bytes_of(&self, sum: Sum, size: u8) -> Result<Vec<u8>> {
         let (number, mut bytes) = (self.constant(sum)?, vec![0; size.into()]);
         if size < 8 && !(-1 << (8 * size - 1)..1 << (8 * size)).contains(&number) {
             return Err(Error::at(sum.place, format!("{number} does not fit in {} bits", 8 * size)));

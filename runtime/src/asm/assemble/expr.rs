@@ -8,7 +8,14 @@ use crate::{Error, Place, Result};
 const DEEPEST: u32 = 100;
 
 /// The binary operators, by how tightly they bind.
-const OPERATORS: [&[&str]; 3] = [&["+", "-"], &["|", "&", "^"], &["*", "/", "%", "<<", ">>"]];
+const OPERATORS: [&[&str]; 6] = [
+    &["||"],
+    &["&&"],
+    &["==", "!=", "<>", "<=", ">=", "<", ">"],
+    &["+", "-"],
+    &["|", "&", "^"],
+    &["*", "/", "%", "<<", ">>"],
+];
 
 /// The value of an expression: `symbol - base + number`.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +48,10 @@ impl Assembler<'_> {
     pub(super) fn folded(&self, mut sum: Sum) -> Sum {
         let symbols = &self.object.file.symbols;
         let home = |symbol: Option<u32>| symbol.map(|symbol| symbols[symbol as usize].home);
-        let cancel = matches!(home(sum.symbol), Some(Home::Section(_))) && home(sum.symbol) == home(sum.base);
+        let value = |symbol: Option<u32>| symbol.map_or(0, |symbol| symbols[symbol as usize].value);
+        let cancel = home(sum.symbol) == home(sum.base)
+            && matches!(home(sum.symbol), Some(Home::Section(section))
+                if self.object.file.sections[section].is_rigid(value(sum.symbol), value(sum.base)));
         for (term, sign) in [(&mut sum.symbol, 1), (&mut sum.base, -1)] {
             if let Some(symbol) = term.take_if(|&mut symbol| cancel || home(Some(symbol)) == Some(Home::Absolute)) {
                 sum.number = sum.number.wrapping_add((symbols[symbol as usize].value as i64).wrapping_mul(sign));
@@ -57,12 +67,32 @@ impl Assembler<'_> {
         }
     }
 
+    /// The size of what lies between two labels, which the linker corrects if it relaxes that.
+    pub(super) fn extent(&self, sum: Sum) -> Result<i64> {
+        let place = |symbol: Option<u32>| symbol.map(|symbol| &self.object.file.symbols[symbol as usize]);
+        match (place(sum.symbol), place(sum.base)) {
+            (Some(end), Some(start)) if end.home == start.home && matches!(end.home, Home::Section(_)) => {
+                Ok(sum.number.wrapping_add(end.value.wrapping_sub(start.value) as i64))
+            }
+            _ => self.constant(sum),
+        }
+    }
+
+    /// Reads the longest operator that comes next, if it is one of these.
+    fn operator(&mut self, operators: &[&'static str]) -> Option<&'static str> {
+        let first = self.cursor.peek().filter(|first| b"|&=!<>+-^*/%".contains(first))?;
+        let all = OPERATORS.iter().copied().flatten().filter(|operator| operator.as_bytes()[0] == first);
+        let longest =
+            all.filter(|operator| { self.cursor }.eat_exactly(operator)).max_by_key(|operator| operator.len())?;
+        (operators.contains(longest) && self.cursor.eat_exactly(longest)).then_some(*longest)
+    }
+
     fn operation(&mut self, level: usize, depth: u32) -> Result<Sum> {
         let Some(operators) = OPERATORS.get(level) else { return self.term(depth) };
         let mut left = self.operation(level + 1, depth)?;
-        while let Some(operator) = operators.iter().find(|operator| self.cursor.eat_exactly(operator)) {
+        while let Some(operator) = self.operator(operators) {
             let right = self.operation(level + 1, depth)?;
-            left = match *operator {
+            left = match operator {
                 "+" => self.add(left, right)?,
                 "-" => self.add(left, right.negated())?,
                 _ => Sum { number: self.calculate(operator, left, right)?, place: left.place, ..Sum::default() },
@@ -83,7 +113,17 @@ impl Assembler<'_> {
 
     fn calculate(&self, operator: &str, left: Sum, right: Sum) -> Result<i64> {
         let (x, y) = (self.constant(left)?, self.constant(right)?);
+        // A comparison that holds has all bits set.
+        let truth = |holds: bool| -i64::from(holds);
         Ok(match operator {
+            "||" => (x != 0 || y != 0).into(),
+            "&&" => (x != 0 && y != 0).into(),
+            "==" => truth(x == y),
+            "!=" | "<>" => truth(x != y),
+            "<" => truth(x < y),
+            "<=" => truth(x <= y),
+            ">" => truth(x > y),
+            ">=" => truth(x >= y),
             "|" => x | y,
             "&" => x & y,
             "^" => x ^ y,
@@ -102,11 +142,14 @@ impl Assembler<'_> {
         if depth == DEEPEST {
             return Err(self.cursor.error("this expression nests too deeply"));
         }
-        let sum = match ["(", "+", "-", "~", "'"].into_iter().find(|sign| self.cursor.eat_exactly(sign)) {
+        let sum = match ["(", "+", "-", "~", "!", "'"].into_iter().find(|sign| self.cursor.eat_exactly(sign)) {
             Some("(") => self.operation(0, depth + 1).and_then(|sum| self.cursor.expect(")").map(|()| sum))?,
             Some("+") => self.term(depth + 1)?,
             Some("-") => self.term(depth + 1)?.negated(),
             Some("~") => Sum { number: !self.term(depth + 1).and_then(|sum| self.constant(sum))?, ..blank },
+            Some("!") => {
+                Sum { number: (self.term(depth + 1).and_then(|sum| self.constant(sum))? == 0).into(), ..blank }
+            }
             Some(_) => {
                 let byte = self.cursor.character()?.ok_or_else(|| self.cursor.expected("a character"))?;
                 self.cursor.expect("'").map(|()| Sum { number: byte.into(), ..blank })?

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use girih_tables::{Immediate, Instruction, Opcode, OperandInfo, Register, RelocationId, Role, SyntaxPiece};
+use girih_tables::{
+    Immediate, Instruction, Opcode, OperandInfo, Register, RelocationId, Role, Source, SyntaxPiece, Tables,
+};
 use smallvec::{SmallVec, smallvec};
 
 use super::Assembler;
 use super::expr::Sum;
 use crate::asm::quoted;
 use crate::emit::elf::code::{Encoder, Target};
-use crate::emit::elf::file::Relocation;
 use crate::emit::text::spell::Spell;
 use crate::emit::value::{Address, Anchor, Value};
 use crate::ir::{Reference, SymbolId};
@@ -33,12 +34,23 @@ type Operands = SmallVec<[Written; 4]>;
 
 /// An instruction that has its room in a section.
 pub(super) struct Placed {
-    opcode: Opcode,
+    pub opcode: Opcode,
     operands: Operands,
-    variant: Rc<Subtarget>,
+    pub variant: Rc<Subtarget>,
     section: usize,
-    offset: u32,
+    pub offset: u32,
+    /// Whether it is a branch that has become its inverse over a jump.
+    is_long: bool,
     place: Place,
+}
+
+/// Whether an instruction's expansion has a relocation that lets the linker shorten it.
+fn expands_relaxably(tables: &Tables, instruction: &Instruction) -> bool {
+    let is_relaxable =
+        |source: &Source| matches!(*source, Source::Symbol(_, id) if tables.object.relocations[id.index()].relaxable);
+    (instruction.expansion.iter()).any(|emit| {
+        emit.operands.iter().any(is_relaxable) || expands_relaxably(tables, tables.instruction(emit.opcode))
+    })
 }
 
 impl Assembler<'_> {
@@ -51,13 +63,7 @@ impl Assembler<'_> {
             self.cursor = start;
             let instruction = self.tables.instruction(opcode);
             match self.operands(instruction) {
-                Ok(operands) if self.variant.holds(instruction.when) => {
-                    let (variant, section) = (self.variant.clone(), self.object.current);
-                    let offset = self.reserve(instruction.size.into(), place)?;
-                    self.object.require_alignment(variant.code_alignment().ilog2() as u8);
-                    self.instructions.push(Placed { opcode, operands, variant, section, offset, place });
-                    return Ok(());
-                }
+                Ok(operands) if self.variant.holds(instruction.when) => return self.place(opcode, operands, place),
                 Ok(_) => is_absent = true,
                 Err(error) => closest = closest.into_iter().chain([error]).max_by_key(|it| it.place().map(|at| at.0)),
             }
@@ -70,6 +76,32 @@ impl Assembler<'_> {
             None => format!("{} has no instruction {}", self.tables.name, quoted(word)),
         };
         Err(Error::at(place, message))
+    }
+
+    /// Gives an instruction its room.
+    fn place(&mut self, opcode: Opcode, operands: Operands, place: Place) -> Result<()> {
+        let (tables, variant, section) = (self.tables, self.variant.clone(), self.object.current);
+        let is_listed = self.workspace.long_branches.borrow().contains(&(self.instructions.len() as u32));
+        let long_size = is_listed.then(|| self.long_size(opcode)).flatten();
+        let offset = self.reserve(long_size.unwrap_or(tables.instruction(opcode).size).into(), place)?;
+        self.object.require_alignment(variant.code_alignment().ilog2() as u8);
+        let is_relaxable =
+            |it: &Written| matches!(*it, Written::Symbol(_, id) if tables.object.relocations[id.index()].relaxable);
+        if variant.relaxes()
+            && (operands.iter().any(is_relaxable) || expands_relaxably(tables, tables.instruction(opcode)))
+        {
+            self.object.section().relaxable.push(offset.into());
+        }
+        self.instructions.push(Placed {
+            opcode,
+            operands,
+            variant,
+            section,
+            offset,
+            is_long: long_size.is_some(),
+            place,
+        });
+        Ok(())
     }
 
     /// Reads a statement in the syntax of one instruction.
@@ -178,27 +210,33 @@ impl Assembler<'_> {
         format!("{kind} from {} to {}{but}", bound(immediate.min), bound(immediate.max))
     }
 
-    /// Writes an instruction's bytes and relocations.
-    pub(super) fn encode(&mut self, placed: &Placed) -> Result<()> {
+    /// Writes the bytes and relocations of the instruction with this number.
+    pub(super) fn encode(&mut self, number: u32, placed: &Placed) -> Result<()> {
         let instruction = self.tables.instruction(placed.opcode);
         let operands = placed.operands.iter().zip(instruction.operands);
         let values: SmallVec<[Value; 4]> =
             operands.map(|(&written, info)| self.resolve(placed, written, info)).collect::<Result<_>>()?;
         let mut encoder = Encoder::new(&placed.variant, placed.offset);
-        encoder.instruction(placed.opcode, &values);
-        if encoder.fault.is_some() {
-            return Err(Error::at(placed.place, "this instruction cannot reach its target"));
+        if placed.is_long {
+            self.encode_long(&mut encoder, placed, &values);
+        } else {
+            encoder.instruction(placed.opcode, &values);
+        }
+        if encoder.fault.is_some() || !placed.is_long && !self.reaches(placed, placed.section, &values) {
+            if placed.is_long || self.long_size(placed.opcode).is_none() {
+                return Err(Error::at(placed.place, "this instruction cannot reach its target"));
+            }
+            self.workspace.long_branches.borrow_mut().insert(number);
         }
         self.object.current = placed.section;
         self.object.section().bytes[placed.offset as usize..][..encoder.bytes.len()].copy_from_slice(&encoder.bytes);
         for fixup in encoder.fixups {
             let symbol = match fixup.target {
                 Target::Reference(Reference::Global(symbol)) => symbol.as_u32(),
-                Target::Code(offset) => self.object.add_anonymous(offset.into()),
+                Target::Code(offset) => self.object.symbol_at(placed.section, offset.into()),
                 Target::Reference(other) => unreachable!("only a function has {other:?}"),
             };
-            let (offset, addend) = (fixup.offset.into(), fixup.addend.into());
-            self.object.section().relocations.push(Relocation { offset, symbol, elf_type: fixup.elf_type, addend });
+            self.object.relocate(0, &fixup, symbol);
         }
         Ok(())
     }
@@ -220,7 +258,12 @@ impl Assembler<'_> {
             // A number is a distance from the instruction.
             (None, None) if relocation.is_none() => Anchor::Label(placed.offset),
             (Some(symbol), None) => match self.object.file.fixed_place(symbol) {
-                Some((section, offset)) if relocation.is_none() && section == placed.section && offset >> 32 == 0 => {
+                Some((section, offset))
+                    if relocation.is_none()
+                        && section == placed.section
+                        && offset >> 32 == 0
+                        && self.object.file.sections[section].is_rigid(offset, placed.offset.into()) =>
+                {
                     Anchor::Label(offset as u32)
                 }
                 _ => Anchor::Reference(Reference::Global(SymbolId::from_u32(symbol))),

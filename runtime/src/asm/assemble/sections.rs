@@ -20,6 +20,8 @@ pub(super) struct Sections<'a> {
     by_key: FxHashMap<Key<'a>, usize>,
     /// Each group by the symbol that identifies it.
     groups: FxHashMap<u32, u32>,
+    /// The groups that the object had already, by name.
+    shared_groups: FxHashMap<&'a [u8], u32>,
     previous: usize,
     /// The current and the previous section at each `.pushsection`.
     stack: Vec<(usize, usize)>,
@@ -30,7 +32,9 @@ impl<'a> Assembler<'a> {
     pub(super) fn section_directive(&mut self, directive: &'a str, place: Place) -> Option<Result<()>> {
         let current = self.object.current;
         Some(match directive {
-            ".text" | ".data" | ".bss" => self.enter((directive.as_bytes().into(), None, None), None, place),
+            ".text" | ".data" | ".bss" | ".rodata" | ".tdata" | ".tbss" => {
+                self.enter((directive.as_bytes().into(), None, None), None, place)
+            }
             ".section" => self.section(),
             ".pushsection" => {
                 self.sections.stack.push((current, self.sections.previous));
@@ -58,11 +62,32 @@ impl<'a> Assembler<'a> {
         let plain = Kind { elf_type: elf::SHT_PROGBITS, flags: 0, unit: 0 };
         let kind = kind.or(Kind::expected_of(&key.0)).unwrap_or(plain);
         self.object.add_section(Section { name: key.0.clone(), group: key.1, kind });
-        if let Some(group) = key.1 {
-            self.object.file.groups[group as usize].members.push(self.object.current);
-        }
         self.sections.by_key.insert(key, self.object.current);
         Ok(())
+    }
+
+    /// Works in another section, and comes back.
+    pub(super) fn elsewhere(
+        &mut self,
+        name: &'a [u8],
+        place: Place,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let saved = (self.object.current, self.sections.previous);
+        self.enter((name.into(), None, None), None, place)?;
+        work(self)?;
+        (self.object.current, self.sections.previous) = saved;
+        Ok(())
+    }
+
+    /// Enters a section that text may name too, unless text has made it one of another kind.
+    pub fn share_section(&mut self, section: &Section<'a>) -> bool {
+        self.enter((section.name.clone(), section.group, None), Some(section.kind), Place(0)).is_ok()
+    }
+
+    /// Lets text name one of the object's groups.
+    pub fn share_group(&mut self, name: &'a [u8], group: u32) {
+        self.sections.shared_groups.insert(name, group);
     }
 
     fn section(&mut self) -> Result<()> {
@@ -70,24 +95,27 @@ impl<'a> Assembler<'a> {
         if !self.cursor.eat(",") {
             return self.enter((name, None, None), None, place);
         }
-        let (flags, mut elf_type) =
+        let ((flags, stays_in_group), mut elf_type) =
             (self.flags()?, Kind::expected_of(&name).map_or(elf::SHT_PROGBITS, |it| it.elf_type));
         if self.cursor.eat(",") {
             elf_type = self.section_type()?;
         }
         let unit = if flags & elf::SHF_MERGE != 0 { self.cursor.expect(",").and_then(|()| self.number())? } else { 0 };
         let group = (flags & elf::SHF_GROUP != 0).then(|| self.group()).transpose()?;
+        let group = group.or(self.object.section().section.group.filter(|_| stays_in_group));
         let unique = self.cursor.eat(", unique,").then(|| self.number()).transpose()?;
         self.enter((name, group, unique), Some(Kind { elf_type, flags: flags & !elf::SHF_GROUP, unit }), place)
     }
 
-    fn flags(&mut self) -> Result<u32> {
-        let place = self.cursor.place();
-        self.cursor.string()?.into_iter().try_fold(0, |flags, letter| {
-            let mut known = FLAG_LETTERS.into_iter().chain([(elf::SHF_GROUP, "G")]);
+    /// Reads a section's flags, and whether it belongs to the group of the current section.
+    fn flags(&mut self) -> Result<(u32, bool)> {
+        let (place, letters) = (self.cursor.place(), self.cursor.string()?);
+        let flags = letters.iter().filter(|&&letter| letter != b'?').try_fold(0, |flags, &letter| {
+            let mut known = FLAG_LETTERS.into_iter().chain([(elf::SHF_GROUP, "G"), (elf::SHF_EXCLUDE, "e")]);
             let flag = known.find(|(_, known)| known.as_bytes() == [letter]).map(|(flag, _)| flags | flag);
             flag.ok_or_else(|| Error::at(place, format!("there is no section flag `{}`", letter.escape_ascii())))
-        })
+        });
+        Ok((flags?, letters.contains(&b'?')))
     }
 
     fn section_type(&mut self) -> Result<u32> {
@@ -99,8 +127,12 @@ impl<'a> Assembler<'a> {
     }
 
     fn group(&mut self) -> Result<u32> {
-        let signature = self.cursor.expect(",").and_then(|()| self.cursor.field()).map(|name| self.symbol(name))?;
-        let (deduplicated, groups) = (self.cursor.eat_word(", comdat"), &mut self.object.file.groups);
+        let name = self.cursor.expect(",").and_then(|()| self.cursor.field())?;
+        let deduplicated = self.cursor.eat_word(", comdat");
+        if let Some(&group) = self.sections.shared_groups.get(&*name) {
+            return Ok(group);
+        }
+        let (signature, groups) = (self.symbol(name), &mut self.object.file.groups);
         Ok(*self.sections.groups.entry(signature).or_insert_with(|| {
             groups.push(Group { deduplicated, signature: Some(signature), members: vec![] });
             groups.len() as u32 - 1

@@ -26,6 +26,11 @@ pub(super) struct Symbols<'a> {
     equations: Vec<(u32, Sum)>,
     /// Each symbol that is another name for a label, and the label, whose size it has unless it is given one.
     synonyms: Vec<(u32, u32)>,
+    /// The symbols that the object had already, and whether something other than text defines each.
+    shared: FxHashMap<u32, bool>,
+    /// Each `.symver`, and the undefined symbols that one has renamed.
+    versions: Vec<(u32, Cow<'a, [u8]>, Place)>,
+    renamed: Vec<(u32, Cow<'a, [u8]>)>,
 }
 
 impl Symbols<'_> {
@@ -35,12 +40,16 @@ impl Symbols<'_> {
             let symbol = &mut file.symbols[index as usize];
             let is_undefined = symbol.home == Home::Undefined;
             if symbol.binding != elf::STB_LOCAL || !self.private.contains_key(&index) {
+                if self.shared.get(&index) == Some(&true) {
+                    continue;
+                }
                 (symbol.name, symbol.is_listed) = (name, symbol.is_listed || !is_undefined);
                 if matches!(symbol.home, Home::Undefined | Home::Common) && symbol.binding == elf::STB_LOCAL {
                     symbol.binding = elf::STB_GLOBAL;
                 }
             }
         }
+        self.renamed.iter().for_each(|(index, name)| file.symbols[*index as usize].name = name);
     }
 }
 
@@ -56,7 +65,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// The symbol with a name, which is undefined if the text has not defined it yet.
-    pub(super) fn symbol(&mut self, name: Cow<'a, [u8]>) -> u32 {
+    pub fn symbol(&mut self, name: Cow<'a, [u8]>) -> u32 {
         if let Some(&symbol) = self.symbols.by_name.get(&name) {
             return symbol;
         }
@@ -64,6 +73,24 @@ impl<'a> Assembler<'a> {
         let symbol = self.new_symbol(is_private.then(|| name.clone()));
         self.symbols.by_name.insert(name, symbol);
         symbol
+    }
+
+    /// Lets text name one of the object's symbols, and define it unless something else does.
+    pub fn share_symbol(&mut self, name: Cow<'a, [u8]>, symbol: u32, is_defined: bool) {
+        self.symbols.by_name.insert(name, symbol);
+        self.symbols.shared.insert(symbol, is_defined);
+        let entry = self.entry(symbol);
+        // As in any text, a label is local unless a directive says otherwise.
+        if !is_defined && entry.binding == elf::STB_GLOBAL {
+            entry.binding = elf::STB_LOCAL;
+        }
+    }
+
+    pub(super) fn is_defined(&self, name: &[u8]) -> bool {
+        self.symbols
+            .by_name
+            .get(name)
+            .is_some_and(|&symbol| self.object.file.symbols[symbol as usize].home != Home::Undefined)
     }
 
     /// A new symbol for the current position.
@@ -127,9 +154,10 @@ impl<'a> Assembler<'a> {
     fn define(&mut self, symbol: u32, home: Home, value: u64, place: Place) -> Result<()> {
         let sections = &self.object.file.sections;
         let is_thread_local = matches!(home, Home::Section(at) if sections[at].section.kind.flags & elf::SHF_TLS != 0);
+        let is_taken = self.symbols.shared.get(&symbol) == Some(&true);
         let entry = self.entry(symbol);
         // Only a name for a number can be given another.
-        if entry.home != Home::Undefined && (entry.home, home) != (Home::Absolute, Home::Absolute) {
+        if is_taken || entry.home != Home::Undefined && (entry.home, home) != (Home::Absolute, Home::Absolute) {
             return Err(Error::at(place, "this symbol is already defined"));
         }
         (entry.home, entry.value) = (home, value);
@@ -165,14 +193,14 @@ impl<'a> Assembler<'a> {
             }
         }
         for (symbol, sum) in std::mem::take(&mut self.symbols.sizes) {
-            self.entry(symbol).size = self.constant(sum)? as u64;
+            self.entry(symbol).size = self.extent(sum)? as u64;
         }
         for (symbol, label) in std::mem::take(&mut self.symbols.synonyms) {
             if self.entry(symbol).size == 0 {
                 self.entry(symbol).size = self.entry(label).size;
             }
         }
-        Ok(())
+        self.settle_versions()
     }
 
     /// Reads `name,`.
@@ -188,10 +216,14 @@ impl<'a> Assembler<'a> {
             ".weak" => self.mark(|symbol| symbol.binding = elf::STB_WEAK),
             ".hidden" => self.mark(|symbol| symbol.visibility = elf::STV_HIDDEN),
             ".protected" => self.mark(|symbol| symbol.visibility = elf::STV_PROTECTED),
-            ".set" | ".equ" => self.subject().and_then(|symbol| self.assign(symbol)),
+            ".internal" => self.mark(|symbol| symbol.visibility = elf::STV_INTERNAL),
+            ".local" => self.mark(|symbol| symbol.binding = elf::STB_LOCAL),
+            ".symver" => self.version(),
+            ".lcomm" => self.common(true),
+            ".set" | ".equ" | ".equiv" => self.subject().and_then(|symbol| self.assign(symbol)),
             ".type" => self.symbol_type(),
             ".size" => self.size(),
-            ".comm" => self.common(),
+            ".comm" => self.common(false),
             _ => return None,
         })
     }
@@ -207,7 +239,10 @@ impl<'a> Assembler<'a> {
 
     fn symbol_type(&mut self) -> Result<()> {
         let symbol = self.subject()?;
-        let ty = self.tag(&SYMBOL_TYPES).ok_or_else(|| self.cursor.expected("a type, such as `@function`"))?;
+        let mut names = [(elf::STT_FUNC, "STT_FUNC"), (elf::STT_OBJECT, "STT_OBJECT")].into_iter();
+        let named = names.find(|(_, name)| self.cursor.eat_word(name)).map(|(ty, _)| ty);
+        let ty = named.or_else(|| self.tag(&SYMBOL_TYPES)).or_else(|| self.tag(&[(elf::STT_NOTYPE, "notype")]));
+        let ty = ty.ok_or_else(|| self.cursor.expected("a type, such as `@function`"))?;
         let entry = self.entry(symbol);
         entry.ty = if entry.ty == elf::STT_TLS { entry.ty } else { ty };
         Ok(())
@@ -219,11 +254,43 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn common(&mut self) -> Result<()> {
-        let (place, symbol, size) = (self.cursor.place(), self.subject()?, self.number()?);
-        let alignment = if self.cursor.eat(",") { 1 << self.power_of_two()? } else { 1 };
-        self.define(symbol, Home::Common, alignment, place)?;
-        (self.entry(symbol).size, self.entry(symbol).ty) = (size, elf::STT_OBJECT);
+    /// Reads `name, name@version`, which gives a symbol another name that the linker reads a version from.
+    fn version(&mut self) -> Result<()> {
+        let (place, symbol, name) = (self.cursor.place(), self.subject()?, self.cursor.field()?);
+        self.symbols.versions.push((symbol, name, place));
         Ok(())
+    }
+
+    /// A definition gets its version as a second symbol. A reference is renamed.
+    fn settle_versions(&mut self) -> Result<()> {
+        for (symbol, name, place) in std::mem::take(&mut self.symbols.versions) {
+            let original = *self.entry(symbol);
+            if !name.contains(&b'@') || name.contains(&0) || name.windows(3).any(|signs| signs == b"@@@") {
+                return Err(Error::at(place, "expected a name with `@` or `@@` before its version"));
+            } else if original.home == Home::Undefined {
+                self.symbols.renamed.push((symbol, name));
+            } else {
+                let versioned = self.symbol(name);
+                *self.entry(versioned) = original;
+            }
+        }
+        Ok(())
+    }
+
+    fn common(&mut self, is_local: bool) -> Result<()> {
+        let (place, symbol, size) = (self.cursor.place(), self.subject()?, self.number()?);
+        let log2 = if self.cursor.eat(",") { self.power_of_two()? } else { 0 };
+        let entry = self.entry(symbol);
+        (entry.size, entry.ty) = (size, elf::STT_OBJECT);
+        if !is_local && !(entry.is_listed && entry.binding == elf::STB_LOCAL) {
+            return self.define(symbol, Home::Common, 1 << log2, place);
+        }
+        self.elsewhere(b".bss", place, |this| {
+            let gap = this.object.require_alignment(log2);
+            this.repeat(&[0], gap, place)?;
+            let (home, offset) = (Home::Section(this.object.current), this.object.section().size());
+            this.define(symbol, home, offset, place)?;
+            this.repeat(&[0], size, place)
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use girih_tables::AttributeValue;
+use girih_tables::{AttributeValue, FeatureId};
 
 use super::Assembler;
 use crate::asm::quoted;
@@ -15,6 +15,8 @@ use crate::{Error, Place, Result, Subtarget};
 pub(super) struct Variants {
     /// The variant before each that has been entered and not left.
     stack: Vec<Rc<Subtarget>>,
+    /// Those that have been made, as text switches often between a few.
+    known: Vec<Rc<Subtarget>>,
     /// The build attributes that the text sets, as numbers or strings.
     attributes: BTreeMap<u32, (u32, Option<Vec<u8>>)>,
 }
@@ -37,8 +39,14 @@ impl Assembler<'_> {
         if format.elf?.attributes.is_some_and(|attributes| self.cursor.eat_word(attributes.directive)) {
             return Some(self.attribute());
         }
+        for &(feature, on, off) in format.assembly.switches {
+            if let Some(line) = [on, off].into_iter().find(|line| self.cursor.eat_word(line)) {
+                self.switch_features([(feature, line == on)]);
+                return Some(Ok(()));
+            }
+        }
         let (enter, leave) = (format.assembly.enter_variant, format.assembly.leave_variant);
-        let mut lines = format.assembly.preamble.iter().chain(enter).chain(leave);
+        let mut lines = format.assembly.preamble.iter().chain(enter).chain(leave).chain(format.assembly.ignored);
         let line = lines.find(|line| self.cursor.eat_word(line.split("{variant}").next().unwrap_or_default()))?;
         if enter.first() == Some(line) {
             self.variants.stack.push(self.variant.clone());
@@ -50,27 +58,104 @@ impl Assembler<'_> {
             self.variant = variant;
         }
         let Some((_, ending)) = line.split_once("{variant}") else { return Some(Ok(())) };
-        let (place, name) = (self.cursor.place(), self.cursor.word());
-        Some(self.switch_variant(name, place).and_then(|()| self.cursor.expect(ending)))
+        let outcome = if matches!(self.cursor.peek(), Some(b'+' | b'-')) {
+            self.list(Self::change_feature)
+        } else {
+            let (place, name) = (self.cursor.place(), self.cursor.word());
+            self.switch_variant(name, place)
+        };
+        Some(outcome.and_then(|()| self.cursor.expect(ending)))
+    }
+
+    /// Switches features on with all that they imply, and off with all that imply them.
+    fn switch_features(&mut self, changes: impl IntoIterator<Item = (FeatureId, bool)>) {
+        let (list, mut features) = (self.tables.features.list, self.variant.features.clone());
+        for (changed, on) in changes {
+            for ((id, feature), state) in (0..).map(FeatureId).zip(list).zip(&mut features) {
+                let follows =
+                    if on { list[changed.index()].implies.contains(&id) } else { feature.implies.contains(&changed) };
+                *state = if id == changed || follows { on } else { *state };
+            }
+        }
+        let known = &mut self.variants.known;
+        let index = known.iter().position(|variant| variant.features == features).unwrap_or_else(|| {
+            known.push(Rc::new(Subtarget::new(self.tables, features, &[])));
+            known.len() - 1
+        });
+        self.variant = known[index].clone();
+    }
+
+    fn feature(&self, flag: &str) -> Option<FeatureId> {
+        let index = self.tables.features.list.iter().position(|feature| !flag.is_empty() && feature.flag == flag);
+        index.map(|index| FeatureId(index as u16))
+    }
+
+    /// Switches the feature with this name in `-mattr`, if the target has one.
+    pub fn switch_flag(&mut self, flag: &str, on: bool) {
+        self.switch_features(self.feature(flag).map(|feature| (feature, on)));
+    }
+
+    /// Says whether the linker may shorten the code from here on.
+    pub fn switch_relaxation(&mut self, on: bool) {
+        let relaxation = self.tables.object.elf.and_then(|elf| elf.relaxation);
+        self.switch_features(relaxation.map(|relaxation| (relaxation.feature, on)));
+    }
+
+    /// Reads `+name` or `-name`. A feature that the target lacks adds no instruction, which shows where one is used.
+    fn change_feature(&mut self) -> Result<()> {
+        let on = !self.cursor.eat("-");
+        self.cursor.expect(if on { "+" } else { "" })?;
+        let name = self.cursor.name()?;
+        self.switch_flag(&String::from_utf8_lossy(&name), on);
+        Ok(())
     }
 
     fn switch_variant(&mut self, name: &[u8], place: Place) -> Result<()> {
-        let variant = self.variant.with_variant(&String::from_utf8_lossy(name));
-        let example = || format!("{} is not a variant like `{}`", quoted(name), self.variant.variant_name());
-        self.variant = Rc::new(variant.ok_or_else(|| Error::at(place, example()))?);
+        let text = String::from_utf8_lossy(name);
+        if let Some(variant) = self.variant.with_variant(&text) {
+            self.variant = Rc::new(variant);
+            return Ok(());
+        }
+        // People leave the versions out: after the first part come flags of one letter, and then longer ones.
+        let first = self.tables.object.variant.iter().find(|(condition, _)| self.variant.holds(*condition));
+        let Some(rest) = first.and_then(|(_, part)| text.strip_prefix(part)).filter(|rest| rest.is_ascii()) else {
+            let message = format!("{} is not a variant like `{}`", quoted(name), self.variant.variant_name());
+            return Err(Error::at(place, message));
+        };
+        let (letters, words) = rest.split_once('_').unwrap_or((rest, ""));
+        let flags = (0..letters.len()).map(|index| &letters[index..=index]).chain(words.split('_'));
+        let wanted: Vec<_> = flags.filter_map(|flag| self.feature(flag)).map(|feature| (feature, true)).collect();
+        let is_spelled = |flag: &str| {
+            self.tables.object.variant.iter().any(|(_, part)| {
+                part.trim_start_matches('_')
+                    .strip_prefix(flag)
+                    .is_some_and(|version| version.starts_with(char::is_numeric))
+            })
+        };
+        let spelled = (0..)
+            .map(FeatureId)
+            .zip(self.tables.features.list)
+            .filter(|(_, feature)| !feature.flag.is_empty() && is_spelled(feature.flag));
+        let changes: Vec<_> = spelled.map(|(feature, _)| (feature, false)).chain(wanted).collect();
+        self.switch_features(changes);
         Ok(())
     }
 
     fn attribute(&mut self) -> Result<()> {
-        let tag = self.number()?;
+        let declared = self.tables.object.elf.and_then(|elf| elf.attributes);
+        let named = declared.and_then(|it| it.names.iter().find(|(name, _)| self.cursor.eat_word(name)));
+        let tag = named.map_or_else(|| self.number(), |&(_, tag)| Ok(tag))?;
         self.cursor.expect(",")?;
-        let (place, declared) = (self.cursor.place(), self.tables.object.elf.and_then(|elf| elf.attributes));
+        let place = self.cursor.place();
         let is_variant = declared.is_some_and(|it| it.list.contains(&(tag, AttributeValue::Variant)));
         let value = if is_variant || self.cursor.peek() == Some(b'"') {
-            let text = self.cursor.name()?;
+            let mut text = self.cursor.name()?;
             if is_variant {
                 self.switch_variant(&text, place)?;
                 self.object.describe(&self.variant);
+                if self.variant.with_variant(&String::from_utf8_lossy(&text)).is_none() {
+                    text = self.variant.variant_name().into_bytes().into();
+                }
             }
             (0, Some(text.into_owned()))
         } else {

@@ -9,7 +9,9 @@ use super::transfer::Outgoing;
 use super::{InRegisters, fixed};
 use crate::dag::Builder;
 use crate::dag::builder::Values;
-use crate::ir::{Access, Block, CallId, Extension, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value};
+use crate::ir::{
+    Access, Block, CallId, Detour, Extension, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value,
+};
 use crate::mir::{Operand, Slot};
 
 /// One part of one argument.
@@ -28,10 +30,12 @@ struct Request<'a> {
     result: &'a [Part],
     result_extension: Extension,
     tail: Tail,
+    /// Whether it ends its block, with an edge to a landing pad.
+    unwinds: bool,
 }
 
 impl Builder<'_> {
-    /// Translates a call of the input. Says whether it became a tail call, which ends the block.
+    /// Translates a call of the input. Says whether that ended the block, as a tail call or an `invoke` does.
     pub(in crate::dag) fn call(&mut self, block: Block, value: Value) -> bool {
         let body = self.body;
         let (node, operands) = (&body.graph[value], body.graph.operands(&body.graph[value]));
@@ -63,9 +67,16 @@ impl Builder<'_> {
         self.function.needs.returns_twice |= call.returns_twice;
 
         let result_extension = signature.result.extension;
-        let Some(results) =
-            self.lower_call(&Request { convention, callee, arguments: &arguments, result, result_extension, tail })
-        else {
+        let unwinds = call.detour == Detour::Unwinds && self.tables.object.exception_registers.is_some();
+        let Some(results) = self.lower_call(&Request {
+            convention,
+            callee,
+            arguments: &arguments,
+            result,
+            result_extension,
+            tail,
+            unwinds,
+        }) else {
             self.close([]);
             self.abandon_rest(block, value);
             return true;
@@ -73,7 +84,10 @@ impl Builder<'_> {
         for (index, result) in results.into_iter().enumerate() {
             self.define(Value::new(value.index() + index), result);
         }
-        false
+        if unwinds {
+            self.return_from_invoke(value, result.len());
+        }
+        unwinds
     }
 
     /// Whether nothing is left to do after a call but to return what it gives, here or in the next block.
@@ -134,6 +148,7 @@ impl Builder<'_> {
             result: if ty == Type::NONE { &[] } else { &result },
             result_extension: if extension(ty) == Extension::Sign { Extension::Sign } else { Extension::Any },
             tail: Tail::No,
+            unwinds: false,
         };
         self.lower_call(&request).and_then(|results| results.first().copied()).unwrap_or(root)
     }
@@ -194,6 +209,9 @@ impl Builder<'_> {
         self.place_new(node);
         if is_tail {
             return None;
+        }
+        if request.unwinds {
+            self.unwind_from_call();
         }
 
         arrivals.iter().for_each(|&(value, _)| self.append(value));

@@ -8,6 +8,8 @@ pub(super) struct Constraints<'a> {
     pub operands: Vec<Wish<'a>>,
     /// The registers that lose their values.
     pub clobbers: Vec<Register>,
+    /// The number of labels, which the template numbers after the operands.
+    pub labels: usize,
 }
 
 /// The constraint of one operand.
@@ -36,7 +38,7 @@ pub(super) enum Code<'a> {
 
 impl<'a> Constraints<'a> {
     pub fn parse(tables: &Tables, text: &'a str) -> Result<Constraints<'a>, String> {
-        let mut constraints = Constraints { operands: vec![], clobbers: vec![] };
+        let mut constraints = Constraints { operands: vec![], clobbers: vec![], labels: 0 };
         for piece in text.split(',').filter(|_| !text.is_empty()) {
             let malformed = || format!("the constraint {piece:?} is malformed");
             if let Some(clobber) = piece.strip_prefix('~') {
@@ -44,7 +46,9 @@ impl<'a> Constraints<'a> {
                 // Any other name is `memory`, which every statement may change, or state that no value lives in.
                 constraints.clobbers.extend(register_named(tables, name));
             } else if piece.starts_with('!') {
-                return Err("`asm goto` is not supported".into());
+                constraints.labels += 1;
+            } else if constraints.labels > 0 {
+                return Err(format!("the constraint {piece:?} comes after a label"));
             } else {
                 constraints.operands.push(Wish::parse(piece).ok_or_else(malformed)?);
             }

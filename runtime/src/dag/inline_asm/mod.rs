@@ -13,7 +13,7 @@ use self::template::Shown;
 use super::Builder;
 use super::abi::binding;
 use super::builder::Values;
-use crate::ir::{Call, CallId, Extension, Node, Value};
+use crate::ir::{Block, Call, CallId, Detour, Extension, Node, Value};
 use crate::mir::{AsmPiece, Constraint, Operand};
 
 /// The most registers that a statement's operands may take, so that a tie can name any of them.
@@ -51,21 +51,28 @@ impl Statement {
 }
 
 impl Builder<'_> {
-    pub(super) fn inline_asm(&mut self, value: Value) {
+    /// Translates a statement, and says whether that ended the block, as an `asm goto` does.
+    pub(super) fn inline_asm(&mut self, value: Value) -> bool {
         let body = self.body;
         let call = &body.calls[CallId::from_u32(body.graph[value].payload())];
-        if let Err(complaint) = self.lower_asm(value, call) {
+        let exits = (call.detour == Detour::Jumps).then(|| self.plan_exits());
+        if let Err(complaint) = self.lower_asm(value, call, exits.as_ref().map_or(&[], |exits| &exits.labels)) {
             self.refuse(format!("in inline assembly, {complaint}"));
             for (index, part) in body.parts_of(&call.signature.result).iter().enumerate() {
                 let nothing = self.constant(part.ty, 0);
                 self.define(Value::new(value.index() + index), nothing);
             }
         }
+        exits.map(|exits| self.take_exits(&exits)).is_some()
     }
 
-    fn lower_asm(&mut self, value: Value, call: &Call) -> Result<(), String> {
+    fn lower_asm(&mut self, value: Value, call: &Call, labels: &[Block]) -> Result<(), String> {
         let asm = &self.body.asms[call.asm.expect("an `inline_asm` node has a statement") as usize];
         let constraints = Constraints::parse(self.tables, &asm.constraints)?;
+        if constraints.labels != labels.len() {
+            let (given, wanted) = (labels.len(), constraints.labels);
+            return Err(format!("the number of labels is {given}, but the constraints are for {wanted}"));
+        }
         let wishes = &constraints.operands;
         let parties = self.parties(value, call, wishes)?;
         let subjects: Vec<_> = wishes.iter().zip(&parties).map(|(wish, &party)| self.subject(wish, party)).collect();
@@ -79,10 +86,11 @@ impl Builder<'_> {
         }
         let clobbers = constraints.clobbers.iter().filter(|&&register| !self.tables.register(register).zero);
         statement.clobbers = clobbers.map(|&register| Operand::Register(register, Role::Def)).collect();
-        let shown: Vec<_> =
-            shown.into_iter().map(|shown| shown.expect("an operand is an input or an output")).collect();
+        let shown = shown.into_iter().map(|shown| shown.expect("an operand is an input or an output"));
+        let shown: Vec<_> = shown.chain(labels.iter().copied().map(Shown::Label)).collect();
         let pieces = template::expand(self.tables, &asm.text, &shown)?;
         self.place_statement(&statement, pieces);
+        let block = self.block;
 
         for (index, words) in outputs {
             let tied_type = || tied_to(&choices, index).and_then(|input| subjects[input].ty);
@@ -95,6 +103,9 @@ impl Builder<'_> {
                     self.store_in(0, output, address, 0);
                 }
             }
+        }
+        if self.block != block && !labels.is_empty() {
+            return Err("an output of `asm goto` has to be of a type that its registers can hold".into());
         }
         Ok(())
     }

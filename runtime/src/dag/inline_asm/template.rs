@@ -3,6 +3,7 @@
 use girih_tables::{AsmModifier, Tables};
 
 use super::choose::Constant;
+use crate::ir::Block;
 use crate::mir::AsmPiece;
 
 /// How an operand appears in the text.
@@ -13,6 +14,7 @@ pub(super) enum Shown {
     Register(u16),
     /// The same, between two texts.
     Memory(u16, &'static str, &'static str),
+    Label(Block),
 }
 
 /// Replaces a template's escapes.
@@ -98,9 +100,11 @@ impl Expansion<'_> {
             (Some(AsmModifier::UnlessRegister(text)), _, Shown::Constant(_)) => self.text(text),
             (Some(AsmModifier::UnlessRegister(_)), _, Shown::Register(_)) => {}
             (Some(AsmModifier::Encoding), _, Shown::Register(index)) => self.push(AsmPiece::Encoding(index)),
-            (None, "c", Shown::Constant(_)) => self.plain(operand),
+            (None, "c", Shown::Constant(_)) | (None, "l", Shown::Label(_) | Shown::Constant(Constant::Symbol(..))) => {
+                self.plain(operand)
+            }
             (None, "n", Shown::Constant(Constant::Number(number))) => self.text(number.wrapping_neg().to_string()),
-            (Some(_), ..) | (_, "c" | "n", _) => {
+            (Some(_), ..) | (_, "c" | "l" | "n", _) => {
                 return Err(format!("the modifier `{modifier}` does not apply to operand {number}"));
             }
             _ => return Err(format!("{} has no operand modifier `{}`", self.tables.name, modifier.escape_debug())),
@@ -113,6 +117,7 @@ impl Expansion<'_> {
             Shown::Constant(Constant::Number(number)) => self.text(number.to_string()),
             Shown::Constant(Constant::Symbol(reference, offset)) => self.push(AsmPiece::Symbol(reference, offset)),
             Shown::Register(index) => self.push(AsmPiece::Operand(index)),
+            Shown::Label(block) => self.push(AsmPiece::Block(block)),
             Shown::Memory(index, before, after) => {
                 self.text(before);
                 self.push(AsmPiece::Operand(index));

@@ -5,11 +5,14 @@ use std::borrow::Cow;
 use girih_tables::{DataForm, Elf};
 use object::elf;
 use object::write::elf::AttributesWriter;
+use rustc_hash::FxHashMap;
 
+use super::code::{Encoder, Fixup};
 use super::file::{File, Home, Relocation, SectionData, Symbol};
-use super::frames;
+use super::frames::{self, Common, FrameProgram};
 use crate::emit::section::{Kind, Section};
 use crate::emit::{Attribute, encode};
+use crate::mir::Operand;
 use crate::{Error, Place, Result, Subtarget};
 
 /// The name of every symbol that only relocations need. Tools hide it, and linkers drop it.
@@ -24,6 +27,8 @@ pub(crate) struct Builder<'a> {
     pub current: usize,
     pub words: Vec<PendingWord>,
     pub unwinding: Vec<Unwinding<'a>>,
+    /// The symbols that only relocations need, by their sections and offsets.
+    points: FxHashMap<(usize, u64), u32>,
 }
 
 /// An address in data, which waits until every symbol has its place.
@@ -39,11 +44,13 @@ pub(crate) struct PendingWord {
 
 /// A function's entry in the unwind tables.
 pub(crate) struct Unwinding<'a> {
-    /// The symbol for its section.
-    pub section: u32,
+    pub section: usize,
     pub offset: u64,
     pub size: u32,
-    pub program: Cow<'a, [u8]>,
+    pub program: Cow<'a, FrameProgram>,
+    pub common: Common,
+    /// The symbol for its table of landing pads.
+    pub handlers: Option<u32>,
     pub place: Place,
 }
 
@@ -56,7 +63,15 @@ impl<'a> Builder<'a> {
             machine: elf.machine,
             ..File::default()
         };
-        let mut builder = Builder { subtarget, elf, file, current: 0, words: vec![], unwinding: vec![] };
+        let mut builder = Builder {
+            subtarget,
+            elf,
+            file,
+            current: 0,
+            words: vec![],
+            unwinding: vec![],
+            points: FxHashMap::default(),
+        };
         builder.describe(subtarget);
         builder
     }
@@ -81,8 +96,40 @@ impl<'a> Builder<'a> {
         self.add_symbol(Symbol { name: ANONYMOUS, home: Home::Section(self.current), value, ..Symbol::LOCAL })
     }
 
+    /// A symbol for a point in a section, which moves with it if the linker relaxes what comes before.
+    pub fn symbol_at(&mut self, section: usize, value: u64) -> u32 {
+        let symbols = &mut self.file.symbols;
+        *self.points.entry((section, value)).or_insert_with(|| {
+            symbols.push(Symbol { name: ANONYMOUS, home: Home::Section(section), value, ..Symbol::LOCAL });
+            symbols.len() as u32 - 1
+        })
+    }
+
+    /// A symbol and an offset from it that name a point in a section.
+    pub fn point(&mut self, section: usize, offset: u64) -> (u32, i64) {
+        let data = &self.file.sections[section];
+        if data.is_rigid(0, offset) { (data.symbol, offset as i64) } else { (self.symbol_at(section, offset), 0) }
+    }
+
+    /// Adds the relocations for an operand in the current section, whose offsets are counted from `start`.
+    pub fn relocate(&mut self, start: u64, fixup: &Fixup, symbol: u32) {
+        let (offset, addend) = (start + u64::from(fixup.offset), fixup.addend.into());
+        let marker = self.elf.relaxation.filter(|_| fixup.is_relaxable).map(|relaxation| relaxation.marker);
+        let relocations = &mut self.section().relocations;
+        relocations.push(Relocation { offset, symbol, elf_type: fixup.elf_type, addend });
+        relocations.extend(marker.map(|elf_type| Relocation {
+            offset,
+            symbol: Relocation::NO_SYMBOL,
+            elf_type,
+            addend: 0,
+        }));
+    }
+
     pub fn add_section(&mut self, section: Section<'a>) {
         self.current = self.file.sections.len();
+        if let Some(group) = section.group {
+            self.file.groups[group as usize].members.push(self.current);
+        }
         let symbol = Symbol { ty: elf::STT_SECTION, home: Home::Section(self.current), ..Symbol::LOCAL };
         let symbol = self.add_symbol(symbol);
         self.file.sections.push(SectionData::new(section, symbol));
@@ -99,6 +146,41 @@ impl<'a> Builder<'a> {
         let section = self.section();
         section.align_log2 = section.align_log2.max(log2);
         section.size().wrapping_neg() & ((1 << log2) - 1)
+    }
+
+    /// Pads the current section to a power of two with instructions that do nothing, and says whether there was room.
+    pub fn align_code(&mut self, variant: &Subtarget, log2: u8) -> Option<()> {
+        let (step, alignment) = (u64::from(self.subtarget.code_alignment().min(variant.code_alignment())), 1 << log2);
+        let gap = self.require_alignment(log2);
+        let data = &self.file.sections[self.current];
+        let Some(relaxation) = self.elf.relaxation.filter(|_| alignment > step && !data.relaxable.is_empty()) else {
+            return self.pad(variant, gap);
+        };
+        // The linker takes bytes out in whole steps, so it gets the most that it can need, and trims them.
+        self.pad(variant, gap % step)?;
+        let (data, most) = (self.section(), alignment - step);
+        let (offset, symbol) = (data.size(), Relocation::NO_SYMBOL);
+        data.relaxable.push(offset);
+        data.relocations.push(Relocation { offset, symbol, elf_type: relaxation.alignment, addend: most as i64 });
+        self.pad(variant, most)
+    }
+
+    /// The longest instructions come last, where they are aligned. What none can fill is never run.
+    fn pad(&mut self, variant: &Subtarget, mut gap: u64) -> Option<()> {
+        let data = self.section();
+        data.add_zeros(gap, u32::MAX.into())?;
+        let mut end = data.bytes.len();
+        for &opcode in variant.tables.object.assembly.padding {
+            let mut encoder = Encoder::new(variant, 0);
+            if gap > 0 && variant.holds(variant.tables.instruction(opcode).when) {
+                encoder.instruction::<Operand>(opcode, &[]);
+                let (size, rest) = (encoder.bytes.len(), gap % encoder.bytes.len() as u64);
+                let start = end.checked_sub((gap - rest) as usize)?;
+                data.bytes[start..end].chunks_mut(size).for_each(|copy| copy.copy_from_slice(&encoder.bytes));
+                (end, gap) = (start, rest);
+            }
+        }
+        Some(())
     }
 
     /// Adds the section of build attributes, if the target has one.
@@ -126,6 +208,8 @@ impl<'a> Builder<'a> {
         for word in std::mem::take(&mut self.words) {
             self.settle(&word)?;
         }
+        // Linkers pair some relocations by their order.
+        self.file.sections.iter_mut().for_each(|data| data.relocations.sort_by_key(|relocation| relocation.offset));
         Ok(self.file)
     }
 
@@ -144,14 +228,20 @@ impl<'a> Builder<'a> {
         };
         let (target, base) =
             (self.file.fixed_place(word.target), word.base.and_then(|base| self.file.fixed_place(base)));
+        let is_rigid = |section: usize, first, second| self.file.sections[section].is_rigid(first, second);
+        let target = target.filter(|&(section, offset)| {
+            base.is_some_and(|(same, base)| section == same && is_rigid(section, offset, base))
+        });
+        let is_near =
+            base.is_some_and(|(section, base)| section == word.section && is_rigid(section, base, word.offset));
         let data = &mut self.file.sections[word.section];
         match (word.base, target, base) {
             (None, ..) => data.relocations.push(relocation(DataForm::Absolute, word.target, word.addend)?),
-            (_, Some((section, target)), Some((same, base))) if section == same => {
+            (_, Some((_, target)), Some((_, base))) => {
                 let bytes = &mut data.bytes[word.offset as usize..][..word.size.into()];
                 encode::number(bytes, word.addend.wrapping_add(target.wrapping_sub(base) as i64), self.file.big_endian);
             }
-            (.., Some((section, base))) if section == word.section && type_for(DataForm::Relative).is_some() => {
+            (.., Some((_, base))) if is_near && type_for(DataForm::Relative).is_some() => {
                 let addend = word.addend.wrapping_add(word.offset.wrapping_sub(base) as i64);
                 data.relocations.push(relocation(DataForm::Relative, word.target, addend)?);
             }
@@ -164,25 +254,37 @@ impl<'a> Builder<'a> {
     }
 
     fn unwind_tables(&mut self) {
-        let tables = self.subtarget.tables;
-        let (Some(return_column), false) = (tables.object.return_column, self.unwinding.is_empty()) else { return };
+        if self.unwinding.is_empty() {
+            return;
+        }
+        let (tables, pointer_bytes) = (self.subtarget.tables, self.subtarget.pointer(0).bytes() as u8);
         let kind = Kind { elf_type: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC, unit: 0 };
         self.add_section(Section { name: b".eh_frame".into(), group: None, kind });
-        let data = &mut self.file.sections[self.current];
-        data.align_log2 = 2;
-        frames::common_entry(&mut data.bytes, tables, return_column, self.subtarget.pointer(0).bytes() as u8);
-        for function in &self.unwinding {
-            let offset = (data.bytes.len() + frames::FUNCTION_FIELD) as u64;
-            frames::function_entry(&mut data.bytes, function.size, &function.program, tables.big_endian);
-            self.words.push(PendingWord {
-                section: self.current,
-                offset,
-                size: 4,
-                target: function.section,
-                base: Some(data.symbol),
-                addend: function.offset as i64 - offset as i64,
-                place: function.place,
+        self.section().align_log2 = 2;
+        let (own, mut commons) = (self.section().symbol, FxHashMap::default());
+        for Unwinding { section, offset, size, program, common, handlers, place } in std::mem::take(&mut self.unwinding)
+        {
+            let fill = |this: &mut Self, at: usize, size, (target, more): (u32, i64), (base, less): (u32, i64)| {
+                let (section, offset, base) = (this.current, at as u64, Some(base));
+                this.words.push(PendingWord { section, offset, size, target, base, addend: more - less, place });
+            };
+            let point_to = |this: &mut Self, at: usize, target| fill(this, at, 4, target, (own, at as i64));
+            let common_offset = *commons.entry(common).or_insert_with(|| {
+                let start = self.section().bytes.len();
+                let at = frames::common_entry(&mut self.section().bytes, tables, common, pointer_bytes);
+                common.personality.into_iter().for_each(|(_, routine)| point_to(self, at, (routine, 0)));
+                start
             });
+            let entry = self.section().bytes.len();
+            let rules = frames::function_entry(&mut self.section().bytes, common_offset, handlers.is_some(), &program);
+            let (start, end) = (self.point(section, offset), self.point(section, offset + u64::from(size)));
+            point_to(self, entry + frames::FUNCTION_FIELD, start);
+            fill(self, entry + frames::FUNCTION_FIELD + 4, 4, end, start);
+            handlers.into_iter().for_each(|table| point_to(self, entry + frames::HANDLERS_FIELD, (table, 0)));
+            for gap in &program.gaps {
+                let [from, to] = [gap.from, gap.to].map(|at| (self.symbol_at(section, offset + u64::from(at)), 0));
+                fill(self, rules + gap.at as usize, gap.size, to, from);
+            }
         }
     }
 }

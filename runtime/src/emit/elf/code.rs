@@ -1,10 +1,10 @@
 //! Encodes a function's instructions.
 
-use girih_tables::{Instruction, Opcode};
+use girih_tables::{Instruction, Opcode, RelocationId};
 
 use super::frames::FrameProgram;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
-use crate::emit::{Code, Step, Unit, encode};
+use crate::emit::{Code, Position, Step, Unit, encode};
 use crate::ir::Reference;
 use crate::{Error, Result, Subtarget};
 
@@ -16,6 +16,8 @@ pub(crate) struct Fixup {
     pub elf_type: u32,
     pub target: Target,
     pub addend: i32,
+    /// Whether the linker may shorten its instruction.
+    pub is_relaxable: bool,
 }
 
 /// What a fixup refers to.
@@ -41,16 +43,22 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     let mut encoder =
         Encoder { block_offsets, bytes: Vec::with_capacity(size as usize), ..Encoder::new(unit.subtarget, 0) };
     let mut frame = FrameProgram::new(tables);
-    for &inst in function.order.iter().flat_map(|&block| function.insts_of(block)) {
+    let (mut marks, mut described) = (Vec::with_capacity(unit.marks.len()), 0);
+    for (index, &inst) in (0..).zip(&function.insts) {
+        let offset = encoder.bytes.len() as u32;
+        if unit.marks.get(marks.len()) == Some(&index) {
+            marks.push(Position(offset));
+        }
         match unit.step(inst) {
             Step::Instruction => encoder.instruction(inst.opcode, function.operands_of(inst)),
-            Step::Cfi(directive) => frame.add(encoder.bytes.len() as u32, directive),
-            Step::Asm(_) => {
-                return Err(Error::at(
-                    inst.place,
-                    "inline assembly cannot be written to an object; pass -filetype=asm",
-                ));
+            Step::Cfi(directive) => {
+                if encoder.fixups[described..].iter().any(|fixup| fixup.is_relaxable) {
+                    frame.loosen();
+                }
+                described = encoder.fixups.len();
+                frame.advance(offset).add(tables, directive);
             }
+            Step::Asm(_) => unreachable!("a function with inline assembly is written as text"),
             Step::Nothing => {}
         }
         if let Some(name) = encoder.fault {
@@ -58,8 +66,15 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
         }
     }
     assert_eq!(encoder.bytes.len(), size as usize, "instructions have the sizes that they declare");
-    let frame = unit.unwinds.then(|| frame.finish());
-    Ok(Code { bytes: encoder.bytes, fixups: encoder.fixups, frame, ..Code::default() })
+    marks.resize(unit.marks.len(), Position(size));
+    encoder.relocate_elastic_branches();
+    Ok(Code {
+        bytes: encoder.bytes,
+        fixups: encoder.fixups,
+        frame: unit.unwinds.then_some(frame),
+        marks,
+        ..Code::default()
+    })
 }
 
 /// Turns instructions into bytes and fixups.
@@ -70,13 +85,27 @@ pub(crate) struct Encoder<'a> {
     start: u32,
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
+    /// Where the linker relaxes, the fixups that branches need if it may change their distances.
+    branches: Option<Vec<Fixup>>,
     /// The name of an instruction that was given an address which it cannot hold.
     pub fault: Option<&'static str>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(subtarget: &'a Subtarget, start: u32) -> Encoder<'a> {
-        Encoder { subtarget, block_offsets: &[], start, bytes: vec![], fixups: vec![], fault: None }
+        let branches = subtarget.relaxes().then(Vec::new);
+        Encoder { subtarget, block_offsets: &[], start, bytes: vec![], fixups: vec![], branches, fault: None }
+    }
+
+    /// Leaves to the linker each branch that crosses an instruction which it may shorten.
+    fn relocate_elastic_branches(&mut self) {
+        let Some(branches) = self.branches.take() else { return };
+        let relaxable: Vec<u32> = self.fixups.iter().filter(|it| it.is_relaxable).map(|it| it.offset).collect();
+        let before = |offset| relaxable.partition_point(|&earlier| earlier < offset);
+        let is_elastic =
+            |branch: &Fixup| matches!(branch.target, Target::Code(to) if before(to) != before(branch.offset));
+        self.fixups.extend(branches.into_iter().filter(is_elastic));
+        self.fixups.sort_by_key(|fixup| fixup.offset);
     }
 
     #[inline]
@@ -101,13 +130,24 @@ impl<'a> Encoder<'a> {
                 (None, Target::Reference(_)) => declared().copied(),
                 (given, _) => given,
             };
+            let fixup = |id: RelocationId, relaxes: bool| {
+                let relocation = &tables.object.relocations[id.index()];
+                let (elf_type, is_relaxable) =
+                    (relocation.elf_type(instruction, index)?.number, relaxes && relocation.relaxable);
+                Some(Fixup { offset: here, elf_type, target, addend: address.offset, is_relaxable })
+            };
             let bits = match (relocation, target) {
-                (Some(id), _) => tables.object.relocations[id.index()].elf_type(instruction, index).map(|ty| {
-                    self.fixups.push(Fixup { offset: here, elf_type: ty.number, target, addend: address.offset });
+                (Some(id), _) => fixup(id, self.branches.is_some()).map(|fixup| {
+                    self.fixups.push(fixup);
                     0
                 }),
-                (None, Target::Code(offset)) => Some(i64::from(offset) + i64::from(address.offset) - i64::from(here))
-                    .filter(|&distance| encode::fits(tables, instruction, index, distance)),
+                (None, Target::Code(offset)) => {
+                    if let Some(branches) = &mut self.branches {
+                        branches.extend(declared().and_then(|&id| fixup(id, false)));
+                    }
+                    Some(i64::from(offset) + i64::from(address.offset) - i64::from(here))
+                        .filter(|&distance| encode::fits(tables, instruction, index, distance))
+                }
                 (None, Target::Reference(_)) => None,
             };
             bits.unwrap_or_else(|| {

@@ -31,6 +31,8 @@ pub(crate) struct SectionData<'a> {
     /// Its size, if it takes no room in the file.
     zeros: u64,
     pub relocations: Vec<Relocation>,
+    /// The offsets of the instructions and padding that the linker may shorten, in order.
+    pub relaxable: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,11 +93,17 @@ impl Symbol<'_> {
 
 impl<'a> SectionData<'a> {
     pub fn new(section: Section<'a>, symbol: u32) -> SectionData<'a> {
-        SectionData { section, symbol, align_log2: 0, bytes: vec![], zeros: 0, relocations: vec![] }
+        SectionData { section, symbol, align_log2: 0, bytes: vec![], zeros: 0, relocations: vec![], relaxable: vec![] }
     }
 
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64 + self.zeros
+    }
+
+    /// Whether the linker keeps the distance between two offsets.
+    pub fn is_rigid(&self, first: u64, second: u64) -> bool {
+        let next = self.relaxable.partition_point(|&offset| offset < first.min(second));
+        self.relaxable.get(next).is_none_or(|&offset| offset >= first.max(second))
     }
 
     /// Appends zeros, unless the size would pass `limit` or memory would run out.
@@ -128,7 +136,7 @@ impl File<'_> {
         if self.big_endian { Endianness::Big } else { Endianness::Little }
     }
 
-    /// The section and offset of a symbol, if the linker can neither replace it nor move it within its section.
+    /// The section and offset of a symbol, if the linker can neither replace it nor merge it with another.
     pub fn fixed_place(&self, symbol: u32) -> Option<(usize, u64)> {
         let symbol = &self.symbols[symbol as usize];
         let Home::Section(section) = symbol.home else { return None };

@@ -2,7 +2,7 @@
 
 use girih_tables::Tables;
 
-use crate::emit::{column, encode};
+use crate::emit::{column, encode, pointer};
 use crate::mir::Cfi;
 
 // DWARF's `DW_CFA_*`. The first three hold an operand in their low six bits.
@@ -21,42 +21,78 @@ const OFFSET_EXTENDED_SF: u8 = 0x11;
 const DEF_CFA_SF: u8 = 0x12;
 const DEF_CFA_OFFSET_SF: u8 = 0x13;
 
-/// `DW_EH_PE_pcrel | DW_EH_PE_sdata4`: an entry finds its function by a distance of four bytes.
-const RELATIVE_WORD: u8 = 0x1b;
-
 /// What factored offsets are multiplied by. With this, any offset can be written.
 const DATA_FACTOR: i64 = -1;
 
-/// The offset in a function's entry of the distance to the function.
+/// The offset in a function's entry of the distance to the function. Its size follows.
 pub(crate) const FUNCTION_FIELD: usize = 8;
 
+/// The offset in a function's entry of the distance to its table of landing pads.
+pub(crate) const HANDLERS_FIELD: usize = 17;
+
+/// What the functions that share a common entry have in common.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Common {
+    /// The form of the pointer to the personality routine, and the symbol that it names.
+    pub personality: Option<(u8, u32)>,
+    pub has_handlers: bool,
+    /// Whether they return to an instruction that a signal interrupted, and not to one after a call.
+    pub is_signal: bool,
+}
+
 /// The instructions that build one function's unwind table.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct FrameProgram {
-    tables: &'static Tables,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
+    pub gaps: Vec<Gap>,
+    big_endian: bool,
     /// The offset in the function that the next rule applies from.
     location: u32,
+    /// Whether the linker may shorten the code since then.
+    is_elastic: bool,
+}
+
+/// Bytes of a program that the linker fills with the distance between two offsets in the function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub at: u32,
+    pub size: u8,
+    pub from: u32,
+    pub to: u32,
 }
 
 impl FrameProgram {
-    pub fn new(tables: &'static Tables) -> FrameProgram {
-        FrameProgram { tables, bytes: vec![], location: 0 }
+    pub fn new(tables: &Tables) -> FrameProgram {
+        FrameProgram { big_endian: tables.big_endian, ..FrameProgram::default() }
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        self.bytes
+    /// Says that the linker may shorten the code between the last rule and the next.
+    pub fn loosen(&mut self) {
+        self.is_elastic = true;
     }
 
-    /// Adds a rule that applies from this offset in the function.
-    pub fn add(&mut self, location: u32, directive: Cfi) {
-        let column = |register| column(self.tables, register);
-        match location - std::mem::replace(&mut self.location, location) {
-            0 => &mut *self,
-            delta @ ..0x40 => self.byte(ADVANCE_LOC | delta as u8),
-            delta @ ..0x100 => self.byte(ADVANCE_LOC1).fixed(1, delta),
-            delta @ ..0x1_0000 => self.byte(ADVANCE_LOC2).fixed(2, delta),
-            delta => self.byte(ADVANCE_LOC4).fixed(4, delta),
+    /// Makes the next rule apply from this offset in the function.
+    pub fn advance(&mut self, to: u32) -> &mut Self {
+        let from = std::mem::replace(&mut self.location, to);
+        let is_elastic = std::mem::take(&mut self.is_elastic);
+        let (opcode, size) = match to - from {
+            0 => return self,
+            delta @ ..0x40 if !is_elastic => return self.byte(ADVANCE_LOC | delta as u8),
+            ..0x100 => (ADVANCE_LOC1, 1),
+            ..0x1_0000 => (ADVANCE_LOC2, 2),
+            _ => (ADVANCE_LOC4, 4),
         };
+        self.byte(opcode);
+        if is_elastic {
+            self.gaps.push(Gap { at: self.bytes.len() as u32, size, from, to });
+        }
+        append_number(&mut self.bytes, size.into(), if is_elastic { 0 } else { to - from }, self.big_endian);
+        self
+    }
+
+    /// Adds a rule.
+    pub fn add(&mut self, tables: &Tables, directive: Cfi) {
+        let column = |register| column(tables, register);
         match directive {
             Cfi::DefineFrame(register, offset @ 0..) => {
                 self.byte(DEF_CFA).unsigned(column(register).into()).unsigned(offset as u64)
@@ -83,30 +119,19 @@ impl FrameProgram {
         }
     }
 
-    fn byte(&mut self, byte: u8) -> &mut Self {
+    pub fn byte(&mut self, byte: u8) -> &mut Self {
         self.bytes.push(byte);
         self
     }
 
-    fn fixed(&mut self, size: usize, number: u32) -> &mut Self {
-        append_number(&mut self.bytes, size, number, self.tables.big_endian);
+    pub fn unsigned(&mut self, number: u64) -> &mut Self {
+        encode::append_unsigned(&mut self.bytes, number);
         self
     }
 
-    fn unsigned(&mut self, mut number: u64) -> &mut Self {
-        while number >= 0x80 {
-            self.byte(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.byte(number as u8)
-    }
-
-    fn signed(&mut self, mut number: i64) -> &mut Self {
-        while !(-0x40..0x40).contains(&number) {
-            self.byte(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.byte(number as u8 & 0x7f)
+    fn signed(&mut self, number: i64) -> &mut Self {
+        encode::append_signed(&mut self.bytes, number);
+        self
     }
 }
 
@@ -126,23 +151,42 @@ fn append_entry(out: &mut Vec<u8>, words: &[u32], bytes: &[&[u8]], big_endian: b
     out.resize(end, 0);
 }
 
-/// Begins the section with the entry that all functions share.
-pub(crate) fn common_entry(out: &mut Vec<u8>, tables: &'static Tables, return_column: u16, pointer_bytes: u8) {
-    let mut program = FrameProgram::new(tables);
-    // The version, an augmentation that gives the form of addresses, and the factor of code offsets.
-    program.bytes.extend(b"\x01zR\0\x01");
-    program.signed(DATA_FACTOR).byte(return_column as u8).unsigned(1).byte(RELATIVE_WORD);
+/// Appends a common entry, and gives the offset of its pointer to the personality routine.
+pub(crate) fn common_entry(out: &mut Vec<u8>, tables: &Tables, common: Common, pointer_bytes: u8) -> usize {
+    let return_column = tables.object.return_column.unwrap_or_default();
+    let (mut letters, mut data) = (b"\x01z".to_vec(), vec![]);
+    if let Some((form, _)) = common.personality {
+        letters.push(b'P');
+        data.extend([form, 0, 0, 0, 0]);
+    }
+    for letter in common.has_handlers.then_some(b'L').into_iter().chain([b'R']) {
+        letters.push(letter);
+        data.push(pointer::RELATIVE);
+    }
+    letters.extend(common.is_signal.then_some(b'S'));
+    let mut program = FrameProgram { bytes: letters, ..FrameProgram::new(tables) };
+    // The letters end, and the factors of offsets in code and in data follow.
+    program.byte(0).unsigned(1).signed(DATA_FACTOR).byte(return_column as u8).unsigned(data.len() as u64);
+    let personality = out.len() + 8 + program.bytes.len() + 1;
+    program.bytes.extend(data);
     let pushed = if tables.frame.return_address.is_none() { pointer_bytes.into() } else { 0 };
-    program.add(0, Cfi::DefineFrame(tables.frame.stack_pointer, pushed));
+    program.add(tables, Cfi::DefineFrame(tables.frame.stack_pointer, pushed));
     if pushed != 0 {
         program.saved(return_column, -pushed);
     }
     append_entry(out, &[0], &[&program.bytes], tables.big_endian);
+    personality
 }
 
-/// Appends a function's entry, whose [`FUNCTION_FIELD`] is left for the linker.
-pub(crate) fn function_entry(out: &mut Vec<u8>, code_size: u32, program: &[u8], big_endian: bool) {
-    let distance_to_common = out.len() as u32 + 4;
-    let no_augmentation = &[0];
-    append_entry(out, &[distance_to_common, 0, code_size], &[no_augmentation, program], big_endian);
+/// Appends a function's entry, with zeros for its addresses and size. Gives the offset of its program.
+pub(crate) fn function_entry(
+    out: &mut Vec<u8>,
+    common_offset: usize,
+    has_handlers: bool,
+    program: &FrameProgram,
+) -> usize {
+    let (start, augmentation) = (out.len(), if has_handlers { &[4, 0, 0, 0, 0][..] } else { &[0] });
+    let distance_to_common = (start + 4 - common_offset) as u32;
+    append_entry(out, &[distance_to_common, 0, 0], &[augmentation, &program.bytes], program.big_endian);
+    start + HANDLERS_FIELD - 1 + augmentation.len()
 }

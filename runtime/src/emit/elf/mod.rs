@@ -1,10 +1,14 @@
 //! Relocatable ELF objects.
 
+mod assembly;
 pub(crate) mod builder;
 pub(crate) mod code;
 pub(crate) mod file;
 pub(crate) mod frames;
 
+use std::borrow::Cow;
+
+use cranelift_entity::EntitySet;
 use girih_tables::{Elf, Op};
 use object::elf;
 use rustc_hash::FxHashMap;
@@ -12,10 +16,12 @@ use rustc_hash::FxHashMap;
 use self::builder::{ANONYMOUS, Builder, PendingWord, Unwinding};
 use self::code::Target;
 pub(super) use self::code::{Fixup, assemble};
-use self::file::{Group, Home, Relocation, Symbol};
+use self::file::{Group, Home, Symbol};
+use self::frames::Common;
 use super::section::{Identity, Section};
-use super::walk::{Name, SymbolType, Word, Writer};
-use super::{Emitter, Fragment, attributes, routine_name, symbol_error};
+use super::walk::{Distance, Label, Name, SymbolType, Word, Writer};
+use super::{Emitter, Fragment, Position, attributes, pointer, routine_name, symbol_error};
+use crate::asm::{Assembler, Workspace};
 use crate::ir::{self, Linkage, Reference, SymbolId, Visibility};
 use crate::{Error, Result};
 
@@ -24,26 +30,33 @@ pub(super) struct ElfWriter<'a> {
     emitter: &'a Emitter<'a>,
     object: Builder<'a>,
     routines: FxHashMap<Op, u32>,
+    labels: FxHashMap<Label, u32>,
     function: Function,
+    /// The index in the object of each section that the walk has named.
+    sections: Vec<usize>,
+    /// What reads the module's assembly, if it has any.
+    assembler: Option<Box<Assembler<'a>>>,
+    /// The functions that went through it.
+    assembled: EntitySet<SymbolId>,
 }
 
-/// Where a function went.
+/// The function that was written last.
 #[derive(Clone, Copy, Default)]
 struct Function {
-    /// The symbol for its section.
-    section: u32,
-    offset: u64,
+    id: u32,
     /// The symbols for its first pooled constant and its first jump table. The others follow them.
     pool: u32,
     tables: u32,
 }
 
 impl<'a> ElfWriter<'a> {
-    pub fn new(emitter: &'a Emitter, elf: &'static Elf) -> Result<ElfWriter<'a>> {
+    pub fn new(
+        emitter: &'a Emitter,
+        elf: &'static Elf,
+        fragments: &[Fragment],
+        workspace: &'a Workspace,
+    ) -> Result<ElfWriter<'a>> {
         let (module, subtarget) = (emitter.module, emitter.subtarget);
-        if !module.asm.trim_ascii().is_empty() {
-            return Err(Error::new("module-level assembly cannot be written to an object; pass -filetype=asm"));
-        }
         if let Some((id, _)) = module.symbols.iter().find(|(_, symbol)| symbol.name.contains(&0)) {
             return Err(symbol_error(module, id, "has a zero byte in its name"));
         }
@@ -53,7 +66,20 @@ impl<'a> ElfWriter<'a> {
         let groups =
             module.comdats.iter().map(|comdat| Group { deduplicated: comdat.deduplicated, ..Group::default() });
         object.file.groups = groups.collect();
-        Ok(ElfWriter { emitter, object, routines: FxHashMap::default(), function: Function::default() })
+        let mut writer = ElfWriter {
+            emitter,
+            object,
+            routines: FxHashMap::default(),
+            labels: FxHashMap::default(),
+            function: Function::default(),
+            sections: vec![],
+            assembler: None,
+            assembled: EntitySet::new(),
+        };
+        if !module.asm.trim_ascii().is_empty() || fragments.iter().any(|it| !it.code.statements.is_empty()) {
+            writer.start_assembler(workspace)?;
+        }
+        Ok(writer)
     }
 
     fn symbol_for(&mut self, reference: Reference) -> u32 {
@@ -64,6 +90,9 @@ impl<'a> ElfWriter<'a> {
             Reference::Routine(op) => {
                 if let Some(&symbol) = self.routines.get(&op) {
                     return symbol;
+                }
+                if let Some(symbol) = self.shared_with_text(Name::Reference(reference)) {
+                    return *self.routines.entry(op).or_insert(symbol);
                 }
                 // The module may declare the routine too, or define it.
                 let name = routine_name(self.emitter.subtarget.tables, op);
@@ -82,8 +111,64 @@ impl<'a> ElfWriter<'a> {
     fn locate(&mut self, name: Name) -> (u32, i64) {
         match name {
             Name::Reference(reference) => (self.symbol_for(reference), 0),
-            Name::Code(position) => (self.function.section, (self.function.offset + u64::from(position.0)) as i64),
+            Name::Code(function, position) if !self.assembled.contains(function) => {
+                let (section, offset) = self.place_of(function, position);
+                self.object.point(section, offset)
+            }
+            Name::Code(..) => (self.shared_with_text(name).expect("the assembler has read the function"), 0),
+            Name::Label(label) => {
+                let known = self.labels.get(&label).copied().or_else(|| self.shared_with_text(name));
+                let symbol =
+                    known.unwrap_or_else(|| self.object.add_symbol(Symbol { name: ANONYMOUS, ..Symbol::LOCAL }));
+                (*self.labels.entry(label).or_insert(symbol), 0)
+            }
         }
+    }
+
+    /// The section and offset of a point in a function that has been written.
+    fn place_of(&mut self, function: SymbolId, position: Position) -> (usize, u64) {
+        let (symbol, offset) = match self.assembled.contains(function) {
+            true => (self.locate(Name::Code(function, position)).0, 0),
+            false => (function.as_u32(), position.0),
+        };
+        match self.object.file.symbols[symbol as usize] {
+            Symbol { home: Home::Section(section), value, .. } => (section, value + u64::from(offset)),
+            // Conditional assembly has left the label out.
+            _ => (self.object.current, 0),
+        }
+    }
+
+    fn define_here(&mut self, name: Name) {
+        let ((index, _), value) = (self.locate(name), self.object.section().size());
+        let symbol = &mut self.object.file.symbols[index as usize];
+        (symbol.home, symbol.value) = (Home::Section(self.object.current), value);
+    }
+
+    fn machine_code(&mut self, fragment: &'a Fragment) {
+        let (code, section, start) = (&fragment.code, self.object.current, self.object.section().size());
+        self.bytes(&code.bytes);
+        for fixup in &code.fixups {
+            let symbol = match fixup.target {
+                Target::Reference(reference) => self.symbol_for(reference),
+                Target::Code(offset) => self.object.symbol_at(section, start + u64::from(offset)),
+            };
+            self.object.relocate(start, fixup, symbol);
+            self.object.section().relaxable.extend(fixup.is_relaxable.then(|| start + u64::from(fixup.offset)));
+        }
+        let Some(program) = &code.frame else { return };
+        let labels = (fragment.handlers.as_ref())
+            .map(|table| [Label::of_pointer(table.personality), Label::of_handlers(fragment.function)]);
+        let symbols = labels.map(|labels| labels.map(|label| self.locate(Name::Label(label)).0));
+        let personality = symbols.map(|[routine, _]| (pointer::INDIRECT, routine));
+        self.object.unwinding.push(Unwinding {
+            section,
+            offset: start,
+            size: code.bytes.len() as u32,
+            program: Cow::Borrowed(program),
+            common: Common { personality, has_handlers: symbols.is_some(), is_signal: false },
+            handlers: symbols.map(|[_, table]| table),
+            place: self.emitter.module.symbols[fragment.function].place,
+        });
     }
 
     /// Gives each group the symbol whose name identifies it: a member of that name, or else a new one.
@@ -101,7 +186,6 @@ impl<'a> ElfWriter<'a> {
             let Some(group) = self.object.file.sections[section].section.group.map(|group| group as usize) else {
                 continue;
             };
-            self.object.file.groups[group].members.push(section);
             if self.object.file.groups[group].signature.is_none() {
                 let symbol =
                     Symbol { name: &module.comdats[group].name, home: Home::Section(section), ..Symbol::LOCAL };
@@ -136,18 +220,25 @@ fn undefined(symbol: &ir::Symbol) -> Symbol<'_> {
 
 impl<'a> Writer<'a> for ElfWriter<'a> {
     fn switch(&mut self, section: &Section<'a>, identity: Identity) -> Result<()> {
-        if identity.index == self.object.file.sections.len() {
+        if identity.index == self.sections.len() {
             let comdat = section.group.map(|group| &self.emitter.module.comdats[group as usize]);
             if section.name.contains(&0) || comdat.is_some_and(|comdat| comdat.name.contains(&0)) {
                 return Err(Error::new("the name of its section or comdat has a zero byte"));
             }
-            self.object.add_section(section.clone());
+            if identity.is_namesake || self.assembling(|assembler| assembler.share_section(section)) != Some(true) {
+                self.object.add_section(section.clone());
+            }
+            self.sections.push(self.object.current);
         }
-        self.object.current = identity.index;
+        self.object.current = self.sections[identity.index];
         Ok(())
     }
 
     fn align(&mut self, log2: u8) -> Result<()> {
+        if !self.object.section().relaxable.is_empty() {
+            let aligned = self.object.align_code(self.emitter.subtarget, log2);
+            return aligned.ok_or_else(|| Error::new("its section would be too large"));
+        }
         let padding = self.object.require_alignment(log2);
         self.zeros(padding)
     }
@@ -164,9 +255,11 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
     }
 
     fn label(&mut self, reference: Reference) {
-        let (index, value) = (self.symbol_for(reference), self.object.section().size());
-        let symbol = &mut self.object.file.symbols[index as usize];
-        (symbol.home, symbol.value) = (Home::Section(self.object.current), value);
+        self.define_here(Name::Reference(reference));
+    }
+
+    fn mark(&mut self, label: Label) {
+        self.define_here(Name::Label(label));
     }
 
     fn equate(&mut self, id: SymbolId, target: Name, offset: i64) {
@@ -185,32 +278,28 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
             (Home::Common, 1 << self.emitter.module.symbols[id].align_log2, size);
     }
 
-    fn code(&mut self, fragment: &'a Fragment) {
-        let (code, start) = (&fragment.code, self.object.section().size());
-        let pool = self.object.file.symbols.len() as u32;
+    fn code(&mut self, fragment: &'a Fragment) -> Result<()> {
+        let (pool, start) = (self.object.file.symbols.len() as u32, self.object.section().size());
         for _ in 0..fragment.pool.len() + fragment.jump_tables.len() {
             self.object.add_anonymous(0);
         }
-        let tables = pool + fragment.pool.len() as u32;
-        self.function = Function { section: self.object.section().symbol, offset: start, pool, tables };
-        self.object.file.symbols[fragment.function.as_u32() as usize].size = code.bytes.len() as u64;
-        self.bytes(&code.bytes);
-        for fixup in &code.fixups {
-            let symbol = match fixup.target {
-                Target::Reference(reference) => self.symbol_for(reference),
-                Target::Code(offset) => self.object.add_anonymous(start + u64::from(offset)),
-            };
-            let (offset, addend) = (start + u64::from(fixup.offset), fixup.addend.into());
-            self.object.section().relocations.push(Relocation { offset, symbol, elf_type: fixup.elf_type, addend });
+        self.function = Function { id: fragment.function.as_u32(), pool, tables: pool + fragment.pool.len() as u32 };
+        if fragment.code.statements.is_empty() {
+            self.machine_code(fragment);
+        } else {
+            self.assemble_function(fragment)?;
         }
-        if let Some(program) = &code.frame {
-            self.object.unwinding.push(Unwinding {
-                section: self.function.section,
-                offset: start,
-                size: code.bytes.len() as u32,
-                program: program.into(),
-                place: self.emitter.module.symbols[fragment.function].place,
-            });
+        self.object.file.symbols[fragment.function.as_u32() as usize].size = self.object.section().size() - start;
+        Ok(())
+    }
+
+    fn distance(&mut self, function: SymbolId, from: Position, to: Position) -> Distance {
+        let [(section, from), (_, to)] = [from, to].map(|position| self.place_of(function, position));
+        let bytes = to.saturating_sub(from);
+        if self.object.file.sections[section].is_rigid(from, to) {
+            Distance::Exact(bytes)
+        } else {
+            Distance::AtMost(bytes)
         }
     }
 
@@ -241,8 +330,11 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
     }
 
     fn finish(mut self) -> Result<Vec<u8>> {
-        self.object.add_attributes(attributes(self.emitter.subtarget, &self.emitter.variant));
         self.sign_groups();
+        if let Some(assembler) = self.assembler {
+            return assembler.complete(self.object);
+        }
+        self.object.add_attributes(attributes(self.emitter.subtarget, &self.emitter.variant));
         self.object.finish()?.write()
     }
 }

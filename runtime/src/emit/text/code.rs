@@ -5,7 +5,8 @@ use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
 use super::output::{Output, Spelling};
 use super::spell::Spell;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
-use crate::emit::{Code, Emitter, Step, Unit, encode};
+use crate::emit::walk::{Label, Name};
+use crate::emit::{Code, Emitter, Position, Step, Unit, encode, pointer};
 use crate::ir::Reference;
 use crate::mir::{AsmPiece, Cfi, Operand};
 
@@ -13,7 +14,15 @@ use crate::mir::{AsmPiece, Cfi, Operand};
 pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>) -> Code {
     buffer.clear();
     let out = Output { function: unit.id.as_u32(), ..Output::new(emitter, std::mem::take(buffer)) };
-    let mut printer = Printer { unit, out, next_label: 0, last_label: None, as_bytes: false, is_labelled: false };
+    let mut printer = Printer {
+        unit,
+        out,
+        next_label: 0,
+        last_label: None,
+        as_bytes: false,
+        is_labelled: false,
+        code: Code::default(),
+    };
     let assembly = &unit.subtarget.tables.object.assembly;
     let is_usual = std::ptr::eq(unit.subtarget, emitter.subtarget);
     let variant = (!is_usual).then(|| unit.subtarget.variant_name()).filter(|variant| *variant != emitter.variant);
@@ -23,7 +32,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>
     printer.switch_variant(assembly.leave_variant, variant.as_deref());
 
     *buffer = printer.out.text;
-    Code { bytes: buffer.clone(), imports: printer.out.imports, ..Code::default() }
+    Code { bytes: buffer.clone(), imports: printer.out.imports, ..printer.code }
 }
 
 struct Printer<'a> {
@@ -36,6 +45,8 @@ struct Printer<'a> {
     as_bytes: bool,
     /// Whether this expansion has a label, which GNU as would turn into an offset if a `.reloc` named it.
     is_labelled: bool,
+    /// All but the text and its imports.
+    code: Code,
 }
 
 impl<'a> Printer<'a> {
@@ -51,23 +62,45 @@ impl<'a> Printer<'a> {
         if unit.unwinds {
             self.out.put("\t.cfi_startproc\n");
         }
+        if let Some(personality) = unit.personality {
+            self.out.put("\t.cfi_personality ").number(pointer::INDIRECT).put(", ");
+            self.out.point(Name::Label(Label::of_pointer(personality))).end_line();
+            self.out.put("\t.cfi_lsda ").number(pointer::RELATIVE).put(", ");
+            self.out.point(Name::Label(Label::of_handlers(unit.id))).end_line();
+        }
         for &block in &unit.function.order {
             self.out.block(block.as_u32()).put(":\n");
-            for &inst in unit.function.insts_of(block) {
+            for index in unit.function.blocks[block].insts.clone() {
+                self.mark(index);
+                let inst = unit.function.insts[index as usize];
                 let operands = unit.function.operands_of(inst);
                 match unit.step(inst) {
                     Step::Instruction => {
                         (self.as_bytes, self.is_labelled) = (false, false);
                         self.instruction(inst.opcode, operands, None);
                     }
-                    Step::Asm(pieces) => self.inline_asm(pieces, operands),
+                    Step::Asm(pieces) => {
+                        self.code.statements.push((self.out.text.len() as u32, inst.place));
+                        self.inline_asm(pieces, operands);
+                    }
                     Step::Cfi(directive) => self.cfi(directive),
                     Step::Nothing => {}
                 }
             }
         }
+        self.mark(unit.function.insts.len() as u32);
         if unit.unwinds {
             self.out.put("\t.cfi_endproc\n");
+        }
+    }
+
+    /// Labels the instruction with this index, if it is marked. Such labels are numbered after the blocks.
+    #[inline]
+    fn mark(&mut self, index: u32) {
+        if self.unit.marks.get(self.code.marks.len()) == Some(&index) {
+            let number = (self.unit.function.blocks.len() + self.code.marks.len()) as u32;
+            self.out.block(number).put(":\n");
+            self.code.marks.push(Position(number));
         }
     }
 
@@ -185,6 +218,7 @@ impl<'a> Printer<'a> {
                     other => unreachable!("{other:?} has no encoding"),
                 },
                 AsmPiece::Symbol(reference, offset) => _ = self.out.reference(reference).addend(offset),
+                AsmPiece::Block(block) => _ = self.out.block(block.as_u32()),
                 AsmPiece::Unique => {
                     // Cantor's pairing: a number of its own for each function and statement, which stays small.
                     let sum = u64::from(self.out.function) + statement;

@@ -5,11 +5,10 @@ mod output;
 pub(crate) mod spell;
 
 pub(super) use self::code::print;
-use self::output::Output;
-pub(super) use self::output::{Spelling, Spellings};
+pub(super) use self::output::{Output, Spelling, Spellings, prefixes};
 use self::spell::Spell;
 use super::section::{Identity, Section};
-use super::walk::{Name, SymbolType, Word, Writer};
+use super::walk::{Label, Name, SymbolType, Word, Writer};
 use super::{Emitter, Fragment, needs_escape, symbol_error};
 use crate::ir::{Linkage, Reference, SymbolId, Visibility};
 use crate::{Error, Result};
@@ -19,13 +18,15 @@ const ASK_FOR_OBJECT: &str = "assembly text cannot spell; pass -filetype=obj";
 /// Writes a module as assembly text.
 pub(super) struct TextWriter<'a> {
     out: Output<'a>,
+    /// Whether the assembler has been told to relax, as it has to be around the padding of any code that it relaxes.
+    relaxes: bool,
 }
 
 impl<'a> TextWriter<'a> {
     /// Writes what comes before the first function.
     pub fn new(emitter: &'a Emitter, fragments: &[Fragment]) -> Result<TextWriter<'a>> {
         let module = emitter.module;
-        if let Some((id, _)) = emitter.spellings.iter().find(|(_, spelling)| **spelling == Spelling::Impossible) {
+        if let Some((id, _)) = emitter.spellings().iter().find(|(_, spelling)| **spelling == Spelling::Impossible) {
             return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));
         }
         let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
@@ -34,17 +35,23 @@ impl<'a> TextWriter<'a> {
         if !module.source_name.is_empty() {
             out.put("\t.file ").string(&module.source_name).end_line();
         }
+        let relaxes = emitter.subtarget.relaxes() || fragments.iter().any(|fragment| fragment.relaxes);
+        let mut writer = TextWriter { out, relaxes };
+        writer.switch_relaxation(false, relaxes);
         if !module.asm.is_empty() {
-            out.put("\t.text\n").text.extend_from_slice(&module.asm);
-            out.end_line();
+            writer.out.put("\t.text\n").text.extend_from_slice(&module.asm);
+            writer.out.end_line();
         }
-        Ok(TextWriter { out })
+        Ok(writer)
     }
 
-    fn name(&mut self, name: Name) -> &mut Output<'a> {
-        match name {
-            Name::Reference(reference) => self.out.reference(reference),
-            Name::Code(position) => self.out.block(position.0),
+    fn switch_relaxation(&mut self, before: bool, after: bool) {
+        let format = &self.out.tables.object;
+        if before != after
+            && let Some(relaxation) = format.elf.and_then(|elf| elf.relaxation)
+            && let Some(&(_, on, off)) = format.assembly.switches.iter().find(|switch| switch.0 == relaxation.feature)
+        {
+            self.out.put("\t").put(if after { on } else { off }).end_line();
         }
     }
 
@@ -102,9 +109,13 @@ impl<'a> Writer<'a> for TextWriter<'a> {
         self.out.reference(reference).put(":\n");
     }
 
+    fn mark(&mut self, label: Label) {
+        self.out.point(Name::Label(label)).put(":\n");
+    }
+
     fn equate(&mut self, symbol: SymbolId, target: Name, offset: i64) {
         self.out.put("\t.set ").symbol(symbol).put(", ");
-        self.name(target).addend(offset).end_line();
+        self.out.point(target).addend(offset).end_line();
     }
 
     fn common(&mut self, id: SymbolId, size: u64) {
@@ -112,11 +123,14 @@ impl<'a> Writer<'a> for TextWriter<'a> {
         self.out.put("\t.comm ").symbol(id).put(", ").number(size).put(", ").number(alignment).end_line();
     }
 
-    fn code(&mut self, fragment: &'a Fragment) {
+    fn code(&mut self, fragment: &'a Fragment) -> Result<()> {
         self.out.function = fragment.function.as_u32();
+        self.switch_relaxation(self.relaxes, fragment.relaxes);
         self.out.text.extend_from_slice(&fragment.code.bytes);
+        self.switch_relaxation(fragment.relaxes, self.relaxes);
         self.out.imports.extend_from_slice(&fragment.code.imports);
         self.out.put("\t.size ").symbol(fragment.function).put(", .-").symbol(fragment.function).put("\n\n");
+        Ok(())
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
@@ -135,10 +149,10 @@ impl<'a> Writer<'a> for TextWriter<'a> {
             1 => self.out.put("\t.byte "),
             size => self.out.put("\t.").number(size).put("byte "),
         };
-        self.name(word.target);
+        self.out.point(word.target);
         if let Some(base) = word.base {
             self.out.put("-");
-            self.name(base);
+            self.out.point(base);
         }
         self.out.addend(word.addend).end_line();
     }

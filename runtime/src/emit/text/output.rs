@@ -4,11 +4,12 @@ use cranelift_entity::PrimaryMap;
 use girih_tables::Tables;
 
 use super::spell::{Spell, is_plain, starts_oddly};
+use crate::emit::walk::{Label, Name};
 use crate::emit::{Emitter, needs_escape, routine_name};
 use crate::ir::{Linkage, Module, Reference, Symbol, SymbolId};
 
 /// Assembly text, and what is needed to name things in it.
-pub(super) struct Output<'a> {
+pub(in crate::emit) struct Output<'a> {
     pub text: Vec<u8>,
     /// The undefined symbols that it names, with repeats.
     pub imports: Vec<SymbolId>,
@@ -61,21 +62,14 @@ impl<'a> Output<'a> {
             imports: vec![],
             function: 0,
             module: emitter.module,
-            spellings: &emitter.spellings,
+            spellings: emitter.spellings(),
             tables: emitter.subtarget.tables,
         }
     }
 
     pub fn symbol(&mut self, id: SymbolId) -> &mut Self {
         let symbol = &self.module.symbols[id];
-        let private = self.tables.object.assembly.private_prefix;
-        let prefixes = match (symbol.linkage, symbol.name.first()) {
-            // A digit after the prefix is kept for the labels of functions.
-            (Linkage::Private, Some(b'0'..=b'9' | b'$')) => [private, "$"],
-            (Linkage::Private, _) => [private, ""],
-            _ => ["", ""],
-        };
-        self.prefixed_name(prefixes, &symbol.name, self.spellings[id] == Spelling::Plain)
+        self.prefixed_name(prefixes(self.tables, symbol), &symbol.name, self.spellings[id] == Spelling::Plain)
     }
 
     /// Writes a label of the current function.
@@ -86,6 +80,15 @@ impl<'a> Output<'a> {
 
     pub fn block(&mut self, number: u32) -> &mut Self {
         self.local("_", number)
+    }
+
+    pub fn point(&mut self, name: Name) -> &mut Self {
+        let prefix = self.tables.object.assembly.private_prefix;
+        match name {
+            Name::Reference(reference) => self.reference(reference),
+            Name::Code(function, position) => self.put(prefix).number(function.as_u32()).put("_").number(position.0),
+            Name::Label(Label { kind, number }) => self.put(prefix).number(number).put("_").put(kind),
+        }
     }
 
     pub fn reference(&mut self, reference: Reference) -> &mut Self {
@@ -100,5 +103,16 @@ impl<'a> Output<'a> {
             Reference::Pool(index) => self.local("_constant", index),
             Reference::JumpTable(index) => self.local("_table", index),
         }
+    }
+}
+
+/// What comes before a symbol's name in text.
+pub(in crate::emit) fn prefixes(tables: &Tables, symbol: &Symbol) -> [&'static str; 2] {
+    let private = tables.object.assembly.private_prefix;
+    match (symbol.linkage, symbol.name.first()) {
+        // A digit after the prefix is kept for the compiler's own labels.
+        (Linkage::Private, Some(b'0'..=b'9' | b'$')) => [private, "$"],
+        (Linkage::Private, _) => [private, ""],
+        _ => ["", ""],
     }
 }
