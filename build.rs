@@ -25,14 +25,28 @@ fn main() -> Result<(), Box<dyn Error>> {
             process::exit(1)
         });
         // A target's hooks, if it has any, are in scope where its tables are.
-        let hooks = directory
-            .join("hooks.rs")
-            .canonicalize()
-            .map(|path| format!("#[path = {path:?}] mod hooks; use hooks::*;"));
-        writeln!(targets, "{{ {}\n{target} }},", hooks.unwrap_or_default())?;
+        let scope =
+            if directory.join("hooks.rs").exists() { format!("use crate::shipped::{name}::*;") } else { String::new() };
+        writeln!(targets, "{{ {scope}\n{target} }},")?;
         writeln!(descriptions, "({name:?}, {}),", girih_dsl::embed(&description)?)?;
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("hooks.rs"), shipped_hooks()?)?;
     fs::write(out.join("descriptions.rs"), format!("[\n{descriptions}]\n"))?;
     Ok(fs::write(out.join("targets.rs"), format!("[\n{targets}]\n"))?)
+}
+
+/// A module for the hooks of each target, built in or not, so that its description can be loaded at run time.
+fn shipped_hooks() -> Result<String, Box<dyn Error>> {
+    let mut directories =
+        fs::read_dir("targets")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    directories.sort();
+    let (mut modules, mut lists) = (String::new(), String::new());
+    for directory in directories {
+        if let (Ok(path), Some(name)) = (directory.join("hooks.rs").canonicalize(), directory.file_name()) {
+            writeln!(modules, "#[path = {path:?}] pub mod {};", name.display())?;
+            write!(lists, "({name:?}, {}::ALL),", name.display())?;
+        }
+    }
+    Ok(format!("{modules}pub static HOOKS: &[(&str, &[(&str, crate::Hook)])] = &[{lists}];\n"))
 }

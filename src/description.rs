@@ -38,12 +38,15 @@ pub fn is_colored() -> bool {
     io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }
 
-/// The target that a description stands for. Hooks are Rust, so they come from the built-in target of its name.
+/// The target that a description stands for. Hooks are Rust, so they come from the built-in or shipped target of its name.
 pub fn target_of(tables: &'static Tables, built_in: &[Target]) -> Result<Target, String> {
     let namesake = built_in.iter().find(|target| target.tables.name == tables.name);
     let hook = |name: &&str| {
         let found =
             namesake.and_then(|target| Some(target.hooks[target.tables.hooks.iter().position(|own| own == name)?]));
+        let shipped =
+            crate::shipped::HOOKS.iter().filter(|(target, _)| *target == tables.name).flat_map(|(_, all)| *all);
+        let found = found.or_else(|| shipped.filter(|(own, _)| own == name).map(|&(_, hook)| hook).next());
         found.ok_or_else(|| {
             format!("error: {} names the hook `{name}`, which is not built into this program", tables.name)
         })

@@ -1,5 +1,8 @@
 //! How generated tables reach the functions that are marked [`#[hook]`](macro@crate::hook).
 
+use girih_runtime::Result;
+use girih_runtime::emit::{Appendix, Report};
+
 use crate::{HookContext, Value};
 
 /// A hook from `N` numbers to a number.
@@ -20,4 +23,14 @@ pub trait NumberHook<const N: usize> {
 pub trait RewriteHook<const N: usize> {
     /// Calls it.
     fn call(context: &mut HookContext, operands: &[Value]) -> Value;
+}
+
+/// A hook that adds to a module's output. It has one parameter.
+#[diagnostic::on_unimplemented(
+    message = "the hook `{Self}` does not match its declaration",
+    note = "a hook that `appends` takes a `&Report`, and returns a `Result<Appendix>`"
+)]
+pub trait AppendixHook<const N: usize> {
+    /// Calls it.
+    fn call(report: &Report) -> Result<Appendix>;
 }

@@ -13,6 +13,11 @@ pub mod files;
 pub mod hooks;
 pub mod llc;
 
+/// The hooks of the shipped targets, and a list of them by name.
+mod shipped {
+    include!(concat!(env!("OUT_DIR"), "/hooks.rs"));
+}
+
 pub use driver::{Error, Options, compile_for, function_for, subtarget_for};
 pub use girih_macros::{hook, include_target, target};
 pub use girih_reader::Location;

@@ -12,7 +12,16 @@ pub fn bind(function: &ItemFn) -> TokenStream {
     let arity = inputs.len() - usize::from(is_rewrite);
     let operands = inputs.iter().skip(is_rewrite.into()).enumerate();
     let operands = operands.map(|(index, input)| quote_spanned!(input.span()=> operands[#index]));
-    let implementation = if is_rewrite {
+    let appends = matches!(inputs.first(), Some(FnArg::Typed(first)) if matches!(&*first.ty, Type::Reference(it) if it.mutability.is_none()));
+    let implementation = if appends {
+        quote_spanned! {function.sig.span()=>
+            impl ::girih::hooks::AppendixHook<1> for #name {
+                fn call(report: &::girih::runtime::emit::Report) -> ::girih::runtime::Result<::girih::runtime::emit::Appendix> {
+                    #name(report)
+                }
+            }
+        }
+    } else if is_rewrite {
         quote_spanned! {function.sig.span()=>
             impl ::girih::hooks::RewriteHook<#arity> for #name {
                 fn call(context: &mut ::girih::HookContext, operands: &[::girih::Value]) -> ::girih::Value {

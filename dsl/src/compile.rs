@@ -9,7 +9,7 @@ use crate::machine::{self, Machine};
 use crate::rules::{self, Rules};
 use crate::semantics::Semantics;
 use crate::syntax::{self, Description, Inputs};
-use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, leak, leak_all, object, wave};
+use crate::{Code, Diagnostic, Diagnostics, Result, Sources, frame, launch, leak, leak_all, object, timing, wave};
 
 /// Every keyword that may begin an item, by the phase that reads it.
 const KEYWORDS: &[&[&str]] = &[
@@ -19,6 +19,8 @@ const KEYWORDS: &[&[&str]] = &[
     frame::KEYWORDS,
     object::KEYWORDS,
     wave::KEYWORDS,
+    timing::KEYWORDS,
+    launch::KEYWORDS,
     rules::KEYWORDS,
 ];
 
@@ -58,6 +60,7 @@ pub(crate) fn tables(
     let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
     let frame = frame::lower(&cx, &machine)?;
     let wave = wave::lower(&cx, &machine)?;
+    let (timing, launch) = (timing::lower(&cx, &machine)?, launch::lower(&cx, &machine, ops)?);
     let object = object::lower(&cx, &machine)?;
 
     let Machine { registers, immediates, defs, .. } = machine;
@@ -84,6 +87,8 @@ pub(crate) fn tables(
         conventions,
         frame,
         wave,
+        timing,
+        launch,
         object,
     };
     Ok((tables, semantics, listing))

@@ -34,7 +34,8 @@ struct LongTable {
 
 struct HookSignature {
     name: &'static str,
-    is_rewrite: bool,
+    /// Its variant of `Hook`.
+    kind: &'static str,
     parameters: usize,
 }
 
@@ -72,8 +73,10 @@ impl LongTable {
 impl HookSignature {
     fn new(decl: &Decl, name: &'static str) -> Option<HookSignature> {
         let ExprKind::Call(head, parameters) = &decl.head.first()?.kind else { return None };
-        let is_rewrite = decl.head.iter().any(|word| word.is("emits"));
-        (head.name.text == name).then_some(HookSignature { name, is_rewrite, parameters: parameters.len() })
+        let has = |keyword| decl.head.iter().any(|word| word.is(keyword));
+        let kind = [("emits", "Rewrite"), ("appends", "Appendix")].into_iter().find(|&(word, _)| has(word));
+        let kind = kind.map_or("Number", |(_, kind)| kind);
+        (head.name.text == name).then_some(HookSignature { name, kind, parameters: parameters.len() })
     }
 }
 

@@ -10,6 +10,7 @@ mod diagnostic;
 mod document;
 mod frame;
 mod generate;
+mod launch;
 pub mod listing;
 pub mod machine;
 pub mod object;
@@ -18,6 +19,7 @@ mod rules;
 pub mod semantics;
 pub mod source;
 pub mod syntax;
+mod timing;
 mod wave;
 
 pub use codes::Code;

@@ -6,6 +6,7 @@ use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
 use crate::memory::MemoryPasses;
 use crate::regalloc::Allocator;
 use crate::select::Selector;
+use crate::timing::{self, Scheduler};
 use crate::{Context, Error, Result, mir, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
@@ -15,6 +16,7 @@ pub struct Pipeline {
     dag: Dag,
     scratch: dag::Scratch,
     selector: Selector,
+    scheduler: Scheduler,
     allocator: Allocator,
     finisher: Finisher,
     function: mir::Function,
@@ -26,14 +28,22 @@ impl Pipeline {
         let Context { subtarget, options, .. } = *context;
         let (function, attributes) = (&mut self.function, attributes_of(context, symbol)?);
         function.clear();
+        function.symbol = Some(symbol);
 
         self.memory.run(context, body);
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
         self.selector.select(context, &mut self.dag, function);
+        if options.optimize && !subtarget.tables.timing.clauses.is_empty() {
+            self.scheduler.run(subtarget, function);
+        }
         let reserved = frame::reserved(subtarget, function, &attributes);
         reservations::check(subtarget, function, &reserved)?;
         self.allocator.allocate(subtarget, function, &reserved, options.verify)?;
         self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
+        if options.verify && !subtarget.tables.timing.groups.is_empty() {
+            timing::check(subtarget, function)?;
+        }
+        context.links.record(subtarget, context.module, symbol, function);
         Ok(function)
     }
 }

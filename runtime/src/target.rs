@@ -2,9 +2,10 @@
 
 use girih_tables::Tables;
 
-use crate::Subtarget;
 use crate::dag::HookContext;
+use crate::emit::{Appendix, Report};
 use crate::ir::{FramePointer, Module, Value};
+use crate::{Links, Result, Subtarget};
 
 /// A target's tables, and the Rust functions that they name.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +23,8 @@ pub enum Hook {
     Number(fn(&[i128]) -> i128),
     /// Makes a value from values.
     Rewrite(fn(&mut HookContext, &[Value]) -> Value),
+    /// Adds to a module's output.
+    Appendix(fn(&Report) -> Result<Appendix>),
 }
 
 /// What the functions of a module that share a set of features are compiled with.
@@ -33,6 +36,8 @@ pub struct Context<'a> {
     pub hooks: &'static [Hook],
     /// The module.
     pub module: &'a Module,
+    /// What its functions know of each other.
+    pub links: &'a Links,
     /// The options.
     pub options: &'a CodeOptions,
 }

@@ -4,6 +4,7 @@ mod error;
 mod features;
 mod options;
 mod pool;
+mod stages;
 mod variants;
 
 use girih_reader::Source;
@@ -64,21 +65,22 @@ fn compile(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8
     let reader = source.read(&choice.provisional())?;
     let module = reader.module();
     let variants = choice.variants(module)?;
-    let code_options = code_options(options, &module.flags)?;
+    let mut code_options = code_options(options, &module.flags)?;
+    // A launcher loads code at any address.
+    code_options.pic |= choice.target.tables.launch.is_some();
     let &Options { file_type, function_sections, data_sections, .. } = options;
     let output_options = OutputOptions { file_type, pic: code_options.pic, function_sections, data_sections };
-    let emitter = Emitter::new(module, variants.of_module(), output_options);
+    let mut emitter = Emitter::new(module, variants.of_module(), output_options);
 
     let functions: Vec<_> = variants.functions().collect();
-    let sizes: Vec<_> = functions.iter().map(|&(id, _)| reader.body_size(id)).collect();
-    let fragments = pool::run(&sizes, options.threads, |worker: &mut Worker, index| {
-        let (id, subtarget) = functions[index];
-        let context = Context { subtarget, hooks: choice.target.hooks, module, options: &code_options };
+    let links = stages::links(&reader, variants.of_module(), &functions, options.threads)?;
+    let fragments = stages::run(&reader, &links, &functions, options.threads, |worker: &mut Worker, id, subtarget| {
+        let context = Context { subtarget, hooks: choice.target.hooks, module, links: &links, options: &code_options };
         (reader.read_body(id, &mut worker.reading, &mut worker.body))
             .and_then(|()| worker.pipeline.compile(&context, id, &mut worker.body))
             .and_then(|function| emitter.function(id, function, subtarget, &mut worker.writing))
-            .map_err(|error| Fault::from(error).within(&module.symbols[id]))
     })?;
+    emitter.append(choice.target.hooks, &links, &fragments)?;
     Ok(emitter.finish(&fragments)?)
 }
 

@@ -32,6 +32,12 @@ table_types! {
         pub aligns_variadic: bool,
         /// Whether a `byval` argument travels as a pointer to the caller's copy, not on the stack.
         pub byval_by_pointer: bool,
+        /// The registers for the words of `inreg` arguments, which every lane shares.
+        pub uniform_words: &'static [Register],
+        /// The width of the lanes of a vector that travel together in a word, and not each in its own.
+        pub packed_lanes: Option<u8>,
+        /// Whether an argument on the stack is aligned only to a word, whatever its size.
+        pub packs_stack: bool,
         /// The integer type, narrower than a word, that library routines take and give sign-extended.
         pub routines_extend: Option<Type>,
         /// Whether the host calls the function, as a kernel that many threads run.

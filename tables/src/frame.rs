@@ -34,8 +34,46 @@ table_types! {
         pub far_jump: &'static [MachineRule],
         /// Each branch, and the one that is taken exactly when it is not, given the same operands.
         pub inverses: &'static [(Opcode, Opcode)],
+        /// What takes the place of `spills` where the lanes of a wave share the stack pointer.
+        pub wave: Option<WaveFrame>,
         /// The peepholes by [`Opcode`], the best first. Their slots are the instruction's operands.
         pub peepholes: &'static [&'static [MachineRule]],
+    }
+
+    /// A stack that grows upwards, on which each lane of a wave has memory of its own under one stack pointer.
+    ///
+    /// The registers that lanes share are spilled to the lanes of other registers, their holders.
+    pub struct WaveFrame {
+        /// What the stack pointer advances by for each byte of a lane's memory.
+        pub scale: &'static [(Condition, u32)],
+        /// The class of the registers that each lane has for itself.
+        pub holders: ClassId,
+        /// How many lanes a wave has.
+        pub lanes: u32,
+        /// How many holders a function may use, from the most threads that its block may have, in slot 0.
+        pub budget: Expr,
+        /// The string attribute that ends in that number of threads, and the number without it.
+        pub threads: (&'static str, u32),
+        /// The greatest offset that `store` and `load` take.
+        pub near: i64,
+        /// The register that `reach` writes.
+        pub far: Register,
+        /// `base, offset`: adds them, and changes nothing else that the allocator hands out.
+        pub reach: &'static [MachineRule],
+        /// `value, base, offset`: stores a holder's active lanes.
+        pub store: &'static [MachineRule],
+        /// `value, base, offset`: loads them.
+        pub load: &'static [MachineRule],
+        /// `holder, value, lane`: writes one lane, active or not.
+        pub put_lane: &'static [MachineRule],
+        /// `value, holder, lane`: reads one.
+        pub get_lane: &'static [MachineRule],
+        /// Makes every lane active.
+        pub all_lanes: &'static [MachineRule],
+        /// Undoes that.
+        pub own_lanes: &'static [MachineRule],
+        /// `to, number`: sets a register that lanes share.
+        pub set: &'static [MachineRule],
     }
 
     /// The instructions that move a register to and from the stack. Each has a register and an `address`.
@@ -97,6 +135,7 @@ impl Frame {
         jump: &[],
         far_jump: &[],
         inverses: &[],
+        wave: None,
         peepholes: &[],
     };
 }

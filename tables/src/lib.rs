@@ -37,11 +37,13 @@ mod features;
 mod frame;
 mod inline_asm;
 mod instructions;
+mod launch;
 mod object;
 mod ops;
 mod plan;
 mod registers;
 mod rules;
+mod timing;
 mod types;
 mod wave;
 
@@ -51,11 +53,13 @@ pub use features::*;
 pub use frame::*;
 pub use inline_asm::*;
 pub use instructions::*;
+pub use launch::*;
 pub use object::*;
 pub use ops::*;
 pub use plan::*;
 pub use registers::*;
 pub use rules::*;
+pub use timing::*;
 pub use types::*;
 pub use wave::*;
 
@@ -96,6 +100,10 @@ table_types! {
         pub frame: Frame,
         /// How lanes are switched on and off, if they share a program counter.
         pub wave: Option<Wave>,
+        /// Waits, hazards and clauses.
+        pub timing: Timing,
+        /// How kernels are launched, if that is with values in registers.
+        pub launch: Option<Launch>,
         /// Assembly syntax, relocations and the object format.
         pub object: ObjectFormat,
     }

@@ -7,12 +7,14 @@ mod rule;
 #[cfg(test)]
 mod tests;
 mod transfers;
+mod wave;
 
 use std::cmp::Reverse;
 
 use girih_tables::{ClassId, Frame, Register, RegisterClass, RegisterSet, Type, TypeExpr};
 
 use self::recipes::Recipes;
+pub use self::recipes::{NUMBER, register, unconditional};
 use crate::context::Context;
 use crate::machine::Machine;
 use crate::syntax::{Decl, Expr, Part};
@@ -36,6 +38,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
     let scratch = machine.registers.class(items.setting("scratch")?.name()?)?;
     let recipes = Recipes { items: &items, scratch };
     let jump = errors.report(recipes.jump()).unwrap_or_default();
+    let wave = items.all("lanes").next().map(|decl| wave::lower(&recipes, decl)).transpose()?;
     let frame = Frame {
         stack_pointer: register("stack_pointer")?,
         frame_pointer: register("frame_pointer")?,
@@ -43,13 +46,14 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
         return_address: Some(register("return_address")?),
         scratch,
         statement_bytes: cx.integer(items.setting("statement_bytes")?)?,
-        spills: errors.report(transfers::spills(&items)).unwrap_or_default(),
+        spills: if wave.is_some() { &[] } else { errors.report(transfers::spills(&items)).unwrap_or_default() },
         copy: errors.report(recipes.copy()).unwrap_or_default(),
         add: errors.report(recipes.add()).unwrap_or_default(),
         align: errors.report(recipes.align()).unwrap_or_default(),
         jump,
         far_jump: errors.report(recipes.far_jump(jump)).unwrap_or_default(),
         inverses: errors.report(transfers::inverses(&items)).unwrap_or_default(),
+        wave,
         peepholes,
     };
     errors.finish(frame)
@@ -68,7 +72,7 @@ impl<'a> Items<'a> {
         let mut decls: Vec<&Decl> = cx.description.all("frame").collect();
         decls.sort_by_key(|decl| Reverse(decl.layer));
         for decl in &decls {
-            decl.takes(&[Part::Clauses])?.only(&[SETTINGS, RECIPES].concat())?.exactly::<0>()?;
+            decl.takes(&[Part::Clauses])?.only(&[SETTINGS, RECIPES, wave::CLAUSES].concat())?.exactly::<0>()?;
         }
         let items = Items { cx, machine, decls };
         if !items.decls.is_empty() {

@@ -5,12 +5,15 @@ use girih_tables::{ClassId, MachineRule, OperandTest, RegisterClass, Source};
 use super::Items;
 use super::rule::{Matcher, Rule, surely};
 use crate::bdd::Bdd;
-use crate::machine::Kind;
+use crate::context::Context;
+use crate::machine::{Kind, Machine};
+use crate::syntax::{Decl, count};
 use crate::{Code, Diagnostic, Result, leak_all};
 
 type Recipe = &'static [MachineRule];
 
-const NUMBER: Kind = Kind { class: None, immediate: None, number: true, symbol: false, target: false };
+/// A slot that holds any number.
+pub const NUMBER: Kind = Kind { class: None, immediate: None, number: true, symbol: false, target: false };
 const TARGET: Kind = Kind { number: false, target: true, ..NUMBER };
 
 pub(super) struct Recipes<'a> {
@@ -19,8 +22,29 @@ pub(super) struct Recipes<'a> {
     pub scratch: ClassId,
 }
 
-fn register(class: ClassId) -> Kind {
+/// A slot that holds a register of a class.
+pub fn register(class: ClassId) -> Kind {
     Kind { class: Some(class), ..Kind::default() }
+}
+
+/// Reads a rule over slots of these kinds, which has to apply wherever `when` holds, whatever they hold.
+pub fn unconditional(cx: &Context, machine: &Machine, decl: &Decl, kinds: &[Kind], when: Bdd) -> Result<MachineRule> {
+    if decl.head.len() != kinds.len() {
+        return Err(Diagnostic::new(Code::Arity, decl.span, format!("this takes {}", count(kinds.len(), "operand"))));
+    }
+    let mut matcher = Matcher::new(cx, machine, Bdd::TRUE);
+    for (operand, &kind) in decl.head.iter().zip(kinds) {
+        matcher.provide(operand.typed().map(|(name, _)| name).or_else(|_| operand.name())?.text, kind);
+    }
+    let rule = matcher.finish(decl)?;
+    let guarded = rule.entry.tests.iter().fold(rule.when, |when, test| match test {
+        OperandTest::Guard(guard) => cx.bdds.and(when, surely(cx, guard)),
+        _ => when,
+    });
+    cx.ensure(when, guarded, || {
+        Diagnostic::new(Code::Hole, decl.span, format!("this `{}` may not apply", decl.keyword))
+    })?;
+    Ok(rule.entry)
 }
 
 fn table(arms: &[Rule]) -> Recipe {
@@ -108,7 +132,7 @@ impl<'a> Recipes<'a> {
     }
 
     /// Reads a recipe that has to have an arm for all operands of these kinds.
-    fn total(&self, keyword: &'a str, kinds: &[Kind], purpose: &str, example: &str) -> Result<Recipe> {
+    pub fn total(&self, keyword: &'a str, kinds: &[Kind], purpose: &str, example: &str) -> Result<Recipe> {
         let Items { cx, machine, .. } = self.items;
         let classes: Vec<_> = kinds.iter().map(|kind| Some(&machine.registers.classes[kind.class?.index()])).collect();
         let (mut arms, mut covered, mut by_layer) = (Vec::<Rule>::new(), Bdd::FALSE, Bdd::FALSE);
@@ -142,6 +166,8 @@ impl<'a> Recipes<'a> {
         let cx = self.items.cx;
         let passes = |test: &OperandTest| match *test {
             OperandTest::Guard(guard) => surely(cx, &guard),
+            // No operand of a recipe is a symbol.
+            OperandTest::Number { min: i64::MIN, max: i64::MAX, step: 1, .. } => Bdd::TRUE,
             OperandTest::Among(at, set)
                 if classes[usize::from(at)].is_some_and(|class| class.members.iter().all(|&it| set.contains(it))) =>
             {

@@ -25,6 +25,9 @@ const CLAUSES: &[&str] = &[
     "routines_extend",
     "kernel",
     "pointers",
+    "uniform_arguments",
+    "packed_lanes",
+    "packs_stack",
 ];
 
 /// Reads the conventions, those of later layers first.
@@ -133,6 +136,9 @@ impl Reader<'_> {
             stack_alignment,
             aligns_variadic: decl.flag("aligns_variadic")?,
             byval_by_pointer: decl.flag("byval_by_pointer")?,
+            uniform_words: self.words(decl, "uniform_arguments")?,
+            packed_lanes: self.number(decl, "packed_lanes")?,
+            packs_stack: decl.flag("packs_stack")?,
             routines_extend: decl.setting("routines_extend")?.map(|ty| self.fixed_type(ty)).transpose()?,
             is_kernel: decl.flag("kernel")?,
             pointer_space: decl.setting("pointers")?.map_or(Ok(0), |space| cx.space(space.name()?))?,

@@ -65,6 +65,8 @@ pub struct Hook<'a> {
     pub parameters: Vec<Name>,
     /// The nodes that it may make. With none, it works on numbers.
     pub emits: &'a [Expr],
+    /// Whether it adds to a module's output, so that no rule can call it.
+    pub appends: bool,
 }
 
 impl<'a> Vocabulary<'a> {
@@ -114,7 +116,7 @@ impl<'a> Vocabulary<'a> {
 
     /// The hook with a name.
     pub fn hook(&self, name: &str) -> Option<(HookId, &Hook<'a>)> {
-        (0..).map(HookId).zip(&self.hooks).find(|(_, hook)| hook.name.text == name)
+        (0..).map(HookId).zip(&self.hooks).find(|(_, hook)| hook.name.text == name && !hook.appends)
     }
 
     fn read_enum(&mut self, decl: &Decl) -> Result<()> {
@@ -136,14 +138,18 @@ impl<'a> Vocabulary<'a> {
     }
 
     fn read_hook(&mut self, decl: &'a Decl) -> Result<()> {
-        let ([Expr { kind: ExprKind::Call(head, parameters), .. }], emits) = decl.takes(&[])?.split_at("emits") else {
+        let (signature, emits) = decl.takes(&[])?.split_at("emits");
+        let appends = emits.is_empty() && matches!(signature, [_, word] if word.is("appends"));
+        let [Expr { kind: ExprKind::Call(head, parameters), .. }] =
+            &signature[..signature.len() - usize::from(appends)]
+        else {
             return Err(decl.malformed("hook name(x, y) emits add<T>;"));
         };
-        if let Some((_, first)) = self.hook(head.name.text) {
+        if let Some(first) = self.hooks.iter().find(|hook| hook.name.text == head.name.text) {
             return Err(Diagnostic::duplicate("hook", head.name.text, head.name.span, first.name.span));
         }
         let parameters = distinct("parameter", parameters.iter().map(Expr::name).collect::<Result<_>>()?)?;
-        self.hooks.push(Hook { name: head.name, parameters, emits });
+        self.hooks.push(Hook { name: head.name, parameters, emits, appends });
         Ok(())
     }
 

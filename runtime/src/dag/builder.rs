@@ -235,6 +235,9 @@ impl<'a> Builder<'a> {
             }
             Op::POISON => self.has_poison = true,
             Op::RETURN_ADDRESS => return Some(self.return_address(node.ty)),
+            op if operands.is_empty() && op.index() >= Op::CORE.len() => {
+                return self.read_input(self.tables.launch.as_ref()?, op, node.ty);
+            }
             _ => {}
         }
         let folded = self.dag.fold(node, operands)?;

@@ -8,6 +8,7 @@ use super::builder::Values;
 use super::survey::NOWHERE;
 use super::{Builder, Facts, NO_VALUE};
 use crate::ir::{Block, BlockData, Linkage, Node, Reference, StackSlot, Symbol, TlsModel, Value, Visibility};
+use crate::links::lies_in_block_memory;
 use crate::mir::Slot;
 use crate::{CodeModel, Error, Result};
 
@@ -194,6 +195,13 @@ impl Builder<'_> {
     fn address_of(&mut self, node: &Node) -> Value {
         let reference = node.reference();
         let reach = match reference {
+            Reference::Global(symbol)
+                if let Some(launch) = &self.tables.launch
+                    && lies_in_block_memory(self.tables, &self.context.module.symbols[symbol]) =>
+            {
+                let base = self.block_address(launch, symbol, node.ty);
+                return self.apply_constant(Op::ADD, base, node.number().into());
+            }
             Reference::Global(symbol) => self.reach_of(&self.context.module.symbols[symbol]),
             _ => Reach::Relative,
         };
@@ -206,7 +214,7 @@ impl Builder<'_> {
         if node.number() == 0 { base } else { self.apply_constant(Op::ADD, base, node.number().into()) }
     }
 
-    fn reach_of(&self, symbol: &Symbol) -> Reach {
+    pub(super) fn reach_of(&self, symbol: &Symbol) -> Reach {
         let options = self.context.options;
         let is_local = symbol.dso_local
             || matches!(symbol.linkage, Linkage::Internal | Linkage::Private)

@@ -3,6 +3,7 @@
 //! Each function becomes a [`Fragment`] on whichever thread compiled it. One walk over the module (`walk`) then
 //! decides sections, symbols and linkage, and tells a writer (`text` or `elf`) what to put where.
 
+mod appendix;
 pub(crate) mod elf;
 pub(crate) mod encode;
 mod handlers;
@@ -16,6 +17,7 @@ use std::sync::OnceLock;
 
 use girih_tables::{AttributeValue, Op, Register, Tables};
 
+pub use self::appendix::{Appendix, Descriptor, Kernel, Piece, Report};
 use self::unit::{Step, Unit};
 use crate::asm::Workspace;
 use crate::ir::{Block, Module, SymbolId, SymbolKind};
@@ -63,6 +65,7 @@ pub struct Emitter<'a> {
     variant: String,
     /// Made when the first text is.
     spellings: OnceLock<text::Spellings>,
+    appendix: Appendix,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -85,6 +88,7 @@ pub struct Fragment {
     handlers: Option<Box<handlers::Table>>,
     /// Whether the linker may shorten its code.
     relaxes: bool,
+    record: Option<Box<appendix::Record>>,
 }
 
 /// What only the writer that made it understands of a function.
@@ -111,7 +115,14 @@ struct Position(u32);
 impl<'a> Emitter<'a> {
     /// Prepares to write a module whose header describes `subtarget`.
     pub fn new(module: &'a Module, subtarget: &'a Subtarget, options: OutputOptions) -> Emitter<'a> {
-        Emitter { module, subtarget, options, variant: subtarget.variant_name(), spellings: OnceLock::new() }
+        Emitter {
+            module,
+            subtarget,
+            options,
+            variant: subtarget.variant_name(),
+            spellings: OnceLock::new(),
+            appendix: Appendix::default(),
+        }
     }
 
     fn spellings(&self) -> &text::Spellings {
@@ -157,9 +168,13 @@ impl<'a> Emitter<'a> {
             let sites = sites.into_iter().map(|site| site.placed(mark, position)).collect();
             Box::new(handlers::Table::new(personality, &function.handlers, position(function.order[0]), sites))
         });
+        let launch = subtarget.tables.launch.as_ref();
+        let alignment =
+            launch.filter(|_| function.needs.is_kernel).map_or(subtarget.code_alignment(), |it| it.alignment);
         Ok(Fragment {
+            record: launch.map(|_| appendix::Record::of(function, subtarget)),
             function: id,
-            align_log2: symbol.align_log2.max(subtarget.code_alignment().ilog2() as u8),
+            align_log2: symbol.align_log2.max(alignment.ilog2() as u8),
             code,
             pool: function.pool.clone(),
             jump_tables: (function.jump_tables.iter())

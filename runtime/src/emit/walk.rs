@@ -5,8 +5,9 @@ use girih_tables::Sharing;
 use object::elf::{SHT_NOBITS, SHT_PROGBITS};
 
 use super::section::{self, Family, Identity, Section, Sections};
-use super::{Emitter, Fragment, Position, symbol_error};
+use super::{Emitter, Fragment, Piece, Position, symbol_error};
 use crate::ir::{Initializer, Linkage, Module, Reference, Structor, SymbolId, SymbolKind};
+use crate::links::lies_in_block_memory;
 use crate::{Place, Result};
 
 /// The priority of a constructor that asks for none.
@@ -96,6 +97,8 @@ pub(super) trait Writer<'a> {
     fn zeros(&mut self, count: u64) -> Result<()>;
     /// Writes an address.
     fn word(&mut self, word: Word);
+    /// Writes what a hook has added.
+    fn piece(&mut self, piece: &'a Piece);
     /// Gives up the output.
     fn finish(self) -> Result<Vec<u8>>;
 }
@@ -119,7 +122,9 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
         walk.function(fragment).map_err(|error| walk.locate(error, fragment.function))?;
     }
     for (id, symbol) in &module.symbols {
-        if let SymbolKind::Variable { size, initializer: Some(initializer), .. } = &symbol.kind {
+        if let SymbolKind::Variable { size, initializer: Some(initializer), .. } = &symbol.kind
+            && !lies_in_block_memory(emitter.subtarget.tables, symbol)
+        {
             walk.variable(id, *size, initializer).map_err(|error| walk.locate(error, id))?;
         }
     }
@@ -127,6 +132,10 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
     walk.other_names()?;
     walk.structors(section::CONSTRUCTORS, &module.constructors)?;
     walk.structors(section::DESTRUCTORS, &module.destructors)?;
+    for piece in &emitter.appendix.pieces {
+        walk.enter(piece.home(), piece.align_log2)?;
+        walk.writer.piece(piece);
+    }
     // Without this section, linkers make the stack executable.
     walk.enter(Section::unloaded(".note.GNU-stack", SHT_PROGBITS), 0)?;
     walk.writer.finish()
@@ -267,6 +276,7 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
     fn other_names(&mut self) -> Result<()> {
         for (id, symbol) in &self.module.symbols {
             match symbol.kind {
+                _ if lies_in_block_memory(self.emitter.subtarget.tables, symbol) => {}
                 SymbolKind::Alias { target, offset, size } => self.equate(id, target, offset, Some(size))?,
                 SymbolKind::Ifunc { resolver } => self.equate(id, resolver, 0, None)?,
                 // Nothing can jump to a block that was removed, so any address will do.

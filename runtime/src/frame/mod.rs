@@ -8,6 +8,7 @@ mod recipes;
 mod shrink_wrap;
 mod sink;
 mod unwind;
+mod wave;
 
 use girih_tables::{Register, Role};
 use smallvec::SmallVec;
@@ -17,9 +18,11 @@ use self::plan::Demands;
 pub(crate) use self::plan::Plan;
 pub(crate) use self::shrink_wrap::Region;
 pub(crate) use self::unwind::Loan;
+pub(crate) use self::wave::transit_unit;
 use crate::ir::{FramePointer, FunctionAttributes};
 use crate::layout::{Layout, Relaxer};
 use crate::mir::{Function, Inst, Operand};
+use crate::timing::Timer;
 use crate::{Result, Subtarget};
 
 /// The registers that a function's frame keeps from the allocator, beyond those that the subtarget reserves.
@@ -31,6 +34,9 @@ pub fn reserved(
     let frame = &subtarget.tables.frame;
     let demands = Demands::of(subtarget, function, attributes);
     let mut registers = SmallVec::new();
+    if let Some(wave) = &frame.wave {
+        return wave::reserved(subtarget, wave, attributes).collect();
+    }
     if demands.frame_pointer || attributes.frame_pointer != FramePointer::None {
         registers.push(frame.frame_pointer);
     }
@@ -46,6 +52,8 @@ pub struct Finisher {
     plan: Plan,
     region: Region,
     lowerer: Lowerer,
+    framer: wave::Framer,
+    timer: Timer,
     layout: Layout,
     relaxer: Relaxer,
 }
@@ -63,9 +71,18 @@ impl Finisher {
         optimize: bool,
     ) -> Result<()> {
         asm_goto::share_tails(function);
-        self.plan.make(subtarget, function, attributes)?;
-        self.region.find(subtarget, function, &self.plan, optimize);
-        self.lowerer.run(subtarget, function, &self.plan, &self.region)?;
+        if let Some(wave) = &subtarget.tables.frame.wave {
+            self.framer.run(subtarget, wave, function, attributes)?;
+            self.plan = Plan::default();
+            self.region.clear(function);
+        } else {
+            self.plan.make(subtarget, function, attributes)?;
+            self.region.find(subtarget, function, &self.plan, optimize);
+            self.lowerer.run(subtarget, function, &self.plan, &self.region)?;
+        }
+        if !subtarget.tables.timing.groups.is_empty() {
+            self.timer.run(subtarget, function);
+        }
         let placed = self.layout.arrange(subtarget, function, optimize, attributes.small);
         self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)
     }

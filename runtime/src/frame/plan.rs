@@ -91,7 +91,7 @@ fn convention(subtarget: &Subtarget, index: u8) -> &'static Convention {
 }
 
 /// The registers that a convention preserves, each with the bytes of it that survive.
-fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
+pub(super) fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
     let classes = convention(subtarget, index).preserved.iter();
     classes.filter(|(class, _)| subtarget.holds(subtarget.tables.class(*class).when)).flat_map(|&(class, registers)| {
         let bytes = subtarget.class_bytes(class);
@@ -99,7 +99,7 @@ fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Regis
     })
 }
 
-fn refill<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
+pub(super) fn refill<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
     buffer.clear();
     buffer.resize(len, T::default());
 }

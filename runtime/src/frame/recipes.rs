@@ -6,7 +6,7 @@ use crate::mir::{Inst, Operand};
 use crate::peephole::{Writer, first_match};
 use crate::{Error, Result, Subtarget};
 
-fn named(register: Register) -> Operand {
+pub(super) fn named(register: Register) -> Operand {
     Operand::Register(register, Role::Use)
 }
 

@@ -53,6 +53,12 @@ impl Region {
         block.index() >= self.first_exit
     }
 
+    /// Leaves every block outside.
+    pub fn clear(&mut self, function: &Function) {
+        (self.start, self.first_exit) = (None, function.blocks.len());
+        super::plan::refill(&mut self.inside, function.blocks.len());
+    }
+
     pub fn find(&mut self, subtarget: &Subtarget, function: &mut Function, plan: &Plan, optimize: bool) {
         let entry = Block::new(0);
         self.first_exit = function.blocks.len();

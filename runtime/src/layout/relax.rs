@@ -265,7 +265,10 @@ impl Pass<'_> {
     /// Writes a site's code in its present form.
     fn write_site(&mut self, index: usize) -> Result<()> {
         let Site { branch, target, form, after, .. } = self.lists.sites[index];
-        let landing = if form == Form::Far { Some(self.landing_for(target)?) } else { None };
+        // A far jump with registers of its own borrows none, and so needs no landing.
+        let recipe = self.writer.subtarget.tables.frame.far_jump;
+        let borrows = form == Form::Far && recipe.iter().any(|arm| arm.uses(1));
+        let landing = if borrows { Some(self.landing_for(target)?) } else { None };
         let start = self.writer.position();
         self.writer.polish = if form == Form::Short { Polish::Improve } else { Polish::Expand };
         match branch {
@@ -278,6 +281,7 @@ impl Pass<'_> {
                 }
                 match landing {
                     Some(landing) => self.write_far_jump(target, landing)?,
+                    None if form == Form::Far => self.writer.follow(recipe, &[Operand::Block(target)], |_| None)?,
                     None => self.write_jump(target)?,
                 }
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cranelift_entity::PrimaryMap;
 use girih_tables::{ClassId, Opcode, Register};
 
-use super::{Inst, Operand, VReg};
+use super::{Inst, Operand, Usage, VReg};
 use crate::Place;
 use crate::ir::{Block, Handlers, Reference, SlotData, StackSlot, SymbolId};
 
@@ -23,6 +23,8 @@ use crate::ir::{Block, Handlers, Reference, SlotData, StackSlot, SymbolId};
 ///   begins with an `ENTRY`, or its inline assembly jumps to the others.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    /// Its symbol, if it is part of a module.
+    pub symbol: Option<SymbolId>,
     /// The blocks.
     pub blocks: PrimaryMap<Block, BlockData>,
     /// The blocks to emit, in order. Layout fills it.
@@ -43,6 +45,8 @@ pub struct Function {
     pub slots: PrimaryMap<StackSlot, Slot>,
     /// What the frame has to provide.
     pub needs: FrameNeeds,
+    /// What it takes of the machine.
+    pub usage: Usage,
     /// The blocks of each jump table. An entry is 32 bits: the block's distance from the table.
     pub jump_tables: Vec<Vec<Block>>,
     /// The bytes of each pooled constant, which is aligned to its size.
@@ -118,6 +122,8 @@ pub enum Slot {
 pub struct FrameNeeds {
     /// The index of the function's own convention.
     pub convention: u8,
+    /// Whether that is a kernel's, so that it has no caller.
+    pub is_kernel: bool,
     /// Whether it makes calls other than tail calls.
     pub calls: bool,
     /// Whether one of them may return twice, so that no spill slot may be shared.
@@ -126,6 +132,8 @@ pub struct FrameNeeds {
     pub dynamic_stack: bool,
     /// Whether it reads the frame pointer.
     pub frame_pointer: bool,
+    /// The bytes of its own arguments on the stack.
+    pub incoming_bytes: u32,
     /// The bytes at the stack pointer that its calls pass arguments in, rounded up to the stack's alignment.
     pub outgoing_bytes: u32,
     /// The bytes just below the stack pointer at entry that it saves variadic argument registers in.
@@ -185,6 +193,7 @@ impl Function {
         self.vregs.clear();
         self.slots.clear();
         self.needs = FrameNeeds::default();
+        self.usage = Usage::default();
         self.jump_tables.clear();
         self.pool.clear();
         self.labels.clear();

@@ -2,6 +2,8 @@
 
 mod function;
 mod operand;
+mod usage;
 
 pub use function::*;
 pub use operand::*;
+pub use usage::*;

@@ -34,6 +34,10 @@ impl Transit<'_, '_> {
             Route::Words(ref locations) => {
                 self.words_of(value, extension).iter().zip(locations).try_for_each(|(word, &at)| self.put(word, at))
             }
+            Route::Packed(ref locations) => {
+                let bits = value_of(Type::int(value.ty.bits()), Tracked::of_value(value));
+                self.send(&bits, &Route::Words(locations.clone()), Extension::Any)
+            }
             Route::Indirect(location) => {
                 let (words, size) = (self.words_of(value, extension), u64::from(self.word.bytes()));
                 let (memory, bytes) = (&mut self.machine.memory, words.len() as u64 * size);
@@ -60,6 +64,10 @@ impl Transit<'_, '_> {
             Route::Lanes(ref routes) => {
                 let lanes = routes.iter().map(|route| Ok(self.receive(ty.scalar(), route, extension)?.lane().clone()));
                 return Ok(Value::new(ty, lanes.collect::<Result<Vec<_>>>()?));
+            }
+            Route::Packed(ref locations) => {
+                let bits = self.receive(Type::int(ty.bits()), &Route::Words(locations.clone()), Extension::Any)?;
+                return Ok(value_of(ty, Tracked::of_value(&bits)));
             }
             Route::Words(ref locations) => locations.iter().map(|&at| self.take(at)).collect::<Result<Vec<_>>>()?,
             Route::Indirect(location) => {

@@ -1,7 +1,7 @@
 //! Calls, to functions and to library routines.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Op, Role, Type};
+use girih_tables::{IntCond, Launch, Op, Reach, Role, Type};
 use smallvec::SmallVec;
 
 use super::route::Router;
@@ -10,8 +10,9 @@ use super::{InRegisters, fixed};
 use crate::dag::Builder;
 use crate::dag::builder::Values;
 use crate::ir::{
-    Access, Block, CallId, Detour, Extension, Node, Param, ParamRole, Part, Reference, SlotData, Tail, Value,
+    Access, Block, CallId, Detour, Extension, Node, Param, ParamRole, Part, Reference, SlotData, SymbolId, Tail, Value,
 };
+use crate::links::is_kernel;
 use crate::mir::{Operand, Slot};
 
 /// One part of one argument.
@@ -22,7 +23,10 @@ struct Argument {
 }
 
 /// A call whose operands are translated.
+#[derive(Clone, Copy)]
 struct Request<'a> {
+    /// The function of the module that it calls, if that is known.
+    symbol: Option<SymbolId>,
     convention: u8,
     /// A `symbol` node, or an address.
     callee: Value,
@@ -42,7 +46,8 @@ impl Builder<'_> {
         let call = &body.calls[CallId::from_u32(node.payload())];
         let signature = &call.signature;
         let target = &body.graph[operands[0]];
-        let is_direct = target.op == Op::SYMBOL && target.number() == 0;
+        let symbol = self.symbol_named_by(operands[0]);
+        let is_direct = target.op == Op::SYMBOL && target.number() == 0 && self.reaches_directly(symbol);
         let callee = if is_direct { self.symbol(target.reference(), 0) } else { self.operand(operands[0]) };
         let callee = self.defined(callee);
 
@@ -68,14 +73,11 @@ impl Builder<'_> {
 
         let result_extension = signature.result.extension;
         let unwinds = call.detour == Detour::Unwinds && self.tables.object.exception_registers.is_some();
-        let Some(results) = self.lower_call(&Request {
-            convention,
-            callee,
-            arguments: &arguments,
-            result,
-            result_extension,
-            tail,
-            unwinds,
+        let request =
+            Request { symbol, convention, callee, arguments: &arguments, result, result_extension, tail, unwinds };
+        let Some(results) = (match &self.tables.launch {
+            Some(launch) => self.call_in_wave(launch, &request),
+            None => self.lower_call(&request),
         }) else {
             self.close([]);
             self.abandon_rest(block, value);
@@ -142,6 +144,7 @@ impl Builder<'_> {
         let arguments: SmallVec<[Argument; 4]> = self.dag.operands(root).iter().map(argument).collect();
         let result = [Part { ty, offset: 0 }];
         let request = Request {
+            symbol: None,
             convention,
             callee: self.symbol(Reference::Routine(op), 0),
             arguments: &arguments,
@@ -151,6 +154,50 @@ impl Builder<'_> {
             unwinds: false,
         };
         self.lower_call(&request).and_then(|results| results.first().copied()).unwrap_or(root)
+    }
+
+    /// Whether a call can name a symbol. A launcher has no stubs through which to call one that may be replaced.
+    fn reaches_directly(&self, symbol: Option<SymbolId>) -> bool {
+        self.tables.launch.is_none()
+            || symbol.is_none_or(|id| self.reach_of(&self.context.module.symbols[id]) != Reach::Got)
+    }
+
+    /// Makes a call where the lanes of a wave run together. If they name different functions, each is called in turn.
+    fn call_in_wave(&mut self, launch: &Launch, request: &Request) -> Option<Values> {
+        let module = self.context.module;
+        if self.tables.conventions[usize::from(request.convention)].is_kernel
+            || request.symbol.is_some_and(|id| is_kernel(self.subtarget, module, id))
+        {
+            self.refuse("only the host can call a kernel");
+        }
+        self.function.usage.callees.extend(request.symbol);
+        self.function.usage.calls_indirectly |= request.symbol.is_none();
+        if request.symbol.is_some() || request.tail == Tail::Must {
+            return self.lower_call(request);
+        }
+        let mut results = Values::new();
+        self.repeat(&[], |builder, _| {
+            let callee = builder.apply(launch.read_first_lane, builder.dag.ty(request.callee), &[request.callee]);
+            let waits = builder.compare(IntCond::Ne, callee, request.callee);
+            results = builder.choose(waits, |builder, waits| match waits {
+                true => request.result.iter().map(|part| builder.apply(Op::POISON, part.ty, &[])).collect(),
+                false => builder.lower_call(&Request { callee, tail: Tail::No, ..*request }).unwrap_or_default(),
+            });
+            Values::from_slice(&[waits])
+        });
+        Some(results)
+    }
+
+    /// What a call changes beside its results: what its callee was seen to, or else all that its convention allows.
+    fn clobbers(&self, request: &Request, results: &InRegisters) -> SmallVec<[Operand; 1]> {
+        let seen = self
+            .function
+            .symbol
+            .zip(request.symbol)
+            .and_then(|(caller, callee)| self.context.links.changes(caller, callee));
+        let Some(registers) = seen else { return SmallVec::from_buf([Operand::Clobbers(request.convention)]) };
+        let others = registers.iter().filter(|&&register| results.iter().all(|&(_, result)| result != register));
+        others.map(|&register| Operand::Register(register, Role::Def)).collect()
     }
 
     /// Makes a call and gives its results, or nothing if it is a tail call.
@@ -168,6 +215,9 @@ impl Builder<'_> {
         });
         let borrows_frame = self.send_arguments(request, &mut router, &mut out) || result_address.is_some();
 
+        if let Some(launch) = &self.tables.launch {
+            self.pass_inputs(launch, request.symbol, &mut out.registers);
+        }
         if is_forced {
             out.registers.extend_from_slice(&self.incoming.variadic);
         }
@@ -195,7 +245,7 @@ impl Builder<'_> {
             needs.outgoing_bytes =
                 needs.outgoing_bytes.max(router.stack_bytes.next_multiple_of(router.convention.stack_alignment.into()));
         }
-        let clobbers = (!is_tail).then_some(Operand::Clobbers(request.convention));
+        let clobbers = if is_tail { SmallVec::new() } else { self.clobbers(request, &arrivals) };
         let site = self.new_site(fixed(&out.registers, Role::Use).chain(fixed(&arrivals, Role::Def)).chain(clobbers));
         let op = if is_tail {
             tail_op

@@ -17,7 +17,9 @@ use crate::mir::Slot;
 pub(in crate::dag) struct Incoming {
     /// The node that stands for the entry, and the values that it defines.
     entry: Option<Value>,
-    arrivals: InRegisters,
+    pub(super) arrivals: InRegisters,
+    /// The inputs of a kernel's row that it reads, by their indices.
+    pub(super) row: SmallVec<[(u8, Value); 4]>,
     /// Where the result goes, if it does not fit in registers.
     pub(super) result_address: Option<Value>,
     /// For each part of each parameter, the memory that the caller lent for it.
@@ -47,7 +49,12 @@ impl Router<'_> {
         match (param.role, self.convention.nest) {
             (ParamRole::ByValue(data), _) if !self.convention.byval_by_pointer => Err(self.reserve_stack(data)),
             (ParamRole::Nest, Some(register)) => Ok(Route::Bank(register, ty)),
-            _ => Ok(self.route(ty, is_variadic)),
+            _ => {
+                self.is_uniform = param.is_uniform;
+                let route = self.route(ty, is_variadic);
+                self.is_uniform = false;
+                Ok(route)
+            }
         }
     }
 }
@@ -59,6 +66,11 @@ impl Builder<'_> {
         self.function.needs.convention = self.convention_named(body.signature.convention);
         let mut router = Router::for_arguments(self.subtarget, self.function.needs.convention);
         let (word, pointer) = (router.word, self.subtarget.pointer(self.tables.stack_space()));
+        self.function.needs.is_kernel = router.convention.is_kernel;
+        if let Some(launch) = self.tables.launch.as_ref().filter(|_| router.convention.is_kernel) {
+            self.incoming.entry = Some(self.place_new(Node::new(Op::PARAM, Type::NONE)));
+            return self.load_parameters(launch, word);
+        }
 
         let result_route =
             router.route_result(body.parts_of(&body.signature.result)).is_none().then(|| router.route(pointer, false));
@@ -97,6 +109,7 @@ impl Builder<'_> {
         let saved = if starts_va_list { self.incoming.variadic.clone() } else { InRegisters::new() };
 
         // The spare registers are saved just below the arguments on the stack, so that all lie in one row.
+        self.function.needs.incoming_bytes = router.stack_bytes;
         self.function.needs.variadic_bytes = saved.len() as u32 * word.bytes();
         self.incoming.variadic_offset = router.stack_bytes as i32 - self.function.needs.variadic_bytes as i32;
         if !saved.is_empty() {
@@ -108,6 +121,9 @@ impl Builder<'_> {
 
     /// Tells the entry which registers it defines, now that all are known.
     pub(in crate::dag) fn close_entry(&mut self) {
+        if let Some(launch) = self.tables.launch.as_ref().filter(|_| self.function.needs.is_kernel) {
+            self.close_row(launch);
+        }
         let arrivals = std::mem::take(&mut self.incoming.arrivals);
         let site = self.new_site(fixed(&arrivals, Role::Def));
         let entry = self.incoming.entry.expect("the entry block is translated first");
@@ -121,8 +137,7 @@ impl Builder<'_> {
             return self.load_from(ty, pushed, 0);
         };
         self.incoming.return_address.unwrap_or_else(|| {
-            let value = self.arriving(ty);
-            self.dag.notes[value].home = Block::new(0);
+            let value = self.arriving_late(ty);
             self.incoming.arrivals.push((value, register));
             *self.incoming.return_address.insert(value)
         })

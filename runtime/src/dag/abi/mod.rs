@@ -2,6 +2,8 @@
 
 mod call;
 mod entry;
+mod inputs;
+mod kernel;
 mod route;
 mod transfer;
 

@@ -25,13 +25,17 @@ pub enum Route {
     Indirect(Location),
     /// Each lane by itself.
     Lanes(Vec<Route>),
+    /// As words that each hold several lanes.
+    Packed(SmallVec<[Location; 2]>),
 }
 
 impl Route {
     pub(super) fn is_in_registers(&self) -> bool {
         match self {
             Route::Bank(..) => true,
-            Route::Words(words) => words.iter().all(|word| matches!(word, Location::Register(_))),
+            Route::Words(words) | Route::Packed(words) => {
+                words.iter().all(|word| matches!(word, Location::Register(_)))
+            }
             Route::Indirect(_) => false,
             Route::Lanes(lanes) => lanes.iter().all(Route::is_in_registers),
         }
@@ -41,7 +45,7 @@ impl Route {
     pub(super) fn places(&self) -> usize {
         match self {
             Route::Bank(..) | Route::Indirect(_) => 1,
-            Route::Words(words) => words.len(),
+            Route::Words(words) | Route::Packed(words) => words.len(),
             Route::Lanes(lanes) => lanes.iter().map(Route::places).sum(),
         }
     }
@@ -56,6 +60,9 @@ pub struct Router<'a> {
     /// The type of a word.
     pub word: Type,
     words_taken: usize,
+    /// Whether the next words ask for registers that every lane shares, and how many of those are taken.
+    pub(super) is_uniform: bool,
+    uniform_taken: usize,
     taken_of_bank: SmallVec<[usize; 4]>,
     /// How much of the stack has been handed out.
     pub stack_bytes: u32,
@@ -76,7 +83,17 @@ impl<'a> Router<'a> {
     fn new(subtarget: &'a Subtarget, convention: &'static Convention, passing: &'static Passing) -> Router<'a> {
         let (word, taken_of_bank) =
             (subtarget.fixed_type(&convention.word), SmallVec::from_elem(0, passing.banks.len()));
-        Router { subtarget, convention, passing, word, words_taken: 0, taken_of_bank, stack_bytes: 0 }
+        Router {
+            subtarget,
+            convention,
+            passing,
+            word,
+            words_taken: 0,
+            is_uniform: false,
+            uniform_taken: 0,
+            taken_of_bank,
+            stack_bytes: 0,
+        }
     }
 
     /// The registers for words that nothing has taken.
@@ -120,11 +137,14 @@ impl<'a> Router<'a> {
             self.taken_of_bank[bank] += 1;
             return Route::Bank(register, carrier);
         }
+        if ty.lanes() > 1 && self.convention.packed_lanes.map(u32::from) == Some(ty.width()) {
+            return Route::Packed((0..ty.bits().div_ceil(self.word.width())).map(|_| self.next_word()).collect());
+        }
         let count = self.words_in(ty);
         if ty.is_vector() && self.keeps_apart(ty.scalar()) {
             return self.route_lanes(ty, is_variadic);
         }
-        if count > self.convention.direct_words.into() {
+        if count > self.convention.direct_words.into() && self.convention.direct_words != u8::MAX {
             return Route::Indirect(self.next_word());
         }
         let size = if ty.is_vector() { ty.bytes() } else { count * self.word.bytes() };
@@ -132,7 +152,7 @@ impl<'a> Router<'a> {
         if is_variadic && self.convention.aligns_variadic {
             self.words_taken = self.words_taken.next_multiple_of(alignment.div_ceil(self.word.bytes()) as usize);
         }
-        if self.spare_words().is_empty() {
+        if self.spare_words().is_empty() && !self.convention.packs_stack {
             self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
         }
         if ty.is_vector() {
@@ -146,6 +166,12 @@ impl<'a> Router<'a> {
     }
 
     pub(super) fn next_word(&mut self) -> Location {
+        if self.is_uniform
+            && let Some(&register) = self.convention.uniform_words.get(self.uniform_taken)
+        {
+            self.uniform_taken += 1;
+            return Location::Register(register);
+        }
         if let Some(&register) = self.spare_words().first() {
             self.words_taken += 1;
             return Location::Register(register);

@@ -5,6 +5,7 @@ use girih_tables::{Op, Type};
 use super::InRegisters;
 use super::route::{Location, Route};
 use crate::dag::builder::Values;
+use crate::dag::held::Shape;
 use crate::dag::{Builder, Facts};
 use crate::ir::{Extension, Value};
 use crate::mir::Slot;
@@ -49,6 +50,11 @@ impl Builder<'_> {
                 for (word, &location) in self.words_of(value, out.word, extension).into_iter().zip(locations) {
                     out.put(word, location);
                 }
+            }
+            Route::Packed(ref locations) => {
+                let mut words = Values::new();
+                self.pack(value, out.word, &mut words);
+                words.into_iter().zip(locations).for_each(|(word, &location)| out.put(word, location));
             }
             Route::Indirect(location) => {
                 let words = self.words_of(value, out.word, extension);
@@ -100,12 +106,56 @@ impl Builder<'_> {
         words
     }
 
+    /// Appends the words that a vector's lanes fill. Any bits after the last lane are arbitrary.
+    fn pack(&mut self, vector: Value, word: Type, words: &mut Values) {
+        let ty = self.dag.ty(vector);
+        match self.shape(ty) {
+            _ if ty.bits() <= word.width() => {
+                let bits = self.apply(Op::BITCAST, Type::int(ty.bits()), &[vector]);
+                words.push(self.apply(Op::ANYEXT, word, &[bits]));
+            }
+            Shape::Paired(..) => self.dag.notes[vector].parts.into_iter().for_each(|half| self.pack(half, word, words)),
+            _ => {
+                let mut lanes = Values::new();
+                self.lanes(vector, &mut lanes);
+                for some in lanes.chunks((word.width() / ty.width()) as usize) {
+                    let piece = self.vector(ty.with_lanes(some.len() as u32), some);
+                    self.pack(piece, word, words);
+                }
+            }
+        }
+    }
+
+    /// The vector whose lanes fill these words.
+    fn unpack(&mut self, ty: Type, words: &[Value]) -> Value {
+        let each = self.dag.ty(words[0]).width() / ty.width();
+        match (words, self.shape(ty)) {
+            (&[word], _) => {
+                let bits = self.apply(Op::TRUNC, Type::int(ty.bits()), &[word]);
+                self.apply(Op::BITCAST, ty, &[bits])
+            }
+            (_, Shape::Paired(low, high)) => {
+                let (below, above) = words.split_at((low.lanes() / each) as usize);
+                let (low, high) = (self.unpack(low, below), self.unpack(high, above));
+                self.pair(ty, low, high)
+            }
+            _ => {
+                let mut lanes = Values::new();
+                for &word in words {
+                    let piece = self.unpack(ty.with_lanes(each), &[word]);
+                    self.lanes(piece, &mut lanes);
+                }
+                self.vector(ty, &lanes[..ty.lanes() as usize])
+            }
+        }
+    }
+
     /// Makes a value for each register of a route. They have to exist before anything else is computed.
     pub(super) fn expect(&mut self, route: &Route, word: Type, arrivals: &mut InRegisters) {
         let locations = match route {
             &Route::Bank(register, carrier) => return arrivals.push((self.arriving(carrier), register)),
             Route::Lanes(routes) => return routes.iter().for_each(|route| self.expect(route, word, arrivals)),
-            Route::Words(locations) => locations,
+            Route::Words(locations) | Route::Packed(locations) => locations,
             Route::Indirect(location) => std::slice::from_ref(location),
         };
         for location in locations {
@@ -143,6 +193,10 @@ impl Builder<'_> {
                     };
                 }
                 self.join_words(ty, words)
+            }
+            Route::Packed(ref locations) => {
+                let words: Values = locations.iter().map(|&location| self.word_at(arrivals, location, word)).collect();
+                self.unpack(ty, &words)
             }
             Route::Indirect(location) => {
                 let address = self.word_at(arrivals, location, word);

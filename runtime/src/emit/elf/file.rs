@@ -16,6 +16,8 @@ pub(crate) struct File<'a> {
     pub big_endian: bool,
     pub machine: u16,
     pub flags: u32,
+    /// The OS ABI and its version, if the target has one of its own.
+    pub abi: Option<(u8, u8)>,
     pub source_name: &'a [u8],
     pub sections: Vec<SectionData<'a>>,
     pub symbols: Vec<Symbol<'a>>,
@@ -163,10 +165,11 @@ impl File<'_> {
     fn header(&self) -> FileHeader {
         let needs_gnu = self.symbols.iter().any(|symbol| symbol.ty == elf::STT_GNU_IFUNC)
             || self.sections.iter().any(|data| data.section.kind.flags & elf::SHF_GNU_RETAIN != 0);
-        let os_abi = if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+        let (os_abi, abi_version) =
+            self.abi.unwrap_or((if needs_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE }, 0));
         FileHeader {
             os_abi,
-            abi_version: 0,
+            abi_version,
             e_type: elf::ET_REL,
             e_machine: self.machine,
             e_entry: 0,

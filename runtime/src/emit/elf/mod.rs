@@ -20,9 +20,10 @@ use self::file::{Group, Home, Symbol};
 use self::frames::Common;
 use super::section::{Identity, Section};
 use super::walk::{Distance, Label, Name, SymbolType, Word, Writer};
-use super::{Emitter, Fragment, Position, attributes, pointer, routine_name, symbol_error};
+use super::{Emitter, Fragment, Piece, Position, attributes, pointer, routine_name, symbol_error};
 use crate::asm::{Assembler, Workspace};
 use crate::ir::{self, Linkage, Reference, SymbolId, Visibility};
+use crate::links::lies_in_block_memory;
 use crate::{Error, Result};
 
 /// Writes a module as an object. The file's first symbols are the module's, under the same numbers.
@@ -63,6 +64,10 @@ impl<'a> ElfWriter<'a> {
         let mut object = Builder::new(subtarget, elf);
         object.file.source_name = module.source_name.split(|&byte| byte == 0).next().unwrap_or_default();
         object.file.symbols = module.symbols.values().map(undefined).collect();
+        object.file.abi = emitter.appendix.abi;
+        for (symbol, entry) in module.symbols.values().zip(&mut object.file.symbols) {
+            entry.is_listed &= !lies_in_block_memory(subtarget.tables, symbol);
+        }
         let groups =
             module.comdats.iter().map(|comdat| Group { deduplicated: comdat.deduplicated, ..Group::default() });
         object.file.groups = groups.collect();
@@ -327,6 +332,25 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
             place: word.place,
         });
         self.bytes(&[0; 8][..word.size.into()]);
+    }
+
+    fn piece(&mut self, piece: &'a Piece) {
+        let (section, start) = (self.object.current, self.object.section().size());
+        self.bytes(&piece.bytes);
+        let Some(descriptor) = &piece.descriptor else { return };
+        let (target, (at, size)) = (descriptor.function.as_u32(), descriptor.distance);
+        let function = &mut self.object.file.symbols[target as usize];
+        let (name, home, length) = (&descriptor.name, Home::Section(section), piece.bytes.len() as u64);
+        let symbol =
+            Symbol { name, ty: elf::STT_OBJECT, is_listed: true, home, value: start, size: length, ..*function };
+        if function.visibility == elf::STV_DEFAULT {
+            function.visibility = elf::STV_PROTECTED;
+        }
+        self.object.add_symbol(symbol);
+        let (base, place) =
+            (Some(self.object.section().symbol), self.emitter.module.symbols[descriptor.function].place);
+        let (offset, addend) = (start + u64::from(at), -(start as i64));
+        self.object.words.push(PendingWord { section, offset, size, target, base, addend, place });
     }
 
     fn finish(mut self) -> Result<Vec<u8>> {

@@ -9,11 +9,18 @@ pub(super) use self::output::{Output, Spelling, Spellings, prefixes};
 use self::spell::Spell;
 use super::section::{Identity, Section};
 use super::walk::{Label, Name, SymbolType, Word, Writer};
-use super::{Emitter, Fragment, needs_escape, symbol_error};
+use super::{Emitter, Fragment, Piece, needs_escape, symbol_error};
 use crate::ir::{Linkage, Reference, SymbolId, Visibility};
 use crate::{Error, Result};
 
 const ASK_FOR_OBJECT: &str = "assembly text cannot spell; pass -filetype=obj";
+
+/// A symbol's name as assembly text has it.
+pub(super) fn spelling(emitter: &Emitter, id: SymbolId) -> String {
+    let mut out = Output::new(emitter, Vec::new());
+    out.symbol(id);
+    String::from_utf8_lossy(&out.text).into_owned()
+}
 
 /// Writes a module as assembly text.
 pub(super) struct TextWriter<'a> {
@@ -31,7 +38,7 @@ impl<'a> TextWriter<'a> {
         }
         let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
         let mut out = Output::new(emitter, Vec::with_capacity(code_size + code_size / 2));
-        out.preamble(emitter.subtarget, &emitter.variant);
+        out.put(&emitter.appendix.header).preamble(emitter.subtarget, &emitter.variant);
         if !module.source_name.is_empty() {
             out.put("\t.file ").string(&module.source_name).end_line();
         }
@@ -155,6 +162,10 @@ impl<'a> Writer<'a> for TextWriter<'a> {
             self.out.point(base);
         }
         self.out.addend(word.addend).end_line();
+    }
+
+    fn piece(&mut self, piece: &'a Piece) {
+        self.out.put(&piece.text);
     }
 
     fn finish(mut self) -> Result<Vec<u8>> {

@@ -107,6 +107,9 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         stack_alignment: 16,
         aligns_variadic: false,
         byval_by_pointer: false,
+        uniform_words: &[],
+        packed_lanes: None,
+        packs_stack: false,
         routines_extend: None,
         is_kernel: false,
         pointer_space: 0,
@@ -161,5 +164,7 @@ const BARE: Tables = Tables {
     conventions: &[],
     frame: Frame::NONE,
     wave: None,
+    timing: Timing::NONE,
+    launch: None,
     object: ObjectFormat::PLAIN,
 };
