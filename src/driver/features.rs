@@ -37,6 +37,12 @@ impl FeatureSet {
         preset.features.iter().for_each(|&feature| self.enable(feature));
     }
 
+    /// Adds the defaults for what is on now.
+    pub fn add_defaults(&mut self) {
+        let fitting: Vec<_> = self.tables.features.defaults.iter().filter(|preset| self.holds(preset.when)).collect();
+        fitting.into_iter().for_each(|preset| self.add(preset));
+    }
+
     fn enable(&mut self, feature: FeatureId) {
         for implied in [feature].iter().chain(self.tables.features.list[feature.index()].implies) {
             self.on[implied.index()] = true;

@@ -64,7 +64,7 @@ impl<'a> Choice<'a> {
         }
         let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or(processor).to_owned();
         let mut choice = Choice { target, options, cpu, usual: architecture.clone(), architecture };
-        choice.usual = choice.features(&FunctionAttributes::default())?;
+        choice.usual = choice.features(&[FunctionAttributes::default()])?;
         Ok(choice)
     }
 
@@ -78,8 +78,25 @@ impl<'a> Choice<'a> {
         set.into_subtarget()
     }
 
-    fn features(&self, function: &FunctionAttributes) -> Result<FeatureSet, Fault> {
+    /// The features of a function. Where a module has one set, that is `-mcpu`'s, or else all that its functions name.
+    fn features_in(&self, module: &Module, function: &FunctionAttributes) -> Result<FeatureSet, Fault> {
+        match self.target.tables.features.per_module {
+            false => self.features(std::slice::from_ref(function)),
+            true if !self.cpu.is_empty() => Ok(self.usual.clone()),
+            true => self.features(&module.attributes),
+        }
+    }
+
+    /// All the features that some functions and the options name.
+    fn features(&self, functions: &[FunctionAttributes]) -> Result<FeatureSet, Fault> {
         let mut set = self.architecture.clone();
+        functions.iter().try_for_each(|function| self.add_features(&mut set, function))?;
+        set.apply(&self.options.features)?;
+        set.add_defaults();
+        Ok(set)
+    }
+
+    fn add_features(&self, set: &mut FeatureSet, function: &FunctionAttributes) -> Result<(), Fault> {
         let cpu = function.cpu.as_deref().unwrap_or(&self.cpu);
         match self.architecture.processors().find(|processor| processor.name == cpu) {
             Some(processor) => set.add(processor),
@@ -90,9 +107,7 @@ impl<'a> Choice<'a> {
                 return Err(Fault::new(format!("this architecture has no processor `{cpu}`; it has: {known}")));
             }
         }
-        set.apply(function.features.as_deref().unwrap_or_default())?;
-        set.apply(&self.options.features)?;
-        Ok(set)
+        set.apply(function.features.as_deref().unwrap_or_default())
     }
 
     /// Makes one subtarget for each distinct set of features in a module.
@@ -110,7 +125,7 @@ impl<'a> Choice<'a> {
             let index = match known.or_else(|| by_text.get(&text).copied()) {
                 Some(index) => index,
                 None => {
-                    let mut set = self.features(attributes).map_err(|fault| fault.within(symbol))?;
+                    let mut set = self.features_in(module, attributes).map_err(|fault| fault.within(symbol))?;
                     set.fit_pointers(&module.pointers)?;
                     let index = sets.iter().position(|(other, _)| *other == set).unwrap_or(sets.len());
                     if index == sets.len() {

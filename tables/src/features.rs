@@ -33,6 +33,10 @@ table_types! {
         pub processors: &'static [Preset],
         /// The names that `-target-abi` takes. The default is the first whose condition holds.
         pub abis: &'static [Preset],
+        /// What is switched on after `-mattr`, where its condition then holds.
+        pub defaults: &'static [Preset],
+        /// Whether all the functions of a module have to have the same processor and features.
+        pub per_module: bool,
         /// Names in `-mattr` that are safe to ignore. A final `*` matches any ending.
         pub ignored: &'static [&'static str],
         /// Names in `-mattr` that keep the allocator from using a register.
@@ -80,6 +84,8 @@ impl Features {
         platforms: &[],
         processors: &[],
         abis: &[],
+        defaults: &[],
+        per_module: false,
         ignored: &[],
         reservations: &[],
     };

@@ -135,6 +135,8 @@ table_types! {
         pub guard: Option<Expr>,
         /// The number that is printed, from the value in slot 0, where that is not the value itself.
         pub printed: Option<Expr>,
+        /// If it is printed as all the hexadecimal digits that its range has, what comes before them.
+        pub hexadecimal: Option<&'static str>,
         /// The words that are printed for values, where they have names.
         pub names: &'static [(i64, &'static str)],
         /// Whether it is a block or a label, encoded as the distance from the instruction.

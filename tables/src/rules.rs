@@ -86,6 +86,8 @@ table_types! {
     pub enum AccessExpr {
         /// Those of the root's access with this index, moved by this many bytes.
         Moved(u8, Expr),
+        /// Aligned, in the space of the root's access with this index, and as volatile.
+        Around(u8),
         /// Aligned, in the space with this index and not volatile: for memory that the compiler laid out.
         Own(u8),
     }

@@ -37,6 +37,13 @@ impl Context<'_> {
         self.features.platforms = self.presets("platform")?;
         self.features.processors = self.presets("processor")?;
         self.features.abis = self.presets("abi")?;
+        self.features.defaults = self.defaults()?;
+        if let Some(decl) = self.description.latest("features")? {
+            if !decl.takes(&[])?.single()?.is("per_module") {
+                return Err(decl.malformed("features per_module;").into());
+            }
+            self.features.per_module = true;
+        }
         let mut requirements = Vec::new();
         for decl in self.description.all("require") {
             requirements.extend(errors.report(self.requirement(decl)));
@@ -84,6 +91,14 @@ impl Context<'_> {
             }
         }
         Ok(leak_all(presets))
+    }
+
+    fn defaults(&self) -> Result<&'static [Preset]> {
+        let preset = |decl: &Decl| {
+            let when = self.export(self.when(decl.takes(&[Part::Condition])?)?);
+            Ok(Preset { name: "", when, features: leak_all(self.feature_list(decl.some()?)?) })
+        };
+        self.description.all("default").map(preset).collect::<Result<Vec<_>>>().map(leak_all)
     }
 
     fn requirement(&self, decl: &Decl) -> Result<(Bdd, &'static str)> {

@@ -21,8 +21,20 @@ pub use numbers::{binary, choose, unary};
 pub use types::type_name;
 
 /// The top-level keywords that the context reads.
-pub const KEYWORDS: &[&str] =
-    &["feature", "require", "architecture", "platform", "processor", "abi", "ignore", "endian", "space", "layout"];
+pub const KEYWORDS: &[&str] = &[
+    "feature",
+    "features",
+    "default",
+    "require",
+    "architecture",
+    "platform",
+    "processor",
+    "abi",
+    "ignore",
+    "endian",
+    "space",
+    "layout",
+];
 
 /// A value that depends on the features: choices whose conditions exclude each other and cover all valid features.
 pub type Variants<T> = Vec<(Bdd, T)>;

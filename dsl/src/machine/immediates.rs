@@ -53,12 +53,23 @@ impl Immediates {
 }
 
 fn plain(name: &'static str, min: i64, max: i64) -> Immediate {
-    Immediate { name, min, max, step: 1, guard: None, printed: None, names: &[], is_target: false, relocations: &[] }
+    Immediate {
+        name,
+        min,
+        max,
+        step: 1,
+        guard: None,
+        printed: None,
+        hexadecimal: None,
+        names: &[],
+        is_target: false,
+        relocations: &[],
+    }
 }
 
 fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Result<Immediate> {
     decl.takes(&[Part::Values, Part::Clauses, Part::Condition])?;
-    decl.only(&["step", "only", "printed", "names", "target", "relocations"])?;
+    decl.only(&["step", "only", "printed", "hexadecimal", "names", "target", "relocations"])?;
     let (min, max) = range(cx, decl.value()?)?;
     let mut immediate = Immediate { is_target: decl.flag("target")?, ..plain(name.text, min, max) };
     if let Some(step) = decl.setting("step")? {
@@ -74,6 +85,7 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
         immediate.guard = Some(immediate.guard.map_or(guard, |earlier| binary(Binary::Both, earlier, guard)));
     }
     immediate.printed = decl.setting("printed")?.map(|printed| cx.number(printed, &ValueScope)).transpose()?;
+    immediate.hexadecimal = decl.setting("hexadecimal")?.map(|prefix| cx.string(prefix)).transpose()?;
     if let Some(clause) = decl.optional("names")? {
         let pairs = clause.takes(&[Part::Values])?.pairs()?.into_iter().map(|(word, value)| {
             let (word, number) = (word.string().or_else(|_| word.name().map(|name| name.text))?, cx.integer(value)?);
@@ -147,11 +159,13 @@ struct Bounds {
 impl Bounds {
     const ANY: Bounds = Bounds { min: i128::MIN, max: i128::MAX, zeros: 0 };
 
+    const SLOT: Bounds = Bounds { min: i64::MIN as i128, max: i64::MAX as i128, zeros: 0 };
+
     fn of(number: &Number, kind_of: &dyn Fn(Slot) -> Option<Immediate>) -> Bounds {
         let of = |number| Bounds::of(number, kind_of);
         match *number {
             Number::Literal(value) => Bounds { min: value, max: value, zeros: value.trailing_zeros() },
-            Number::Value(slot) => kind_of(slot).map_or(Bounds::ANY, |kind| Bounds {
+            Number::Value(slot) => kind_of(slot).map_or(Bounds::SLOT, |kind| Bounds {
                 min: kind.min.into(),
                 max: kind.max.into(),
                 zeros: kind.step.trailing_zeros(),

@@ -11,7 +11,7 @@ use crate::{Code, Diagnostic, Result, intern};
 /// The clauses that replace inherited ones. The others add to them.
 const OVERRIDING: &[&str] =
     &["asm", "mnemonic", "encoding", "size", "expands", "unselected", "unmasked", "extracts", "gathers"];
-const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "raw"];
+const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "choose", "raw"];
 
 /// The instruction classes of a description.
 pub(super) struct Classes<'a> {

@@ -85,7 +85,16 @@ impl Machine {
         let (does, unselected) = (decl.all("does").cloned().collect(), decl.flag("unselected")?);
         let raw = decl.all("raw").map(|clause| clause.takes(&[])?.some()).collect::<Result<Vec<_>>>()?;
         let raw = raw.into_iter().flatten().map(Expr::name).collect::<Result<_>>()?;
-        Ok(Def { name, layer: decl.layer, when, info, does, unselected, raw })
+        let mut chosen = vec![];
+        for clause in decl.all("choose") {
+            for (input, value) in clause.takes(&[Part::Values])?.pairs()? {
+                if !operands.iter().any(|operand| input.is(operand.name) && operand.class.is_none()) {
+                    return Err(input.expected("an input that is an immediate"));
+                }
+                chosen.push((input.name()?, value.clone()));
+            }
+        }
+        Ok(Def { name, layer: decl.layer, when, info, does, chosen, unselected, raw })
     }
 
     /// Whether an operand can be only one thing.
@@ -111,6 +120,11 @@ impl Machine {
             for (name, kind) in list.iter().map(Expr::typed).collect::<Result<Vec<_>>>()? {
                 let mut operand = OperandInfo { name: name.text, role, class: None, immediate: None };
                 self.add_kind(&mut operand, kind)?;
+                if let Some(literals) = operand.class.and_then(|class| self.registers.literals(class))
+                    && role == Role::Use
+                {
+                    operand.immediate.get_or_insert(self.immediates.get(literals)?);
+                }
                 declared.push((name, operand));
             }
         }
@@ -172,7 +186,16 @@ fn built_in(cx: &Context, opcode: Opcode, name: &'static str) -> Def {
     let control = if opcode == Opcode::DIVERGE { Control::Branches } else { Control::Continues };
     let (info, name) =
         (Instruction { name, effect, control, ..Instruction::BLANK }, Name { text: name, span: cx.description.span() });
-    Def { name, layer: Layer::PRELUDE, when: Bdd::TRUE, info, does: Vec::new(), unselected: true, raw: Vec::new() }
+    Def {
+        name,
+        layer: Layer::PRELUDE,
+        when: Bdd::TRUE,
+        info,
+        does: Vec::new(),
+        chosen: Vec::new(),
+        unselected: true,
+        raw: Vec::new(),
+    }
 }
 
 /// The clause if its condition holds wherever its instruction exists, and nothing if it never does.

@@ -16,7 +16,7 @@ use girih_tables::{Instruction, Opcode, RelocationId};
 
 use crate::bdd::Bdd;
 use crate::context::Context;
-use crate::syntax::{Decl, Layer, Name};
+use crate::syntax::{Decl, Expr, Layer, Name};
 use crate::{Diagnostics, Result};
 
 pub use conventions::conventions;
@@ -53,6 +53,8 @@ pub struct Def {
     pub info: Instruction,
     /// Its `does` clauses.
     pub does: Vec<Decl>,
+    /// The inputs that its patterns compute from the node that they select.
+    pub chosen: Vec<(Name, Expr)>,
     /// Whether its meaning is not a selection pattern.
     pub unselected: bool,
     /// The inputs that it reads without a look at their padding.

@@ -26,6 +26,8 @@ pub struct Registers {
     pub legal: Vec<(Bdd, Type, Span)>,
     /// The `-mattr` flags that reserve a register.
     pub reservations: Vec<(&'static str, Register)>,
+    /// The subclasses whose inputs may also be literals, and the name of the kind of immediate that those are.
+    literals: Vec<(ClassId, Name)>,
     /// By register: the name that it was declared with, and when it is reserved.
     declared: Vec<(&'static str, Bdd)>,
     register_names: Names<u16>,
@@ -39,6 +41,7 @@ impl Registers {
             classes: Vec::new(),
             legal: Vec::new(),
             reservations: Vec::new(),
+            literals: Vec::new(),
             declared: Vec::new(),
             register_names: Names::new("register"),
             class_names: Names::new("register class"),
@@ -111,8 +114,21 @@ impl Registers {
 
     /// Whether every register of one class is in another.
     pub fn is_within(&self, narrow: ClassId, wide: ClassId) -> bool {
-        let (members, others) = (self.classes[narrow.index()].members, self.classes[wide.index()].members);
-        narrow == wide || (!members.is_empty() && members.iter().all(|member| others.contains(member)))
+        let (narrow, wide) = (&self.classes[narrow.index()], &self.classes[wide.index()]);
+        match narrow.members {
+            [] => narrow.root == wide.root,
+            members => members.iter().all(|member| wide.members.contains(member)),
+        }
+    }
+
+    /// Whether a class is never allocated.
+    pub fn is_virtual(&self, class: ClassId) -> bool {
+        self.classes[class.index()].virtual_prefix.is_some()
+    }
+
+    /// The name of the kind of immediate that may stand for an input of a class.
+    pub(super) fn literals(&self, class: ClassId) -> Option<Name> {
+        self.literals.iter().find(|(known, _)| *known == class).map(|&(_, kind)| kind)
     }
 
     /// Where a type is legal.
@@ -129,6 +145,9 @@ impl Registers {
         let (name, when) = (name.name()?, cx.when(decl)?);
         let (mut class, mut members) = match annotation[..] {
             _ if decl.keyword.text == "registers" => self.root(cx, decl, name, &annotation)?,
+            [_, ..] if decl.values.is_empty() && decl.optional("holds")?.is_some() => {
+                (self.virtual_subclass(cx, decl, &annotation)?, Vec::new())
+            }
             [parent] if !decl.only(CLASS)?.values.is_empty() => {
                 let parent = self.classes[self.class(parent.name()?)?.index()];
                 let chosen = self.among(&decl.values, (parent.name, parent.members), decl.span)?;
@@ -150,6 +169,28 @@ impl Registers {
         self.class_names.add(name)?;
         self.classes.push(RegisterClass { name: name.text, members: leak_all(members), ..class });
         Ok(())
+    }
+
+    /// The registers of some virtual classes that hold particular types. An output is of the first class.
+    fn virtual_subclass(&mut self, cx: &Context, decl: &Decl, parents: &[&Expr]) -> Result<RegisterClass> {
+        decl.only(&["holds", "literals"])?;
+        let parent = |name: &&Expr| match self.class(name.name()?)? {
+            class if self.is_virtual(class) => Ok(self.classes[class.index()]),
+            _ => Err(name.expected("a virtual class")),
+        };
+        let parents = parents.iter().map(parent).collect::<Result<Vec<_>>>()?;
+        let held = || parents.iter().flat_map(|class| class.types).filter_map(|&ty| cx.type_variants(ty)).flatten();
+        let types = decl.required("holds")?.takes(&[])?.some()?;
+        for ty in types {
+            if !cx.types_of(ty)?.iter().all(|&(_, wanted)| held().any(|(_, ty)| ty == wanted)) {
+                return Err(ty.expected("a type that its parent holds"));
+            }
+        }
+        if let Some(kind) = decl.setting("literals")? {
+            self.literals.push((ClassId(self.classes.len() as u8), kind.name()?));
+        }
+        let types = types.iter().map(|ty| cx.ty(ty, &())).collect::<Result<Vec<_>>>()?;
+        Ok(RegisterClass { types: leak_all(types), ..parents[0] })
     }
 
     /// A class that makes types legal, and its members.

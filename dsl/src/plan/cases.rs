@@ -173,7 +173,7 @@ impl World<'_> {
         let decl = self.universe.op(key.op);
         for index in 0..usize::from(decl.info.accesses) {
             key.spaces[index] = match accesses.get(index) {
-                Some(&AccessExpr::Moved(from, _)) => self.key.spaces[usize::from(from)],
+                Some(&AccessExpr::Moved(from, _) | &AccessExpr::Around(from)) => self.key.spaces[usize::from(from)],
                 Some(&AccessExpr::Own(space)) => space,
                 None => self.choose(self.universe.book.spaces.len()) as u8,
             };
@@ -185,7 +185,7 @@ impl World<'_> {
         let bits = self.bits(memory);
         let known = match accesses.first() {
             _ if bits.max <= 8 => Some(true),
-            Some(AccessExpr::Own(_)) => Some(true),
+            Some(AccessExpr::Own(_) | AccessExpr::Around(_)) => Some(true),
             Some(AccessExpr::Moved(0, Expr::Literal(0))) if self.op().has_memory_type() => {
                 let before = self.shape(&self.op().info.memory);
                 let before = self.bits(before);

@@ -68,10 +68,13 @@ impl Reader<'_> {
     /// The instruction on its own inputs, as a pattern would write it.
     fn application(&self, def: &Def, inputs: &[OperandInfo], meaning: &Expr) -> Result<Expr> {
         let operands = inputs.iter().map(|input| match mentions(meaning, input.name) {
+            0 if let Some((_, value)) = def.chosen.iter().find(|(name, _)| name.text == input.name) => {
+                Ok(value.clone())
+            }
             0 if Kind::of(self.machine, input).target => Ok(Name { text: "taken", span: meaning.span }.into()),
             0 => {
                 Err(Diagnostic::new(Code::Operand, meaning.span, format!("this does not say what `{}` is", input.name))
-                    .help("mark the instruction `unselected`, and choose the operand in a `pattern`"))
+                    .help("`choose` it, or mark the instruction `unselected` and write a `pattern`"))
             }
             _ => Ok(Name { text: input.name, span: meaning.span }.into()),
         });
@@ -148,6 +151,7 @@ fn nodes(expr: &Expr) -> Vec<(&Head, &[Expr])> {
         .collect()
 }
 
-fn mentions(expr: &Expr, name: &str) -> usize {
+/// How many times an expression has a name.
+pub(super) fn mentions(expr: &Expr, name: &str) -> usize {
     parts(expr).into_iter().filter(|part| part.is(name)).count()
 }

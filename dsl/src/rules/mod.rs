@@ -128,8 +128,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The types of the values that live in a class.
     fn types_of(&self, class: ClassId) -> &'static [TypeExpr] {
-        let classes = &self.machine.registers.classes;
-        classes[classes[class.index()].root.index()].types
+        self.machine.registers.classes[class.index()].types
     }
 
     fn rule(&self, kind: RuleKind, decl: &Decl) -> Result<Vec<Rule>> {

@@ -6,7 +6,7 @@ use super::form::{Bracket, NO_TYPE, Need, OpDecl};
 use super::instance::Instance;
 use super::names::{Binding, Env, Names, Value, check_count};
 use super::right::Builder;
-use crate::syntax::{Expr, Head};
+use crate::syntax::{Expr, ExprKind, Head, Name};
 use crate::{Code, Diagnostic, Result, Span, leak, leak_all};
 
 /// What is known of one type variable, and whether that is a guess.
@@ -45,7 +45,9 @@ impl Builder<'_> {
                 Parameter::Value(ty) => self.value(operand, env, Some(instance.ty(ty)))?.slot,
                 Parameter::Address => {
                     let pointer = match addressed.next() {
-                        Some(&AccessExpr::Moved(index, _)) => self.pointers.get(usize::from(index)).copied(),
+                        Some(&AccessExpr::Moved(index, _) | &AccessExpr::Around(index)) => {
+                            self.pointers.get(usize::from(index)).copied()
+                        }
                         Some(&AccessExpr::Own(space)) => Some(self.cx.spaces[usize::from(space)].pointer),
                         None => Some(self.cx.spaces[0].pointer),
                     };
@@ -127,6 +129,12 @@ impl Builder<'_> {
     }
 
     fn access(&self, expr: &Expr, env: &Env) -> Result<AccessExpr> {
+        if let ExprKind::Call(Head { name: Name { text: "around", .. }, .. }, arguments) = &expr.kind
+            && let [access] = &arguments[..]
+            && let Some(&Binding::Access { slot: 0, index, .. }) = env.lookup(access)
+        {
+            return Ok(AccessExpr::Around(index));
+        }
         match (env.lookup(expr), expr.name().ok().and_then(|name| self.cx.space_of_access(name.text))) {
             (Some(Binding::Deferred(expr, env)), _) => return self.access(expr, env),
             (None, Some(space)) => return Ok(AccessExpr::Own(space)),

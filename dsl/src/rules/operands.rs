@@ -28,7 +28,9 @@ impl<'a> Matcher<'a> {
 
     pub(super) fn operand(&mut self, expr: &Expr, value: Value) -> Result<()> {
         let class = self.input(expr).and_then(|input| input.class);
-        if let Some((name, kind)) = self.named_immediate(expr)
+        // Nothing limits the literals of a virtual instruction, so the selector puts in each one that fits.
+        let is_virtual = class.is_some_and(|class| self.reader.machine.registers.is_virtual(class));
+        if let Some((name, kind)) = self.named_immediate(expr).filter(|_| !is_virtual)
             && (class.is_none() || self.variations.choose(Variation::Immediate(value.slot), 2) == 1)
         {
             self.within(value.slot, &kind, expr.span);

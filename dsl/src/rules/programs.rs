@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 
-use girih_tables::{ClassId, Expr as Number, Query, Register, RegisterClass, Role, Slot, Type, TypeExpr, TypeKind};
+use girih_tables::{
+    Binary, ClassId, Expr as Number, Query, Register, RegisterClass, Role, Slot, Type, TypeExpr, TypeKind,
+};
 
-use super::does::Statement;
+use super::does::{Statement, mentions};
 use super::form::{Arm, Body, Bracket, FALSE, NO_TYPE, Obligation, OpDecl, RuleKind, TRUE, both, conjuncts, walk};
 use super::instance::Instance;
 use super::left::Left;
@@ -81,7 +83,11 @@ impl Reader<'_> {
         let mut left = Left::empty();
         let (inputs, outputs) = self.ports(def, statement, choices, &mut left)?;
         let mut meaning = statement.meaning.clone();
-        let closer = Closer { reader: self, state: RefCell::new((&mut left, choices, vec![])) };
+        let closer = Closer {
+            reader: self,
+            conditions: &statement.decl.conditions,
+            state: RefCell::new((&mut left, choices, vec![])),
+        };
         closer.expr(&mut meaning)?;
         let accesses = closer.state.into_inner().2;
 
@@ -89,6 +95,12 @@ impl Reader<'_> {
         let env = left.env.with("self", Binding::Matched(Value { slot: 0, ty: NO_TYPE }));
         for written in &statement.decl.conditions {
             condition = both(condition, decide(self.cx.number(written, &Names::new(self.words, &env))?, &accesses));
+        }
+        for (input, value) in def.chosen.iter().filter(|(_, value)| is_space(value)) {
+            let names = Names::new(self.words, &env);
+            let slot = def.info.operands.iter().position(|operand| operand.name == input.text).unwrap_or_default();
+            let space = decide(self.cx.number(value, &names)?, &accesses);
+            condition = both(condition, binary(Binary::Eq, Number::Value(slot as Slot), space));
         }
         let mut asks_about_nodes = false;
         walk(&condition, &mut |part| asks_about_nodes |= matches!(part, Number::Query(..) | Number::Native(..)));
@@ -167,6 +179,7 @@ impl Reader<'_> {
 /// Gives a value to each attribute and access that a `does` leaves open.
 struct Closer<'a> {
     reader: &'a Reader<'a>,
+    conditions: &'a [Expr],
     state: RefCell<(&'a mut Left, &'a mut Replay<Open>, Vec<Access>)>,
 }
 
@@ -180,7 +193,10 @@ impl Closer<'_> {
                     return Name { text: values[values.len() - 1], span };
                 }
                 if !values.contains(&text) && left.env.get(text).is_none() {
-                    let value = Number::Literal(choices.choose(Open::Attribute(text), values.len()) as i128);
+                    // Readings that no condition tells apart would be merged anyway.
+                    let options =
+                        if self.conditions.iter().any(|it| mentions(it, text) > 0) { values.len() } else { 1 };
+                    let value = Number::Literal(choices.choose(Open::Attribute(text), options) as i128);
                     left.env = left.env.with(text, Binding::Attribute(value, values));
                 }
                 Name { text, span }
@@ -222,6 +238,11 @@ impl Rewriter for Closer<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether an expression is `space(m)`. An input that is chosen so tells which memory the instruction reaches.
+fn is_space(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Call(head, _) if head.name.text == "space")
 }
 
 /// A condition with all that it asks about accesses answered.

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use girih_tables::{ClassId, Expr as Number, Op, OperandInfo, Source, TypeExpr};
 
-use super::Reader;
-use super::form::{Arm, Body, Obligation, either};
+use super::form::{Arm, Body, FALSE, Obligation, both, either};
 use super::left::Left;
 use super::names::{Binding, Names, Value};
+use super::{Reader, any_of};
 use crate::context::{Context, Scope};
 use crate::machine::{Host, Kind, Sequence, Slots};
 use crate::syntax::{Expr, ExprKind, count};
@@ -26,6 +26,7 @@ impl Reader<'_> {
         let (nodes, slots) = (Nodes { reader: self, left, obligations: RefCell::default() }, Slots::default());
         let types = self.words.decl(left.op).info.results;
         let mut sequence = Sequence::new(self.cx, self.machine, &slots).within(&nodes);
+        let mut same_registers = None;
         let outputs = match (right.name(), left.env.lookup(right)) {
             (
                 _,
@@ -34,7 +35,11 @@ impl Reader<'_> {
                     | &Binding::Constant(Value { slot: slot @ 1.., ty }),
                 ),
             ) => {
-                nodes.oblige(ty, types, right.span);
+                if left.op == Op::BITCAST {
+                    same_registers = Some(self.share_a_class(ty, types[0]));
+                } else {
+                    nodes.oblige(ty, types, right.span);
+                }
                 vec![Source::Slot(slot)]
             }
             (Ok(name), _) => vec![Source::Register(self.machine.registers.register(name)?)],
@@ -64,8 +69,16 @@ impl Reader<'_> {
         });
         let conditions =
             [self.cx.holds(assembled.when)].into_iter().chain(assembled.guards).chain(materialized).chain(banks);
-        let guards = conditions.flat_map(|condition| left.guards_for(condition, right.span)).collect();
+        let guards =
+            conditions.chain(same_registers).flat_map(|condition| left.guards_for(condition, right.span)).collect();
         Ok(Arm { span: right.span, guards, needs: vec![], obligations: nodes.obligations.into_inner(), body })
+    }
+
+    /// The condition that some class holds both of two types, so that a register of one is a register of the other.
+    fn share_a_class(&self, x: TypeExpr, y: TypeExpr) -> Number {
+        let classes = (0..).map(ClassId).zip(&self.machine.registers.classes);
+        let roots = classes.filter(|(id, class)| class.root == *id && class.types.len() > 1);
+        roots.map(|(_, class)| both(any_of(x, class.types), any_of(y, class.types))).fold(FALSE, either)
     }
 }
 

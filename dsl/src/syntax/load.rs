@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::ast::{Decl, Description, Layer};
 use super::expand::expand;
+use super::intrinsic::spell_out;
 use super::parse::{Item, Parser};
 use super::read::Part;
 use crate::source::{FileId, Sources, Span};
@@ -65,7 +66,7 @@ pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagn
         let loaded = loader.file(path, text, None);
         items.extend(errors.report(loaded).into_iter().flatten());
     }
-    Ok(Description { start, ..expand(errors.finish(items)?)? })
+    spell_out(Description { start, ..expand(errors.finish(items)?)? })
 }
 
 struct Loader<'a> {

@@ -2,6 +2,7 @@
 
 mod ast;
 mod expand;
+mod intrinsic;
 mod load;
 mod parse;
 mod parse_expr;
@@ -14,4 +15,4 @@ pub use read::{Part, count};
 pub use substitute::Rewriter;
 
 /// The keywords that the front end handles itself.
-pub const KEYWORDS: &[&str] = &["include", "foreach", "let", "fn"];
+pub const KEYWORDS: &[&str] = &["include", "intrinsic", "foreach", "let", "fn"];

@@ -8,6 +8,8 @@ use crate::ir::{Access, Flags, Node, Value};
 
 /// The flags that go with an access to each node that takes it over.
 const OF_ACCESSES: Flags = Flags(0).with(Flag::Volatile).with(Flag::Invariant);
+/// The flags that allow a float op some freedom, and that hold of each of its lanes.
+const PERMISSIONS: Flags = Flags(0).with(Flag::Contract).with(Flag::Approximate).with(Flag::Reciprocal);
 
 impl Builder<'_> {
     /// Runs a rewrite whose slots begin at `base` and already hold what it matched.
@@ -107,9 +109,12 @@ impl Builder<'_> {
         }
         for (access, expr) in node.accesses.iter_mut().zip(make.accesses) {
             *access = access_of(expr, node.memory, root, &matcher, slots);
-            if matches!(expr, AccessExpr::Moved(..)) {
+            if !matches!(expr, AccessExpr::Own(_)) {
                 node.flags.0 |= root.flags.0 & OF_ACCESSES.0;
             }
+        }
+        if make.op == root.op {
+            node.flags.0 |= root.flags.0 & PERMISSIONS.0;
         }
         let (mut few, many);
         let operands: &[Value] = if make.operands.len() <= 3 {
@@ -138,6 +143,9 @@ impl Builder<'_> {
 fn access_of(expr: &AccessExpr, memory: Type, root: &Node, matcher: &Matcher, slots: &[Value]) -> Access {
     match *expr {
         AccessExpr::Own(space) => Access { space, ..Access::natural(memory) },
+        AccessExpr::Around(index) => {
+            Access { space: root.accesses[usize::from(index)].space, ..Access::natural(memory) }
+        }
         AccessExpr::Moved(index, ref offset) => {
             let access = root.accesses[usize::from(index)];
             let kept = matcher.number(offset, slots).trailing_zeros().min(access.align_log2.into());

@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use girih_tables::{
-    ClassId, Emit, Expr, Instruction, MAX_SLOTS, Op, Opcode, Pattern, Register, Role, Source, Type, TypeExpr,
+    ClassId, Emit, Expr, Instruction, MAX_SLOTS, Op, Opcode, OperandInfo, Pattern, Register, Role, Source, Type,
+    TypeExpr,
 };
 use smallvec::SmallVec;
 
@@ -180,6 +181,9 @@ impl Selection<'_> {
             Source::Slot(slot) if node_in(slot).op == Op::SLOT && is_base() => {
                 return Operand::Slot(StackSlot::from_u32(node_in(slot).payload()));
             }
+            Source::Slot(slot) if info.immediate.is_some() && self.is_literal(info, node_in(slot)) => {
+                return Operand::Immediate(node_in(slot).number());
+            }
             _ => {}
         }
         let class = info.class.expect("the checker lets a value stand only where a register may");
@@ -205,6 +209,14 @@ impl Selection<'_> {
             },
         };
         Operand::Virtual { vreg, role: info.role, constraint: Constraint::Class(class) }
+    }
+
+    /// Whether a node is a constant that can stand in place of a register that is never allocated.
+    fn is_literal(&self, operand: &OperandInfo, node: &Node) -> bool {
+        let holds = |condition| self.subtarget.holds(condition);
+        node.op == Op::CONST
+            && operand.class.is_some_and(|class| self.tables.class(class).virtual_prefix.is_some())
+            && operand.immediate.is_some_and(|id| self.tables.immediates[id.index()].accepts(node.number(), holds))
     }
 
     #[inline(always)]

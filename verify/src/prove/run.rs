@@ -267,6 +267,10 @@ impl<'a> Run<'a> {
         for access in make.accesses {
             let (index, offset) = match access {
                 AccessExpr::Moved(index, offset) => (index, offset),
+                &AccessExpr::Around(index) => {
+                    accesses.push(Access { space: frame.nodes[&0].accesses[usize::from(index)].space, ..Access::OWN });
+                    continue;
+                }
                 &AccessExpr::Own(space) => {
                     accesses.push(Access { space, ..Access::OWN });
                     continue;

@@ -127,6 +127,12 @@ pub(crate) trait Spell {
         match (immediate.names.iter().find(|(named, _)| *named == number), &immediate.printed) {
             (Some((_, name)), _) => self.put(name),
             (None, Some(printed)) => self.number(subtarget.evaluate(printed, |_| number) as i64),
+            (None, None) if let Some(prefix) = immediate.hexadecimal => {
+                let digits = (u64::BITS - immediate.max.abs_diff(immediate.min).leading_zeros()).div_ceil(4);
+                let digit = |index| b"0123456789ABCDEF"[(number >> (4 * index) & 15) as usize];
+                self.put(prefix).buffer().extend((0..digits).rev().map(digit));
+                self
+            }
             (None, None) => self.number(number),
         }
     }

@@ -133,6 +133,7 @@ impl Recorder<'_> {
         let access = |access: &AccessExpr| match *access {
             AccessExpr::Moved(index, Expr::Literal(0)) => activation.accesses[usize::from(index)],
             AccessExpr::Moved(index, _) => Access { aligned: false, ..activation.accesses[usize::from(index)] },
+            AccessExpr::Around(index) => Access { aligned: true, ..activation.accesses[usize::from(index)] },
             AccessExpr::Own(space) => Access { space, ..OWN },
         };
         let accesses: SmallVec<[Access; 2]> = node.accesses.iter().map(access).collect();
