@@ -7,7 +7,7 @@ use girih_runtime::asm::is_object_for;
 use girih_tables::{DataForm, Elf, Expr, ImmediateId, RelocationId};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use object::{
-    File, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags,
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionFlags,
     SectionIndex, SymbolIndex, SymbolKind, SymbolSection,
 };
 use rustc_hash::FxHashMap;
@@ -16,6 +16,9 @@ use super::Simulator;
 use super::fault::{Fault, FaultKind, Result};
 use super::memory::{Memory, Permission};
 use crate::word::{Bits, Word};
+
+/// The alignment of the origin of a linked file.
+const PAGE: u64 = 1 << 16;
 
 /// The names in a loaded program.
 #[derive(Debug, Default)]
@@ -87,13 +90,19 @@ pub fn load(simulator: &Simulator, bytes: &[u8], memory: &mut Memory) -> Result<
     if !is_object_for(simulator.subtarget, bytes) {
         return Err(FaultKind::Input.because("the object is for another architecture"));
     }
-    if file.kind() != ObjectKind::Relocatable {
+    // A kernel's code object is linked alone, but any other file needs the libraries that it was linked against.
+    let is_linked = file.kind() != ObjectKind::Relocatable;
+    if is_linked && !simulator.has_grids() {
         return Err(FaultKind::Input.because("the file has been linked; pass an object"));
     }
     let (symbols, got, values) = Default::default();
     let mut loader = Loader { simulator, elf, memory, symbols, got, values };
-    let sections = loader.sections(&file)?;
-    let addresses = loader.addresses(&file, &sections)?;
+    let origin = is_linked.then(|| loader.memory.top().next_multiple_of(PAGE));
+    let sections = loader.sections(&file, origin)?;
+    let addresses = loader.addresses(&file, &sections, origin)?;
+    if let Some(origin) = origin {
+        return loader.relocate_linked(&file, origin).map(|()| loader.symbols);
+    }
 
     let mut sites = vec![];
     for (section, &base) in file.sections().filter_map(|it| sections.get(&it.index()).map(|base| (it, base))) {
@@ -125,8 +134,8 @@ pub fn load(simulator: &Simulator, bytes: &[u8], memory: &mut Memory) -> Result<
 }
 
 impl Loader<'_> {
-    /// Places the sections that a program has in memory.
-    fn sections(&mut self, file: &File) -> Result<FxHashMap<SectionIndex, u64>> {
+    /// Places the sections that a program has in memory. Those of a linked file keep their distances from its origin.
+    fn sections(&mut self, file: &File, origin: Option<u64>) -> Result<FxHashMap<SectionIndex, u64>> {
         let mut bases = FxHashMap::default();
         for section in file.sections() {
             let SectionFlags::Elf { sh_flags } = section.flags() else { continue };
@@ -137,6 +146,7 @@ impl Loader<'_> {
                 _ if has(SHF_WRITE) => Permission::Write,
                 _ => Permission::Read,
             };
+            origin.map_or(Ok(()), |origin| self.memory.skip_to(origin.saturating_add(section.address())))?;
             let base = self.memory.zeros(section.size(), section.align(), permission)?;
             let data = section.data().map_err(malformed)?;
             self.memory.patch(base, data.len() as u64)?.copy_from_slice(data);
@@ -148,12 +158,12 @@ impl Loader<'_> {
         Ok(bases)
     }
 
-    fn addresses(&mut self, file: &File, bases: &FxHashMap<SectionIndex, u64>) -> Result<FxHashMap<SymbolIndex, u64>> {
+    fn addresses(&mut self, file: &File, bases: &FxHashMap<SectionIndex, u64>, origin: Option<u64>) -> Result<FxHashMap<SymbolIndex, u64>> {
         let (mut addresses, private) = (FxHashMap::default(), self.simulator.tables.object.assembly.private_prefix);
         for symbol in file.symbols() {
             let name = String::from_utf8_lossy(symbol.name_bytes().map_err(malformed)?).into_owned();
             let address = match symbol.section() {
-                SymbolSection::Section(section) => bases.get(&section).unwrap_or(&0).wrapping_add(symbol.address()),
+                SymbolSection::Section(section) => origin.or(bases.get(&section).copied()).unwrap_or(0).wrapping_add(symbol.address()),
                 SymbolSection::Common => self.memory.zeros(
                     symbol.size(),
                     symbol.size().clamp(1, 4096).next_power_of_two(),
@@ -177,6 +187,27 @@ impl Loader<'_> {
         }
         self.symbols.sort();
         Ok(addresses)
+    }
+
+    /// What a linker leaves to the loader is addresses: a symbol's, or else the origin, and an addend.
+    fn relocate_linked(&mut self, file: &File, origin: u64) -> Result<()> {
+        let size = self.simulator.subtarget.pointer(0).bytes() as u8;
+        for (offset, relocation) in file.dynamic_relocations().into_iter().flatten() {
+            let distance = match (relocation.target(), file.dynamic_symbol_table()) {
+                (RelocationTarget::Symbol(index), Some(table)) => {
+                    let symbol = table.symbol_by_index(index).map_err(malformed)?;
+                    if symbol.is_undefined() {
+                        let name = symbol.name().map_err(malformed)?.escape_debug();
+                        return Err(FaultKind::NoMeaning.because(format!("the program does not define `{name}`")));
+                    }
+                    symbol.address()
+                }
+                _ => 0,
+            };
+            let address = origin.wrapping_add(distance).wrapping_add_signed(relocation.addend());
+            self.fill_data(Site { place: origin.wrapping_add(offset), address, elf_type: 0 }, DataForm::Absolute, size)?;
+        }
+        Ok(())
     }
 
     /// Applies a relocation, unless it is paired with one that has not been applied.

@@ -79,13 +79,13 @@ impl Memory {
         self.next = self.regions.last().map_or(GAP, |last| last.base + last.bytes.len() as u64 + GAP);
     }
 
-    /// Adds a region at an address, which has to be above every other.
-    pub fn reserve_from(&mut self, address: u64, size: u64) -> Result<()> {
-        if self.next > address {
-            return Err(FaultKind::Limit.because(format!("the variables reach beyond {address:#x}")));
+    /// Makes the next region begin at an address, which has to be beyond every other.
+    pub fn skip_to(&mut self, address: u64) -> Result<()> {
+        if self.regions.last().is_some_and(|last| last.base + last.bytes.len() as u64 > address) {
+            return Err(FaultKind::Limit.because(format!("other objects reach beyond {address:#x}")));
         }
         self.next = address;
-        self.reserve(size, 1, Permission::Write).map(drop)
+        Ok(())
     }
 
     /// Adds a region of zeros.

@@ -26,8 +26,7 @@ impl Kernel {
     /// None, if the target has no convention for kernels.
     pub fn new(subtarget: &Subtarget, seed: u64) -> Option<Kernel> {
         let tables = subtarget.tables;
-        let conventions = tables.conventions.iter().filter(|convention| subtarget.holds(convention.when));
-        let convention = conventions.flat_map(|convention| convention.names).find(|name| name.ends_with("_kernel"))?;
+        let convention = tables.conventions.iter().find(|it| it.is_kernel && subtarget.holds(it.when))?.names.first()?;
         let global = tables.spaces.iter().skip(1).find(|space| space.sharing == Sharing::Device);
         let (global, address_bits) = (global.map_or(0, |space| space.number), subtarget.pointer(0).bits());
         Some(Kernel { convention, global, address_bits, seed })
@@ -45,7 +44,7 @@ impl Kernel {
 
     /// How many lanes run a program.
     pub fn lanes(&self, program: &Program) -> usize {
-        let is_same = self.seed.is_multiple_of(4) && program.fields.iter().filter(|it| it.is_loaded).count() > 0;
+        let is_same = self.seed.is_multiple_of(4) && program.fields.iter().any(|field| field.is_loaded);
         if program.has_variables || is_same { 1 } else { LANES }
     }
 

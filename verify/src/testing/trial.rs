@@ -115,6 +115,13 @@ impl<'a> Trial<'a> {
             {
                 Ok((contrary, usual)) => expected.push((lane, address, usual, contrary)),
                 Err(Stop::Undefined) => continue,
+                Err(Stop::Trap) => {
+                    machine.write(address, &buffer)?;
+                    return match self.simulate(&mut machine, address, 1, inputs) {
+                        Err(fault) if fault.kind == FaultKind::Trap => Ok(Finding::Agreed(1)),
+                        outcome => outcome.map(|()| Finding::Differs("it returns, and should trap".to_owned())),
+                    };
+                }
                 Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
             }
             machine.write(address, &buffer)?;

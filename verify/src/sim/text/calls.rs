@@ -77,7 +77,8 @@ impl Listing {
 impl Kernel for Launch<'_> {
     fn shared_memory(&self, grid: &Grid) -> Result<Memory> {
         let mut memory = self.listing.shared.clone();
-        memory.reserve_from(DYNAMIC_SHARED, grid.shared_bytes.into()).map(|()| memory)
+        memory.skip_to(DYNAMIC_SHARED)?;
+        memory.reserve(grid.shared_bytes.into(), 1, Permission::Write).map(|_| memory)
     }
 
     fn wave(&self, machine: &Machine, index: u32) -> Result<Wave> {

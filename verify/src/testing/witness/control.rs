@@ -19,12 +19,22 @@ no:
 }
 ";
 const VARIADIC: &str = "declare void @llvm.va_start.p0(ptr)
-define i32 @first(i32 %fixed, ...) noinline {
+define TYPE @second(i32 %fixed, ...) noinline {
   %list = alloca ptr
   call void @llvm.va_start.p0(ptr %list)
-  %x = va_arg ptr %list, i32
-  ret i32 %x
+  %first = va_arg ptr %list, i32
+  %x = va_arg ptr %list, TYPE
+  ret TYPE %x
 }
+";
+const COPIED: &str = "  %copy = alloca ptr
+  call void @llvm.va_copy.p0(ptr %copy, ptr %list)
+  %x = va_arg ptr %copy";
+const SAVED: &str = "  %before = call ptr @llvm.stacksave.p0()
+  call void @llvm.stackrestore.p0(ptr %before)
+  %after = call ptr @llvm.stacksave.p0()
+  %same = icmp eq ptr %before, %after
+  %result = zext i1 %same to i32
 ";
 
 impl Writer<'_> {
@@ -81,13 +91,29 @@ impl Writer<'_> {
                 let reach = self.example.attributes[0].map_or(Reach::Absolute, |value| Reach::ALL[usize::from(value)]);
                 return Some(Code { lines: through("@variable"), globals: variable(reach) });
             }
-            Op::VA_START => (
-                format!("  %result = call i32 (i32, ...) @first(i32 0, i32 {})\n", self.input("x", Type::I32).value),
-                VARIADIC,
-            ),
+            Op::VA_START => return Some(self.variadic(Type::I32)),
+            _ if self.op.name == "va_copy" => {
+                let Code { lines, globals } = self.variadic(Type::I32);
+                return Some(Code { lines, globals: globals.replace("  %x = va_arg ptr %list", COPIED) });
+            }
+            Op::STACK_POINTER | Op::SET_STACK_POINTER => {
+                let stack = self.catalog.tables.spaces[usize::from(self.catalog.tables.stack_space())].number;
+                (SAVED.replace("ptr", &format!("ptr addrspace({stack})")).replace(".p0", &format!(".p{stack}")), "")
+            }
+            _ if self.op.name == "set_rounding" => {
+                let set = |mode| format!("  call void @llvm.set.rounding(i32 {mode})\n");
+                (format!("{}  %result = call i32 @llvm.get.rounding()\n{}", set(self.rng.u8(..4)), set(1)), "")
+            }
             _ => return None,
         };
         Some(Code { lines, globals: globals.to_owned() })
+    }
+
+    /// Passes a value as the second variadic argument, and gets it back.
+    pub(super) fn variadic(&mut self, ty: Type) -> Code {
+        let x = self.input("x", ty).value;
+        let lines = format!("  %result = call {ty} (i32, ...) @second(i32 0, i32 1, {ty} {x})\n");
+        Code { lines, globals: VARIADIC.replace("TYPE", &ty.to_string()) }
     }
 }
 

@@ -14,6 +14,8 @@ use super::values;
 const SCOPES: [&str; 6] = ["singlethread", "wavefront", "workgroup", "cluster", "agent", ""];
 /// What a pointer points at if its op does not say.
 const SOME_MEMORY: Type = Type::int(512);
+/// The types on which `va_arg` and a call have to agree.
+const VARIADIC_TYPES: [Type; 5] = [Type::I32, Type::I64, Type::int(128), Type::F64, Type::F128];
 
 /// How a witness gets its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +129,7 @@ impl Writer<'_> {
         };
         match self.example.op {
             Op::ADDRSPACECAST => Some("the machine chooses where each address space lies"),
+            Op::VA_ARG if !VARIADIC_TYPES.contains(&self.example.types[0]) => Some("C has no such variadic argument"),
             _ if self.example.spaces.iter().any(is_out_of_reach) => Some("its address space cannot reach the buffer"),
             _ => None,
         }
@@ -306,6 +309,14 @@ impl Writer<'_> {
                 let rest = "metadata !\"uno\", metadata !\"fpexcept.strict\"";
                 let lines = format!("  %unordered = call {test} {name}({ty} {}, {ty} {}, {rest})\n", x.value, y.value);
                 return Code { lines, globals: format!("declare {test} {name}({ty}, {ty}, metadata, metadata)\n") };
+            }
+            (Op::VA_ARG, _) => return self.variadic(result),
+            // Which lane each addend goes to is open.
+            (_, Spelling::Intrinsic(name)) if self.op.name == "partial_sum" => {
+                let (Code { lines, globals }, lane) = (self.intrinsic(name, operands, results), result.scalar());
+                let sum = format!("  %total = call {lane} @llvm.vector.reduce.add({result} %sums)\n");
+                let first = format!("  %result = insertelement {result} zeroinitializer, {lane} %total, i32 0\n");
+                return Code { lines: lines.replace("%result", "%sums") + &sum + &first, globals };
             }
             (Op::CMPXCHG, Spelling::Instruction(text)) => {
                 format!(

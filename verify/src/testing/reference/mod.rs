@@ -1,5 +1,7 @@
 //! Evaluates LLVM IR as the reader gives it, with no rule of any target in between.
 
+mod machine;
+
 use girih_reader::{Scratch, Source};
 use girih_runtime::Subtarget;
 use girih_runtime::ir::{self, Block, Body, Node, Reference, SymbolId, SymbolKind};
@@ -26,11 +28,13 @@ pub struct Module<'a> {
     symbols: Vec<(Vec<u8>, Option<Body>)>,
 }
 
-/// Why a run proves nothing.
+/// Why a run does not return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// It has undefined behaviour, or is too long.
     Undefined,
+    /// It traps, as the code has to.
+    Trap,
     /// It needs the meaning of this op, and there is none here.
     NoMeaning(&'static str),
 }
@@ -68,6 +72,8 @@ impl<'a> Module<'a> {
             module: self,
             objects: vec![(address, bytes)],
             addresses: vec![],
+            arguments: vec![],
+            rounding: 1,
             steps: 0,
             contrary,
             is_undefined: false,
@@ -92,6 +98,9 @@ struct Run<'a> {
     objects: Vec<(u64, Vec<Lane<Bits>>)>,
     /// The address of each symbol.
     addresses: Vec<u64>,
+    /// The variadic arguments of every call so far, and the mode that `get_rounding` reads.
+    arguments: Vec<Value<Bits>>,
+    rounding: i128,
     steps: u32,
     contrary: bool,
     is_undefined: bool,
@@ -103,6 +112,8 @@ struct Frame<'a> {
     body: &'a Body,
     values: Vec<Option<Value<Bits>>>,
     slots: Vec<u64>,
+    /// Where its variadic arguments begin among those of the run.
+    variadic: usize,
 }
 
 impl Run<'_> {
@@ -128,7 +139,9 @@ impl Run<'_> {
     fn call(&mut self, body: &Body, arguments: &[Value<Bits>], depth: u32) -> Result<Values<Bits>, Stop> {
         let (graph, objects) = (&body.graph, self.objects.len());
         let slots = body.slots.values().map(|slot| self.allocate(slot.size, slot.align_log2)).collect();
-        let mut frame = Frame { body, values: vec![None; graph.nodes.len()], slots };
+        let fixed: usize = body.params_of(&body.signature).iter().map(|param| param.parts.len()).sum();
+        let mut frame = Frame { body, values: vec![None; graph.nodes.len()], slots, variadic: self.arguments.len() };
+        self.arguments.extend(arguments.iter().skip(fixed).cloned());
         let mut block = Block::from_u32(0);
         loop {
             let mut next = None;
@@ -157,7 +170,7 @@ impl Run<'_> {
                         let callee = symbol.and_then(|symbol| self.module.symbols[symbol].1.as_ref());
                         self.call(callee.ok_or(Stop::NoMeaning("call"))?, &operands[1..], depth + 1)?
                     }
-                    _ => self.evaluate(node, &operands)?,
+                    _ => self.evaluate(&frame, node, &operands)?,
                 };
                 for (place, result) in frame.values[value.as_u32() as usize..].iter_mut().zip(results) {
                     *place = Some(result);
@@ -230,12 +243,12 @@ impl Run<'_> {
             // A constant expression, which lies in no block.
             _ => {
                 let operands = self.operands(frame, node)?;
-                self.evaluate(node, &operands)?.pop().ok_or(Stop::Undefined)
+                self.evaluate(frame, node, &operands)?.pop().ok_or(Stop::Undefined)
             }
         }
     }
 
-    fn evaluate(&mut self, node: &Node, operands: &[Value<Bits>]) -> Result<Values<Bits>, Stop> {
+    fn evaluate(&mut self, frame: &Frame, node: &Node, operands: &[Value<Bits>]) -> Result<Values<Bits>, Stop> {
         let value = match (node.op, operands) {
             (Op::VECTOR, _) => Value::new(node.ty, operands.iter().map(|lane| lane.lane().clone())),
             (Op::SHUFFLE, [x, y, indices @ ..]) => {
@@ -261,7 +274,8 @@ impl Run<'_> {
                 let flags: Vec<Flag> = FLAGS.into_iter().filter(|&flag| node.flags.has(flag)).collect();
                 let operation =
                     Operation { op, ty: node.ty, memory: node.memory, attributes: &node.attributes, flags: &flags };
-                return semantics::evaluate(self, &operation, operands).ok_or(Stop::NoMeaning(op.name));
+                let results = semantics::evaluate(self, &operation, operands);
+                return results.map_or_else(|| self.machine_op(op.name, node.ty, operands, frame.variadic), Ok);
             }
         };
         Ok([value].into())
