@@ -7,8 +7,8 @@ use girih_runtime::asm::is_object_for;
 use girih_tables::{DataForm, Elf, Expr, ImmediateId, RelocationId};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 use object::{
-    File, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SectionFlags,
-    SectionIndex, SymbolIndex, SymbolKind, SymbolSection,
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget,
+    SectionFlags, SectionIndex, SymbolIndex, SymbolKind, SymbolSection,
 };
 use rustc_hash::FxHashMap;
 
@@ -158,12 +158,19 @@ impl Loader<'_> {
         Ok(bases)
     }
 
-    fn addresses(&mut self, file: &File, bases: &FxHashMap<SectionIndex, u64>, origin: Option<u64>) -> Result<FxHashMap<SymbolIndex, u64>> {
+    fn addresses(
+        &mut self,
+        file: &File,
+        bases: &FxHashMap<SectionIndex, u64>,
+        origin: Option<u64>,
+    ) -> Result<FxHashMap<SymbolIndex, u64>> {
         let (mut addresses, private) = (FxHashMap::default(), self.simulator.tables.object.assembly.private_prefix);
         for symbol in file.symbols() {
             let name = String::from_utf8_lossy(symbol.name_bytes().map_err(malformed)?).into_owned();
             let address = match symbol.section() {
-                SymbolSection::Section(section) => origin.or(bases.get(&section).copied()).unwrap_or(0).wrapping_add(symbol.address()),
+                SymbolSection::Section(section) => {
+                    origin.or(bases.get(&section).copied()).unwrap_or(0).wrapping_add(symbol.address())
+                }
                 SymbolSection::Common => self.memory.zeros(
                     symbol.size(),
                     symbol.size().clamp(1, 4096).next_power_of_two(),
@@ -205,7 +212,11 @@ impl Loader<'_> {
                 _ => 0,
             };
             let address = origin.wrapping_add(distance).wrapping_add_signed(relocation.addend());
-            self.fill_data(Site { place: origin.wrapping_add(offset), address, elf_type: 0 }, DataForm::Absolute, size)?;
+            self.fill_data(
+                Site { place: origin.wrapping_add(offset), address, elf_type: 0 },
+                DataForm::Absolute,
+                size,
+            )?;
         }
         Ok(())
     }

@@ -26,7 +26,8 @@ impl Kernel {
     /// None, if the target has no convention for kernels.
     pub fn new(subtarget: &Subtarget, seed: u64) -> Option<Kernel> {
         let tables = subtarget.tables;
-        let convention = tables.conventions.iter().find(|it| it.is_kernel && subtarget.holds(it.when))?.names.first()?;
+        let convention =
+            tables.conventions.iter().find(|it| it.is_kernel && subtarget.holds(it.when))?.names.first()?;
         let global = tables.spaces.iter().skip(1).find(|space| space.sharing == Sharing::Device);
         let (global, address_bits) = (global.map_or(0, |space| space.number), subtarget.pointer(0).bits());
         Some(Kernel { convention, global, address_bits, seed })

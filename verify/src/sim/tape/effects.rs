@@ -63,6 +63,7 @@ impl Recorder<'_> {
             (_, "state", [which]) => self.ask(Question::State(constant(which)?), Cell::BITS),
             (_, "set_state", [which, x]) => effect(Effect::SetState(constant(which)?), &[&x.zext(Cell::BITS)]),
             (_, "program_counter", []) => self.ask(Question::ProgramCounter, Cell::BITS),
+            (_, "read_cycles" | "read_time", []) => self.ask(Question::Steps, Cell::BITS),
             (_, "thread_pointer", []) => self.ask(Question::ThreadPointer, Cell::BITS),
 
             (Op::DYNAMIC_ALLOCA, _, [size, alignment]) => effect(Effect::Allocate, &[size, alignment]),

@@ -91,6 +91,7 @@ enum Action {
 enum Question {
     ProgramCounter,
     ThreadPointer,
+    Steps,
     LaneId,
     WaveId,
     ActiveLanes,

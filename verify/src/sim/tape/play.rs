@@ -131,6 +131,7 @@ impl Player<'_, '_> {
         Cell::known(match question {
             Question::ProgramCounter => self.pc,
             Question::ThreadPointer => self.machine.symbols.thread_pointer,
+            Question::Steps => self.machine.steps,
             Question::LaneId => lane as u64,
             Question::WaveId => wave.index.into(),
             Question::ActiveLanes => self.active,

@@ -9,14 +9,28 @@ use crate::word::{Bits, Word};
 
 impl Run<'_> {
     /// The results of such an op. `variadic` is where the running function's further arguments begin.
-    pub(super) fn machine_op(&mut self, name: &'static str, ty: Type, operands: &[Value<Bits>], variadic: usize) -> Result<Values<Bits>, Stop> {
+    pub(super) fn machine_op(
+        &mut self,
+        name: &'static str,
+        ty: Type,
+        operands: &[Value<Bits>],
+        variadic: usize,
+    ) -> Result<Values<Bits>, Stop> {
         let pointer = self.module.subtarget.pointer(0);
         let value = match (name, operands) {
             ("trap" | "debugtrap" | "ubsantrap", _) => return Err(Stop::Trap),
+            ("frame_address" | "caller_address", [depth]) if depth.bits().is_set() => return Err(Stop::Undefined),
             ("signal_unordered" | "clear_cache", _) => return Ok(smallvec![]),
-            ("frame_address" | "caller_address" | "stack_address" | "thread_pointer" | "dynamic_area_offset" | "read_cycles" | "read_time", _) => {
-                Value::of(ty, self.pick(&Bits::truth(true), Freedom::Any, Bits::new(ty.width(), 0)))
-            }
+            (
+                "frame_address"
+                | "caller_address"
+                | "stack_address"
+                | "thread_pointer"
+                | "dynamic_area_offset"
+                | "read_cycles"
+                | "read_time",
+                _,
+            ) => Value::of(ty, self.pick(&Bits::truth(true), Freedom::Any, Bits::new(ty.width(), 0))),
             ("get_rounding", []) => Value::number(ty, self.rounding),
             ("set_rounding", [mode]) => return Ok((self.rounding = mode.bits().to_i128(), smallvec![]).1),
 
@@ -40,7 +54,10 @@ impl Run<'_> {
             ("load_relative", [base, offset]) => {
                 let at = base.bits().add(&offset.bits().sext(ty.width()));
                 self.is_undefined |= !at.to_u64().is_multiple_of(4);
-                Value::splat(ty, self.get(&at, Type::I32).lane().map(|distance| base.bits().add(&distance.sext(ty.width()))))
+                Value::splat(
+                    ty,
+                    self.get(&at, Type::I32).lane().map(|distance| base.bits().add(&distance.sext(ty.width()))),
+                )
             }
             ("memset_pattern", [to, pattern, count, _]) => {
                 let bytes = pattern.ty.bytes();
