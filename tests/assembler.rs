@@ -100,7 +100,11 @@ fn every_instruction_survives_printing_parsing_encoding_and_decoding() {
         let mut samples = vec![];
         for (opcode, instruction) in all().filter(|(_, info)| subtarget.holds(info.when)) {
             seen.insert(opcode);
-            let sample = |_| Decoded { opcode, operands: random_operands(&subtarget, instruction, &mut random).into() };
+            let layout = instruction.plain_layout();
+            let sample = |_| {
+                Decoded::new(&subtarget, opcode, layout, &random_operands(&subtarget, instruction, &mut random))
+                    .unwrap()
+            };
             samples.extend((0..20).map(sample));
         }
         let text: String = samples.iter().map(|sample| sample.text(&subtarget) + "\n").collect();

@@ -63,7 +63,7 @@ pub(crate) fn tables(
     let (timing, launch) = (timing::lower(&cx, &machine)?, launch::lower(&cx, &machine, ops)?);
     let object = object::lower(&cx, &machine)?;
 
-    let Machine { registers, immediates, defs, .. } = machine;
+    let Machine { registers, immediates, defs, shapes, .. } = machine;
     let (big_endian, spaces) = (cx.big_endian, leak_all(cx.spaces.iter().copied()));
     let layouts = cx.layouts()?;
     let listing = cx.listing.take();
@@ -84,6 +84,7 @@ pub(crate) fn tables(
         classes: leak_all(registers.classes),
         immediates: leak_all(immediates.list),
         instructions: leak_all(defs.iter().map(|def| def.info)),
+        shapes: leak_all(shapes),
         conventions,
         frame,
         wave,

@@ -47,6 +47,8 @@ impl Compiled {
         let long = vec![
             LongTable::new("OPS", "OpInfo", tables.ops),
             LongTable::new("INSTRUCTIONS", "Instruction", tables.instructions),
+            LongTable::new("SHAPES", "Shape", tables.shapes),
+            LongTable::new("REGISTERS", "RegisterInfo", tables.registers),
             LongTable::new("CASES", "Case", tables.plan.cases),
             LongTable::new("REWRITES", "Rewrite", tables.plan.rewrites),
             LongTable::new("PATTERNS", "Pattern", tables.plan.patterns),
@@ -54,7 +56,7 @@ impl Compiled {
         let signature = |&name| self.description.all("hook").filter_map(|decl| HookSignature::new(decl, name)).last();
         let template = TargetTemplate {
             name: tables.name,
-            rest: bake(&Tables { ops: &[], instructions: &[], plan, ..*tables }),
+            rest: bake(&Tables { ops: &[], instructions: &[], shapes: &[], registers: &[], plan, ..*tables }),
             long,
             trie: tables.plan.trie,
             hooks: tables.hooks.iter().filter_map(signature).collect(),

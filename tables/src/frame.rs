@@ -1,6 +1,6 @@
 //! What the passes after allocation need: stack frames, copies, spills, branches and peepholes.
 
-use crate::{ClassId, Condition, Emit, Expr, Opcode, Origin, Register, Slot, Source};
+use crate::{ClassId, Condition, Emit, Expr, ImmediateId, Opcode, Origin, Register, Slot, Source};
 
 table_types! {
     /// The target's stack frames, and the code that passes after allocation may write.
@@ -108,6 +108,8 @@ table_types! {
         Same(Slot, Slot),
         /// The slot holds one of these registers.
         Among(Slot, RegisterSet),
+        /// The slot holds one of these registers, or an immediate of this kind.
+        Either(Slot, RegisterSet, ImmediateId),
         /// The slot holds a number that is a multiple of `step` (a power of two) within the bounds.
         #[allow(missing_docs)]
         Number { at: Slot, min: i64, max: i64, step: u32 },

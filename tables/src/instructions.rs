@@ -1,6 +1,6 @@
 //! Machine instructions: their operands, syntax, encoding and what passes need to know of their meaning.
 
-use crate::{ClassId, Condition, Effect, Emit, Expr, Register, Regroup, RelocationId};
+use crate::{ClassId, Condition, Effect, Emit, Expr, Form, Literal, Modifier, Register, Regroup, RelocationId, Type};
 
 table_ids! {
     /// A machine instruction.
@@ -61,9 +61,11 @@ table_types! {
         pub fixed: &'static [u8],
         /// Where the operands' bits go.
         pub fields: &'static [Field],
+        /// The ways to write it, in order of preference. If there are any, they replace `syntax` and `fields`.
+        pub forms: &'static [Form],
         /// For a pseudo-instruction, the instructions that it stands for. Slots are its operands.
         pub expansion: &'static [Emit],
-        /// Its size in bytes, or that of its expansion.
+        /// Its size in bytes, or that of its expansion: the greatest, if that depends on its operands.
         pub size: u8,
         /// What it does besides writing its outputs.
         pub effect: Effect,
@@ -73,6 +75,10 @@ table_types! {
         pub address: Option<(u8, u8)>,
         /// Whether its first two inputs may be exchanged.
         pub commutative: bool,
+        /// Whether it only copies its first input to its output, when its options have their defaults.
+        pub copies: bool,
+        /// The most distinct literals and `per_wave` registers that it can read.
+        pub scalar_reads: u8,
         /// Whether it runs in every lane, whatever the execution mask says.
         pub unmasked: bool,
         /// What it does, if it only gives registers another name.
@@ -107,6 +113,12 @@ table_types! {
         pub class: Option<ClassId>,
         /// The immediates that it may be.
         pub immediate: Option<ImmediateId>,
+        /// Other registers that it may be. Selection never uses them; folding does.
+        pub also: Option<ClassId>,
+        /// Its type, or [`Type::NONE`] if that is any of its class's.
+        pub ty: Type,
+        /// The index of the option whose bits are its modifiers.
+        pub modifiers: Option<u8>,
     }
 
     /// How an instruction treats an operand.
@@ -143,6 +155,16 @@ table_types! {
         pub is_target: bool,
         /// The relocations through which it may be a symbol.
         pub relocations: &'static [RelocationId],
+        /// What is subtracted from a value before it is encoded.
+        pub bias: i32,
+        /// If it is an option, which rules may leave out: its value then.
+        pub default: Option<i64>,
+        /// The values that are encoded as a code, in order, with their codes.
+        pub codes: &'static [(i64, u16)],
+        /// How the values that have no code are encoded.
+        pub literal: Option<Literal>,
+        /// What each of its bits does to another operand, from the lowest bit and the innermost.
+        pub modifiers: &'static [Modifier],
     }
 
     /// A piece of an instruction's text.
@@ -153,7 +175,7 @@ table_types! {
         Operand(u8),
     }
 
-    /// A run of an operand's bits that lies within one byte of the instruction.
+    /// A run of an operand's bits that lies within one byte of the instruction. They flip the fixed bits there.
     pub struct Field {
         /// The index of the operand.
         pub operand: u8,
@@ -179,14 +201,30 @@ impl Instruction {
         syntax: &[],
         fixed: &[],
         fields: &[],
+        forms: &[],
         expansion: &[],
         size: 0,
         effect: Effect::Writes,
         control: Control::Continues,
         address: None,
         commutative: false,
+        copies: false,
+        scalar_reads: u8::MAX,
         unmasked: false,
         regroups: None,
+    };
+}
+
+impl OperandInfo {
+    /// An input that has no name yet, and can be nothing.
+    pub const BLANK: OperandInfo = OperandInfo {
+        name: "",
+        role: Role::Use,
+        class: None,
+        immediate: None,
+        also: None,
+        ty: Type::NONE,
+        modifiers: None,
     };
 }
 

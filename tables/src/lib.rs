@@ -34,6 +34,7 @@ macro_rules! table_ids {
 mod convention;
 mod expr;
 mod features;
+mod forms;
 mod frame;
 mod inline_asm;
 mod instructions;
@@ -50,6 +51,7 @@ mod wave;
 pub use convention::*;
 pub use expr::*;
 pub use features::*;
+pub use forms::*;
 pub use frame::*;
 pub use inline_asm::*;
 pub use instructions::*;
@@ -94,6 +96,8 @@ table_types! {
         pub immediates: &'static [Immediate],
         /// Instructions by [`Opcode`].
         pub instructions: &'static [Instruction],
+        /// What [`Form`]s share.
+        pub shapes: &'static [Shape],
         /// Calling conventions. The first that fits a call applies.
         pub conventions: &'static [Convention],
         /// Stack frames, copies, spills and branches.

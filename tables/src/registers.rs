@@ -20,6 +20,8 @@ table_types! {
         pub aliases: &'static [&'static str],
         /// Its number in an instruction.
         pub encoding: u16,
+        /// Another number, and the features under which it has that instead.
+        pub recoded: Option<(Condition, u16)>,
         /// Its number in DWARF.
         pub dwarf: Option<u16>,
         /// The first unit of storage that it occupies. Registers overlap where they share a unit.

@@ -96,7 +96,7 @@ impl Trial<'_> {
                     OperandTest::Guard(guard) => visit_leaves(guard, &mut |leaf| {
                         marks.extend(if let Number::Literal(number) = *leaf { Some(number as i64) } else { None });
                     }),
-                    OperandTest::Same(..) | OperandTest::Among(..) => {}
+                    OperandTest::Same(..) | OperandTest::Among(..) | OperandTest::Either(..) => {}
                 }
             }
             let step = i64::from(kind.step);
@@ -127,6 +127,10 @@ impl Trial<'_> {
         Some(match *test {
             OperandTest::Same(first, second) => value(first)? == value(second)?,
             OperandTest::Among(at, set) => matches!(value(at)?, Value::Register(register) if set.contains(register)),
+            OperandTest::Either(at, set, kind) => match value(at)? {
+                Value::Register(register) => set.contains(register),
+                Value::Number(number) => self.machine.immediates.list[kind.index()].accepts(number, self.holds),
+            },
             OperandTest::Number { at, min, max, step } => {
                 matches!(value(at)?, Value::Number(n) if (min..=max).contains(&n) && n % i64::from(step) == 0)
             }

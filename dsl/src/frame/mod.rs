@@ -119,7 +119,8 @@ impl<'a> Items<'a> {
     }
 }
 
-fn register_set(registers: &[Register]) -> RegisterSet {
+/// The set of some registers.
+pub(crate) fn register_set(registers: &[Register]) -> RegisterSet {
     let mut words = vec![0; registers.iter().map(|register| register.index() / 64 + 1).max().unwrap_or(0)];
     for register in registers {
         words[register.index() / 64] |= 1 << (register.index() % 64);

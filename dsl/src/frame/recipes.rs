@@ -13,7 +13,7 @@ use crate::{Code, Diagnostic, Result, leak_all};
 type Recipe = &'static [MachineRule];
 
 /// A slot that holds any number.
-pub const NUMBER: Kind = Kind { class: None, immediate: None, number: true, symbol: false, target: false };
+pub const NUMBER: Kind = Kind { class: None, also: None, immediate: None, number: true, symbol: false, target: false };
 const TARGET: Kind = Kind { number: false, target: true, ..NUMBER };
 
 pub(super) struct Recipes<'a> {

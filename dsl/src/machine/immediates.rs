@@ -2,7 +2,7 @@
 
 use girih_tables::{Binary, Expr as Number, Immediate, ImmediateId, RelocationId, Slot, Unary};
 
-use super::Names;
+use super::{Names, codes};
 use crate::context::{Context, Scope, binary, choose, unary};
 use crate::syntax::{Decl, Expr, ExprKind, Name, Part};
 use crate::{Diagnostics, Result, leak_all};
@@ -16,7 +16,7 @@ pub struct Immediates {
 }
 
 /// The scope of `only` and `printed`.
-struct ValueScope;
+pub(super) struct ValueScope;
 
 impl Scope for ValueScope {
     fn number(&self, _: &Context, expr: &Expr) -> Option<Result<Number>> {
@@ -46,6 +46,16 @@ impl Immediates {
         self.names.find(name).map(ImmediateId)
     }
 
+    /// Whether every number of one kind is of another, as far as their bounds and their codes show.
+    pub fn is_within(&self, narrow: ImmediateId, wide: Option<ImmediateId>) -> bool {
+        let (Some(wide), narrow) = (wide.map(|id| &self.list[id.index()]), &self.list[narrow.index()]) else {
+            return false;
+        };
+        let has_only_codes = narrow.is_coded() && narrow.literal.is_none();
+        has_only_codes && narrow.codes.iter().all(|&(value, _)| wide.accepts(value, |_| false))
+            || acceptance(wide, Number::Value(0), &|_| Some(*narrow)) == Number::Literal(1)
+    }
+
     /// The kind with a name.
     pub fn get(&self, name: Name) -> Result<ImmediateId> {
         self.names.get(name).map(ImmediateId)
@@ -64,12 +74,29 @@ fn plain(name: &'static str, min: i64, max: i64) -> Immediate {
         names: &[],
         is_target: false,
         relocations: &[],
+        bias: 0,
+        default: None,
+        codes: &[],
+        literal: None,
+        modifiers: &[],
     }
 }
 
 fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Result<Immediate> {
     decl.takes(&[Part::Values, Part::Clauses, Part::Condition])?;
-    decl.only(&["step", "only", "printed", "hexadecimal", "names", "target", "relocations"])?;
+    decl.only(&[
+        "step",
+        "only",
+        "printed", "hexadecimal",
+        "names",
+        "target",
+        "relocations",
+        "bias",
+        "default",
+        "code",
+        "literal",
+        "modifier",
+    ])?;
     let (min, max) = range(cx, decl.value()?)?;
     let mut immediate = Immediate { is_target: decl.flag("target")?, ..plain(name.text, min, max) };
     if let Some(step) = decl.setting("step")? {
@@ -86,14 +113,23 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
     }
     immediate.printed = decl.setting("printed")?.map(|printed| cx.number(printed, &ValueScope)).transpose()?;
     immediate.hexadecimal = decl.setting("hexadecimal")?.map(|prefix| cx.string(prefix)).transpose()?;
-    if let Some(clause) = decl.optional("names")? {
+    immediate.bias = decl.setting("bias")?.map_or(Ok(0), |bias| cx.integer(bias))?;
+    codes::read_codes(cx, decl, &mut immediate)?;
+    codes::read_modifiers(cx, decl, &mut immediate)?;
+    if let Some(default) = decl.setting("default")? {
+        let value = Some(cx.integer(default)?).filter(|&value| immediate.accepts(value, |_| true));
+        immediate.default = Some(value.ok_or_else(|| default.expected(&format!("a value of `{name}`")))?);
+    }
+    let mut names = vec![];
+    for clause in decl.all("names") {
         let pairs = clause.takes(&[Part::Values])?.pairs()?.into_iter().map(|(word, value)| {
             let (word, number) = (word.string().or_else(|_| word.name().map(|name| name.text))?, cx.integer(value)?);
             let accepted = immediate.accepts(number, |condition| cx.is_possible(cx.import(condition)));
             if accepted { Ok((number, word)) } else { Err(value.expected(&format!("a value of `{name}`"))) }
         });
-        immediate.names = leak_all(pairs.collect::<Result<Vec<_>>>()?);
+        names.extend(pairs.collect::<Result<Vec<_>>>()?);
     }
+    immediate.names = leak_all(names);
     if let Some(clause) = decl.optional("relocations")? {
         let ids = clause.takes(&[])?.some()?.iter().map(|name| relocations.get(name.name()?).map(RelocationId));
         immediate.relocations = leak_all(ids.collect::<Result<Vec<_>>>()?);

@@ -1,18 +1,21 @@
 //! The machine half of a description: registers, immediates, instructions and calling conventions.
 
 mod banks;
+mod codes;
 mod conventions;
 mod encoding;
 mod expansion;
+mod forms;
 mod immediates;
 mod inherit;
 mod instructions;
 mod names;
+mod operands;
 mod overlap;
 mod registers;
 mod sequence;
 
-use girih_tables::{Instruction, Opcode, RelocationId};
+use girih_tables::{Instruction, Opcode, RelocationId, Shape};
 
 use crate::bdd::Bdd;
 use crate::context::Context;
@@ -36,6 +39,8 @@ pub struct Machine {
     pub immediates: Immediates,
     /// Instructions by [`Opcode`], the runtime's own first.
     pub defs: Vec<Def>,
+    /// What their forms share.
+    pub shapes: Vec<Shape>,
     opcodes: Names<u16>,
     relocations: Names<u8>,
 }
@@ -59,6 +64,8 @@ pub struct Def {
     pub unselected: bool,
     /// The inputs that it reads without a look at their padding.
     pub raw: Vec<Name>,
+    /// The options that do not change its meaning.
+    pub ignored: Vec<Name>,
 }
 
 impl Machine {
@@ -72,6 +79,7 @@ impl Machine {
             registers: Registers::new(cx)?,
             immediates: Immediates::new(cx, &relocations)?,
             defs: Vec::new(),
+            shapes: Vec::new(),
             opcodes: Names::new("instruction"),
             relocations,
         };

@@ -41,6 +41,7 @@ pub(super) fn check(cx: &Context, encodings: &[Encoding], errors: &mut Diagnosti
             let together = || cx.bdds.and(earlier.when, later.when);
             x.agrees(y)
                 && !is_special_case
+                && earlier.name.text != later.name.text
                 && cx.is_possible(together())
                 && can_coincide(cx, earlier, later, together())
         };
@@ -69,7 +70,7 @@ fn parts(cx: &Context, encoding: &Encoding, when: Bdd) -> Vec<Vec<Bits>> {
     let operands = (0..=u8::MAX).zip(&encoding.domains).filter_map(|(operand, domain)| {
         let place = |value: i64| {
             Bits::of(encoding, |bit| match bit {
-                Bit::Operand { index, bit } if index == operand => Some(value >> bit & 1 == 1),
+                Bit::Operand { index, bit, inverted } if index == operand => Some((value >> bit & 1 == 1) != inverted),
                 _ => None,
             })
         };

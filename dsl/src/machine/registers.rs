@@ -1,6 +1,6 @@
 //! Registers and their classes.
 
-use girih_tables::{ClassId, Condition, Register, RegisterClass, RegisterInfo, Type};
+use girih_tables::{ClassId, Condition, OperandInfo, Register, RegisterClass, RegisterInfo, Type, TypeExpr};
 
 use super::Names;
 use crate::bdd::Bdd;
@@ -11,8 +11,18 @@ use crate::{Code, Diagnostic, Diagnostics, Result, Span, intern, leak_all};
 /// The clauses of any class, those of one that makes types legal, and those of one that declares registers.
 const CLASS: &[&str] = &["order"];
 const ROOT: &[&str] = &["uncopyable", "reserved", "boxed", "lane_mask"];
-const NEW: &[&str] =
-    &["names", "alias", "spelled", "encoding", "dwarf", "zero", "reserve_flags", "per_wave", "execution_mask"];
+const NEW: &[&str] = &[
+    "names",
+    "alias",
+    "spelled",
+    "encoding",
+    "recode",
+    "dwarf",
+    "zero",
+    "reserve_flags",
+    "per_wave",
+    "execution_mask",
+];
 const TUPLES: &[&str] = &["align", "spelled", "names"];
 
 /// A target's registers and their classes.
@@ -129,6 +139,17 @@ impl Registers {
     /// The name of the kind of immediate that may stand for an input of a class.
     pub(super) fn literals(&self, class: ClassId) -> Option<Name> {
         self.literals.iter().find(|(known, _)| *known == class).map(|&(_, kind)| kind)
+    }
+
+    /// The registers that an operand may be.
+    pub fn of_operand(&self, operand: &OperandInfo) -> impl Iterator<Item = Register> + use<'_> {
+        let classes = [operand.class, operand.also].into_iter().flatten();
+        classes.flat_map(|class| self.classes[class.index()].members).copied()
+    }
+
+    /// The types of the values that live in a class.
+    pub fn types_of(&self, class: ClassId) -> &'static [TypeExpr] {
+        self.classes[class.index()].types
     }
 
     /// Where a type is legal.
@@ -263,6 +284,7 @@ impl Registers {
                 name: name.text,
                 aliases: &[],
                 encoding,
+                recoded: None,
                 dwarf: dwarf.as_ref().map(|numbers| numbers[index]),
                 first_unit: self.list.iter().map(|old| old.units().end).max().unwrap_or(0) as u16,
                 unit_count: 1,
@@ -273,6 +295,14 @@ impl Registers {
             members.push(self.add(name, info)?);
         }
         self.rename(cx, decl, &members)?;
+        for clause in decl.all("recode") {
+            let when = cx.export(cx.when(clause.takes(&[Part::Values, Part::Condition])?)?);
+            for (name, number) in clause.pairs()? {
+                for register in self.among([name], ("this class", &members), name.span)? {
+                    self.list[register.index()].recoded = Some((when, cx.integer(number)?));
+                }
+            }
+        }
         for clause in decl.all("zero") {
             for register in self.among(clause.takes(&[])?.some()?, ("this class", &members), clause.span)? {
                 self.list[register.index()].zero = true;

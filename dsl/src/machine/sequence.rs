@@ -14,6 +14,8 @@ use crate::{Code, Diagnostic, Result, Span, leak_all};
 pub struct Kind {
     /// A register of this class.
     pub class: Option<ClassId>,
+    /// A register of this class.
+    pub also: Option<ClassId>,
     /// An operand of this kind of immediate, which may be a symbol through one of its relocations.
     pub immediate: Option<ImmediateId>,
     /// Any number.
@@ -30,7 +32,7 @@ impl Kind {
         let symbol = operand.immediate == Some(Immediates::SYMBOL);
         let target = operand.immediate.is_some_and(|id| machine.immediates.list[id.index()].is_target);
         let immediate = operand.immediate.filter(|_| !symbol && !target);
-        Kind { class: operand.class, immediate, number: false, symbol, target }
+        Kind { class: operand.class, also: operand.also, immediate, number: false, symbol, target }
     }
 
     fn may_be_number(self) -> bool {
@@ -220,7 +222,8 @@ impl<'a> Sequence<'a> {
         if let Some(extra) = head.types.first().or(head.attributes.first()) {
             return Err(Diagnostic::new(Code::Mismatch, extra.span, "an instruction has only operands"));
         }
-        let all = def.info.operands;
+        let (all, options) = def.info.operands.split_at(self.machine.required_operands(&def.info));
+        let (written, settings) = self.machine.settings(def, written)?;
         let outputs = all.iter().take_while(|operand| operand.role != Role::Use).count();
         let tie = |input: usize| all.iter().position(|output| output.role == Role::TiedDef(input as u8));
         let untied = (0..all.len()).filter(|&index| tie(index).is_none()).count();
@@ -253,6 +256,11 @@ impl<'a> Sequence<'a> {
             }
             operands.push(source);
         }
+        for (option, setting) in options.iter().zip(settings) {
+            let default = Source::Immediate(Number::Literal(self.machine.default_of(option).unwrap_or(0).into()));
+            operands.push(setting.map_or(Ok(default), |value| self.operand(value, option))?);
+        }
+        self.machine.check_reads(def, &operands, name.span)?;
         if self.emits.len().max(self.temporaries.len()).max(self.labels.len()) >= u8::MAX.into() {
             return Err(Diagnostic::new(Code::Limit, name.span, "this sequence is too long"));
         }
@@ -323,7 +331,7 @@ impl<'a> Sequence<'a> {
             _ => None,
         };
         match (register, wanted.class, immediate) {
-            (Some(source), Some(class), _) if self.is_of_class(source, class) => Ok(source),
+            (Some(source), Some(_), _) if self.is_register_for(source, wanted) => Ok(source),
             (None, _, Some(kind)) => self.immediate(expr, &kind)?.ok_or_else(wrong),
             (None, Some(class), None) if let Some(host) = self.host => {
                 host.materialize(self.cx.number(expr, self)?, class).ok_or_else(wrong)
@@ -332,13 +340,23 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    fn is_register_for(&self, source: Source, wanted: &OperandInfo) -> bool {
+        let fits = |own: ClassId| {
+            [wanted.class, wanted.also].into_iter().flatten().any(|class| self.machine.registers.is_within(own, class))
+        };
+        match source {
+            Source::Slot(slot) => {
+                let kind = self.slots.0[usize::from(slot)].1;
+                kind.class.is_some_and(fits) && kind.also.is_none_or(fits)
+            }
+            Source::Register(register) => self.machine.registers.of_operand(wanted).any(|it| it == register),
+            _ => wanted.class.is_some_and(|class| self.is_of_class(source, class)),
+        }
+    }
+
     fn is_of_class(&self, source: Source, class: ClassId) -> bool {
         let registers = &self.machine.registers;
         match source {
-            Source::Register(register) => registers.classes[class.index()].members.contains(&register),
-            Source::Slot(slot) => {
-                self.slots.0[usize::from(slot)].1.class.is_some_and(|own| registers.is_within(own, class))
-            }
             // Whoever assigns a temporary keeps it within the classes of all its uses.
             Source::Temporary(index) => {
                 let own = self.temporaries[usize::from(index)];
@@ -356,8 +374,9 @@ impl<'a> Sequence<'a> {
         let (taken, immediate) =
             (Kind::of(self.machine, wanted), wanted.immediate.map(|id| self.machine.immediates.list[id.index()]));
         let relocations = self.kind_of(slot).map_or(&[][..], |own| own.relocations);
-        let fits = (kind.class.is_none()
-            || taken.class.is_some_and(|class| self.is_of_class(Source::Slot(slot), class)))
+        let fits = (kind.class.is_none() || self.is_register_for(Source::Slot(slot), wanted))
+            && (kind.class.is_none()
+                || kind.immediate.is_none_or(|own| self.machine.immediates.is_within(own, wanted.immediate)))
             && (!kind.may_be_number() || taken.immediate.is_some())
             && (!kind.symbol || taken.symbol)
             && (!kind.target || taken.target)
@@ -365,7 +384,7 @@ impl<'a> Sequence<'a> {
         if !fits {
             return Err(misfit(expr, kind, &format!("{wants} for `{}`", wanted.name)));
         }
-        if let Some(immediate) = immediate.filter(|_| kind.may_be_number()) {
+        if let Some(immediate) = immediate.filter(|_| kind.may_be_number() && kind.class.is_none()) {
             self.check_range(expr, Number::Value(slot), &immediate)?;
         }
         Ok(match immediate.and_then(|kind| kind.relocations.first()) {

@@ -3,6 +3,7 @@
 use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Parameter, Role};
 
 use super::form::{Rule, RuleKind};
+use super::modifiers::as_argument;
 use super::ops::Vocabulary;
 use super::{Reader, any_of};
 use crate::machine::{Def, Kind};
@@ -41,22 +42,35 @@ impl<'a> Statement<'a> {
 impl Reader<'_> {
     /// The patterns that select an instruction.
     pub(super) fn derived_patterns(&self, def: &Def) -> Result<Vec<Rule>> {
-        let (outputs, inputs) = def
-            .info
-            .operands
-            .split_at(def.info.operands.iter().take_while(|operand| operand.role != Role::Use).count());
+        let operands = &def.info.operands[..self.machine.required_operands(&def.info)];
+        let (outputs, inputs) =
+            operands.split_at(operands.iter().take_while(|operand| operand.role != Role::Use).count());
+        let is_option = |expr: &Expr| self.options(def).any(|(_, name, _)| expr.is(name));
         let mut rules = vec![];
         for decl in def.does.iter().filter(|_| !def.unselected) {
             let Statement { decl, outputs: names, meaning } = Statement::read(decl)?;
+            let is_implicit = |name: &Expr| {
+                def.info.implicit_defs.iter().any(|it| name.is(self.machine.registers.list[it.index()].name))
+            };
+            if names.iter().any(is_implicit) {
+                continue;
+            }
             let position = |name: &Expr| {
                 outputs.iter().position(|output| name.is(output.name)).ok_or_else(|| name.expected("an output"))
             };
             let positions = names.iter().map(position).collect::<Result<Vec<_>>>()?;
-            let instruction = self.application(def, inputs, meaning)?;
-            rules.extend(self.readings(RuleKind::Pattern, def.layer, meaning, inputs, &decl.conditions, |left| {
+            let (mut settings, mut conditions) = (vec![], vec![]);
+            for condition in &decl.conditions {
+                as_argument(condition, is_option)
+                    .map_or_else(|| conditions.push(condition.clone()), |it| settings.push(it));
+            }
+            if conditions.iter().chain([meaning]).flat_map(parts).any(is_option) {
+                continue;
+            }
+            let instruction = self.application(def, inputs, meaning, settings)?;
+            rules.extend(self.readings(RuleKind::Pattern, def.layer, meaning, inputs, &conditions, |left| {
                 for (&ty, &position) in self.words.decl(left.op).info.results.iter().zip(&positions) {
-                    let types = outputs[position].class.map_or(&[][..], |class| self.types_of(class));
-                    left.require(any_of(ty, types), meaning.span);
+                    left.require(any_of(ty, self.types_in(&outputs[position])), meaning.span);
                 }
                 left.require(self.cx.holds(def.when), def.name.span);
                 Ok(vec![self.select(left, &instruction, Some(&positions))?])
@@ -66,7 +80,7 @@ impl Reader<'_> {
     }
 
     /// The instruction on its own inputs, as a pattern would write it.
-    fn application(&self, def: &Def, inputs: &[OperandInfo], meaning: &Expr) -> Result<Expr> {
+    fn application(&self, def: &Def, inputs: &[OperandInfo], meaning: &Expr, settings: Vec<Expr>) -> Result<Expr> {
         let operands = inputs.iter().map(|input| match mentions(meaning, input.name) {
             0 if let Some((_, value)) = def.chosen.iter().find(|(name, _)| name.text == input.name) => {
                 Ok(value.clone())
@@ -78,7 +92,10 @@ impl Reader<'_> {
             }
             _ => Ok(Name { text: input.name, span: meaning.span }.into()),
         });
-        Ok(Expr { kind: ExprKind::Node(def.name.into(), operands.collect::<Result<_>>()?), span: meaning.span })
+        Ok(Expr {
+            kind: ExprKind::Node(def.name.into(), operands.chain(settings.into_iter().map(Ok)).collect::<Result<_>>()?),
+            span: meaning.span,
+        })
     }
 
     /// An instruction's entry in the tables, with what passes need to know of its meaning.
@@ -118,10 +135,12 @@ impl Reader<'_> {
             .flat_map(|base| inputs().filter(|(_, operand)| operand.class.is_none()).map(move |offset| (base, offset)));
         let address = pairs.find(|((_, base), (_, offset))| always_paired(base.name, offset.name, &|op| op == Op::ADD));
         let commutative = inputs().zip(inputs().skip(1)).next().is_some_and(|((_, x), (_, y))| {
-            (x.class, x.immediate) == (y.class, y.immediate)
+            (x.class, x.also, x.immediate, None) == (y.class, y.also, y.immediate, x.modifiers.or(y.modifiers))
                 && always_paired(x.name, y.name, &|op| self.words.decl(op).info.commutative)
         });
-        Ok(Instruction { address: address.map(|((base, _), (offset, _))| (base, offset)), commutative, ..info })
+        let copies =
+            matches!((&statements[..], inputs().next()), ([only], Some((1, input))) if only.meaning.is(input.name));
+        Ok(Instruction { copies, address: address.map(|((base, _), (offset, _))| (base, offset)), commutative, ..info })
     }
 }
 

@@ -10,6 +10,7 @@ mod holding;
 mod instance;
 mod intrinsics;
 mod left;
+mod modifiers;
 mod names;
 mod nodes;
 mod operands;
@@ -81,6 +82,7 @@ fn normal_form(
     machine: &mut Machine,
     conventions: &[Convention],
 ) -> Result<Rulebook, Diagnostics> {
+    modifiers::resolve(cx, &words, machine)?;
     let mut errors = Diagnostics::default();
     let reader = Reader { cx, machine, words: &words };
     let mut rules = vec![];
@@ -128,7 +130,16 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The types of the values that live in a class.
     fn types_of(&self, class: ClassId) -> &'static [TypeExpr] {
-        self.machine.registers.classes[class.index()].types
+        self.machine.registers.types_of(class)
+    }
+
+    /// The types that an operand has in its instruction's `does`.
+    fn types_in(&self, operand: &OperandInfo) -> &'static [TypeExpr] {
+        match operand.class {
+            Some(class) if operand.ty == girih_tables::Type::NONE => self.types_of(class),
+            Some(_) => leak_all([TypeExpr::Fixed(operand.ty)]),
+            None => &[],
+        }
     }
 
     fn rule(&self, kind: RuleKind, decl: &Decl) -> Result<Vec<Rule>> {

@@ -31,15 +31,15 @@ impl<'a> Matcher<'a> {
         // Nothing limits the literals of a virtual instruction, so the selector puts in each one that fits.
         let is_virtual = class.is_some_and(|class| self.reader.machine.registers.is_virtual(class));
         if let Some((name, kind)) = self.named_immediate(expr).filter(|_| !is_virtual)
-            && (class.is_none() || self.variations.choose(Variation::Immediate(value.slot), 2) == 1)
+            && (class.is_none() || !kind.is_coded() && self.variations.choose(Variation::Immediate(value.slot), 2) == 1)
         {
             self.within(value.slot, &kind, expr.span);
             return self.constant(name, value);
         }
         match &expr.kind {
             ExprKind::Name(_) => {
-                if let Some(class) = class {
-                    self.left.require(any_of(value.ty, self.reader.types_of(class)), expr.span);
+                if let Some(input) = self.input(expr).filter(|_| class.is_some()) {
+                    self.left.require(any_of(value.ty, self.reader.types_in(input)), expr.span);
                 }
                 self.bind(expr.name()?, Binding::Matched(value))
             }

@@ -10,6 +10,7 @@ use super::does::{Statement, mentions};
 use super::form::{Arm, Body, Bracket, FALSE, NO_TYPE, Obligation, OpDecl, RuleKind, TRUE, both, conjuncts, walk};
 use super::instance::Instance;
 use super::left::Left;
+use super::modifiers::previous;
 use super::names::{Binding, Names, Value};
 use super::replay::Replay;
 use super::{Reader, each_reading};
@@ -52,10 +53,6 @@ impl Reader<'_> {
 
     /// The programs for what an instruction `does`.
     pub(super) fn behaviours(&self, def: &Def) -> Result<&'static [Behaviour]> {
-        if let Some(name) = def.raw.iter().find(|name| def.info.operands.iter().all(|it| it.name != name.text)) {
-            let operands = def.info.operands.iter().map(|operand| operand.name);
-            return Err(Diagnostic::unknown("operand", name.text, name.span, operands));
-        }
         let mut behaviours: Vec<Behaviour> = vec![];
         for decl in &def.does {
             let (statement, first, mut mismatch) = (Statement::read(decl)?, behaviours.len(), None);
@@ -82,7 +79,7 @@ impl Reader<'_> {
     fn behaviour(&self, def: &Def, statement: &Statement, choices: &mut Replay<Open>) -> Result<Vec<Behaviour>> {
         let mut left = Left::empty();
         let (inputs, outputs) = self.ports(def, statement, choices, &mut left)?;
-        let mut meaning = statement.meaning.clone();
+        let mut meaning = self.modified(def, statement)?;
         let closer = Closer {
             reader: self,
             conditions: &statement.decl.conditions,
@@ -91,7 +88,10 @@ impl Reader<'_> {
         closer.expr(&mut meaning)?;
         let accesses = closer.state.into_inner().2;
 
-        let mut condition = TRUE;
+        let is_open = |name| statement.mentions(name) || def.ignored.iter().any(|ignored| ignored.text == name);
+        let mut condition = (self.options(def).filter(|&(_, name, _)| !is_open(name)))
+            .map(|(at, _, default)| binary(Binary::Eq, Number::Value(at as Slot), Number::Literal(default.into())))
+            .fold(TRUE, both);
         let env = left.env.with("self", Binding::Matched(Value { slot: 0, ty: NO_TYPE }));
         for written in &statement.decl.conditions {
             condition = both(condition, decide(self.cx.number(written, &Names::new(self.words, &env))?, &accesses));
@@ -135,10 +135,15 @@ impl Reader<'_> {
         left: &mut Left,
     ) -> Result<(Vec<Port>, Vec<Port>)> {
         let (info, registers) = (def.info, &self.machine.registers);
-        let is_read = |name| statement.mentions(name);
+        let modifies = |name| {
+            info.operands.iter().filter_map(|it| it.modifiers).any(|at| info.operands[usize::from(at)].name == name)
+        };
+        let is_read = |name| statement.mentions(name) || modifies(name);
+        let whole = |slot: usize| self.whole_register(def, info.operands.get(slot)?).map(TypeExpr::Fixed);
         let mut port = |slot: usize, name: &str, register, class: ClassId| {
-            let (slot, types) = (slot as Slot, self.types_of(class));
-            let ty = types[choices.choose(Open::Type(slot), types.len())];
+            let types = info.operands.get(slot).map_or_else(|| self.types_of(class), |operand| self.types_in(operand));
+            let ty = whole(slot).unwrap_or_else(|| types[choices.choose(Open::Type(slot as Slot), types.len())]);
+            let slot = slot as Slot;
             Port { slot, register, class, ty, raw: def.raw.iter().any(|raw| raw.text == name) }
         };
         let class_of = |register: Register| {
@@ -172,7 +177,13 @@ impl Reader<'_> {
             let output = found.and_then(|(slot, &(name, register, class, _))| Some(port(slot, name, register, class?)));
             output.ok_or_else(|| written.expected("an output"))
         });
-        Ok((inputs, outputs.collect::<Result<_>>()?))
+        let outputs: Vec<Port> = outputs.collect::<Result<_>>()?;
+        for &port in outputs.iter().filter(|port| whole(port.slot.into()).is_some()) {
+            let value = Binding::Matched(Value { slot: port.slot, ty: port.ty });
+            left.env = left.env.with(previous(places[usize::from(port.slot)].0), value);
+            inputs.push(port);
+        }
+        Ok((inputs, outputs))
     }
 }
 

@@ -1,36 +1,63 @@
 //! The bytes of instructions and numbers.
 
-use girih_tables::{Instruction, Tables};
+use girih_tables::{Instruction, Layout, Tables};
 use smallvec::SmallVec;
 
+use super::form::is_literal;
 use super::value::{Address, Value};
+use crate::Subtarget;
 
-/// Appends a real instruction. `resolve` gives the bits of the operand with an index that holds an address.
+/// Appends a real instruction in one of its forms.
+///
+/// `resolve` gives the bits of the operand with an index that holds an address. It is also told the offset from the
+/// instruction at which a relocation for it applies.
 #[inline]
 pub(crate) fn instruction<O: Copy + Into<Value>>(
-    tables: &Tables,
-    instruction: &Instruction,
+    subtarget: &Subtarget,
+    (instruction, layout): (&Instruction, &Layout),
     operands: &[O],
     out: &mut Vec<u8>,
-    mut resolve: impl FnMut(usize, Address) -> i64,
+    mut resolve: impl FnMut(usize, Address, u32) -> i64,
 ) {
-    let mut numbers = SmallVec::<[i64; 8]>::new();
+    let (mut numbers, mut trailing) = (SmallVec::<[i64; 12]>::new(), None);
     for (index, &operand) in operands[..instruction.operands.len()].iter().enumerate() {
-        numbers.push(match operand.into() {
-            Value::Register(register) => tables.register(register).encoding.into(),
-            Value::Number(number) => {
-                debug_assert!(fits(tables, instruction, index, number), "{} cannot hold {number}", instruction.name);
-                number
+        let value = operand.into();
+        if let Value::Register(register) = value {
+            numbers.push(subtarget.encoding(register).into());
+            continue;
+        }
+        let kind = subtarget.immediate_of(instruction, index).expect("only a register has no kind of immediate");
+        let literal = kind.literal.filter(|_| is_literal(layout, kind, index, value));
+        let number = match value {
+            Value::Address(address) => resolve(index, address, literal.map_or(0, |_| layout.fixed.len() as u32)),
+            Value::Number(number) => number,
+            Value::Register(_) => unreachable!("a register is already encoded"),
+        };
+        debug_assert!(
+            matches!(value, Value::Address(_)) || fits(subtarget.tables, instruction, index, number),
+            "{} cannot hold {number}",
+            instruction.name
+        );
+        numbers.push(match literal {
+            Some(literal) => {
+                let other = trailing.replace((kind.literal_bits(number), literal.size));
+                assert!(other.is_none() || other == trailing, "{} has two literals", instruction.name);
+                literal.code.into()
             }
-            Value::Address(address) => resolve(index, address),
+            None => kind.code_of(number).map_or(number.wrapping_sub(kind.bias.into()), i64::from),
         });
     }
     let start = out.len();
-    out.extend_from_slice(instruction.fixed);
+    out.extend_from_slice(layout.fixed);
     let (numbers, bytes) = (&numbers[..], &mut out[start..]);
-    for field in instruction.fields {
+    for field in layout.shape.fields {
         let bits = (numbers[usize::from(field.operand)] >> field.from) as u32 & ((1 << field.width) - 1);
-        bytes[usize::from(field.byte)] |= (bits << field.shift) as u8;
+        bytes[usize::from(field.byte)] ^= (bits << field.shift) as u8;
+    }
+    if let Some((bits, size)) = trailing {
+        let end = out.len();
+        out.resize(end + usize::from(size), 0);
+        number(&mut out[end..], bits as i64, subtarget.tables.big_endian);
     }
 }
 

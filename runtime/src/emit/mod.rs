@@ -6,6 +6,7 @@
 mod appendix;
 pub(crate) mod elf;
 pub(crate) mod encode;
+mod form;
 mod handlers;
 pub(crate) mod section;
 pub(crate) mod text;

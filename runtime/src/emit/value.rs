@@ -67,7 +67,15 @@ pub(crate) struct Expansion<'a, O> {
 impl<O: Copy + Into<Value>> Expansion<'_, O> {
     /// Where the instruction with this index starts.
     pub fn label(&self, index: usize) -> u32 {
-        let size = |emit: &Emit| u32::from(self.subtarget.tables.instruction(emit.opcode).size);
+        // No size depends on where a label is.
+        let size = |emit: &Emit| {
+            let operands = emit.operands.iter().map(|source| self.value(source, |_| 0));
+            self.subtarget.size_with(emit.opcode, &operands.collect::<SmallVec<[Value; 4]>>())
+        };
+        let size = |emit: &Emit| match self.subtarget.tables.shapes {
+            [] => self.subtarget.tables.instruction(emit.opcode).size.into(),
+            _ => size(emit),
+        };
         self.start + self.pseudo.expansion[..index].iter().map(size).sum::<u32>()
     }
 
@@ -79,27 +87,27 @@ impl<O: Copy + Into<Value>> Expansion<'_, O> {
 
     /// The operands of one of its instructions.
     pub fn operands_of(&self, emit: &Emit) -> SmallVec<[Value; 4]> {
-        emit.operands.iter().map(|source| self.value(source)).collect()
+        emit.operands.iter().map(|source| self.value(source, |index| self.label(index))).collect()
     }
 
     fn slot(&self, slot: u8) -> Value {
         self.operands[usize::from(slot)].into()
     }
 
-    fn value(&self, source: &Source) -> Value {
+    fn value(&self, source: &Source, label: impl Fn(usize) -> u32) -> Value {
         match *source {
             Source::Slot(slot) => self.slot(slot),
             Source::Register(register) => Value::Register(register),
             Source::Immediate(ref expr) => Value::Number(self.subtarget.evaluate(expr, |slot| match self.slot(slot) {
                 Value::Number(number) => number,
                 Value::Address(address) => address.offset.into(),
-                Value::Register(register) => self.subtarget.tables.register(register).encoding.into(),
+                Value::Register(register) => self.subtarget.encoding(register).into(),
             }) as i64),
             Source::Symbol(slot, relocation) => match self.slot(slot) {
                 Value::Address(address) => Value::Address(Address { relocation: Some(relocation), ..address }),
                 other => unreachable!("{} takes a symbol, not {other:?}", self.pseudo.name),
             },
-            Source::Label(index, relocation) => Value::address(Anchor::Label(self.label(index.into())), 0, relocation),
+            Source::Label(index, relocation) => Value::address(Anchor::Label(label(index.into())), 0, relocation),
             Source::Temporary(_) | Source::Materialized(..) | Source::Pool(..) | Source::Successor(_) => {
                 unreachable!("only patterns have {source:?}")
             }

@@ -25,6 +25,11 @@ pub fn passes(subtarget: &Subtarget, test: &OperandTest, slots: &[Operand]) -> b
             (first, second) => first == second,
         },
         OperandTest::Among(at, set) => matches!(*slot(at), Operand::Register(register, _) if set.contains(register)),
+        OperandTest::Either(at, set, kind) => match *slot(at) {
+            Operand::Register(register, _) => set.contains(register),
+            Operand::Immediate(number) => subtarget.accepts(kind, number),
+            _ => false,
+        },
         OperandTest::Number { at, min, max, step } => {
             matches!(*slot(at), Operand::Immediate(n) if min <= n && n <= max && n & (i64::from(step) - 1) == 0)
         }

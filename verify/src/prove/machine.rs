@@ -183,6 +183,9 @@ impl Run<'_> {
             let passes = match test {
                 OperandTest::Same(first, second) => at(first).equals(&at(second)),
                 OperandTest::Among(slot, set) => self.is_among(&at(slot), |register| set.contains(register)),
+                OperandTest::Either(..) => {
+                    return Err(Stop::Unknown("an operand may be a register or a number".into()));
+                }
                 OperandTest::Number { at: slot, min, max, step } => is_within(&at(slot), min, max, step),
                 OperandTest::Guard(ref guard) => self.condition(&mut frame, guard)?,
             };

@@ -118,7 +118,7 @@ impl Machine<'_> {
         for (slot, written) in &mut instruction.written {
             *written = written.or_else(|| register(&decoded.operands[*slot]));
         }
-        let size = simulator.tables.instruction(decoded.opcode).size.into();
+        let size = decoded.size.into();
         Ok(Fetched { guard: None, size, action: Action::Instruction(instruction) })
     }
 

@@ -205,6 +205,22 @@ impl<'a> Cursor<'a> {
         &self.text[start..self.at]
     }
 
+    /// Reads a [signed word](Self::signed_word), and the numbers in brackets that follow it at once.
+    pub fn subscripted_word(&mut self) -> &'a [u8] {
+        let start = self.place().0 as usize;
+        self.signed_word();
+        let inside = self.rest().strip_prefix(b"[").unwrap_or_default();
+        let length = inside.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b':')).count();
+        self.at += if inside.get(length) == Some(&b']') { length + 2 } else { 0 };
+        &self.text[start..self.at]
+    }
+
+    /// Passes so many bytes of the next thing.
+    pub fn skip(&mut self, length: usize) {
+        self.skip_space();
+        self.at += length;
+    }
+
     /// Reads a string, or else everything up to a comma or a space.
     pub fn field(&mut self) -> Result<Cow<'a, [u8]>> {
         match self.peek() {

@@ -1,14 +1,16 @@
 //! Matches a statement against the `asm` clauses, and encodes it once every label has its place.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use girih_tables::{
-    Immediate, Instruction, Opcode, OperandInfo, Register, RelocationId, Role, Source, SyntaxPiece, Tables,
+    Immediate, Instruction, Layout, Opcode, OperandInfo, Register, RelocationId, Source, SyntaxPiece, Tables,
 };
 use smallvec::{SmallVec, smallvec};
 
 use super::Assembler;
 use super::expr::Sum;
+use crate::asm::decode::{admits, shared_with};
 use crate::asm::quoted;
 use crate::emit::elf::code::{Encoder, Target};
 use crate::emit::text::spell::Spell;
@@ -30,11 +32,23 @@ enum Written {
     Symbol(Sum, RelocationId),
 }
 
+impl From<Written> for Value {
+    /// All that decides the form and the size of an instruction.
+    fn from(written: Written) -> Value {
+        match written {
+            Written::Register(register) => Value::Register(register),
+            Written::Number(number) => Value::Number(number),
+            _ => Value::Address(Address { anchor: Anchor::Label(0), offset: 0, relocation: None }),
+        }
+    }
+}
+
 type Operands = SmallVec<[Written; 4]>;
 
 /// An instruction that has its room in a section.
 pub(super) struct Placed {
     pub opcode: Opcode,
+    layout: Layout,
     operands: Operands,
     pub variant: Rc<Subtarget>,
     section: usize,
@@ -59,11 +73,11 @@ impl Assembler<'_> {
         let (place, start) = (self.cursor.place(), self.cursor);
         let (word, mut closest) = (self.cursor.word(), None::<Error>);
         let mut is_absent = false;
-        for opcode in self.syntax.candidates(word) {
+        for (opcode, when, layout) in self.syntax.candidates(word) {
             self.cursor = start;
             let instruction = self.tables.instruction(opcode);
-            match self.operands(instruction) {
-                Ok(operands) if self.variant.holds(instruction.when) => return self.place(opcode, operands, place),
+            match self.operands(instruction, &layout) {
+                Ok(operands) if self.variant.holds(when) => return self.place(opcode, layout, operands, place),
                 Ok(_) => is_absent = true,
                 Err(error) => closest = closest.into_iter().chain([error]).max_by_key(|it| it.place().map(|at| at.0)),
             }
@@ -79,11 +93,15 @@ impl Assembler<'_> {
     }
 
     /// Gives an instruction its room.
-    fn place(&mut self, opcode: Opcode, operands: Operands, place: Place) -> Result<()> {
+    fn place(&mut self, opcode: Opcode, layout: Layout, operands: Operands, place: Place) -> Result<()> {
         let (tables, variant, section) = (self.tables, self.variant.clone(), self.object.current);
         let is_listed = self.workspace.long_branches.borrow().contains(&(self.instructions.len() as u32));
         let long_size = is_listed.then(|| self.long_size(opcode)).flatten();
-        let offset = self.reserve(long_size.unwrap_or(tables.instruction(opcode).size).into(), place)?;
+        let size = match tables.instruction(opcode) {
+            real @ Instruction { expansion: [], .. } => variant.size_in(real, &layout, &operands),
+            _ => variant.size_with(opcode, &operands),
+        };
+        let offset = self.reserve(long_size.map_or(size.into(), u64::from), place)?;
         self.object.require_alignment(variant.code_alignment().ilog2() as u8);
         let is_relaxable =
             |it: &Written| matches!(*it, Written::Symbol(_, id) if tables.object.relocations[id.index()].relaxable);
@@ -94,6 +112,7 @@ impl Assembler<'_> {
         }
         self.instructions.push(Placed {
             opcode,
+            layout,
             operands,
             variant,
             section,
@@ -105,18 +124,19 @@ impl Assembler<'_> {
     }
 
     /// Reads a statement in the syntax of one instruction.
-    fn operands(&mut self, instruction: &Instruction) -> Result<Operands> {
+    fn operands(&mut self, instruction: &Instruction, layout: &Layout) -> Result<Operands> {
         let mut read: SmallVec<[Option<Written>; 4]> = smallvec![None; instruction.operands.len()];
-        let shared = |index: usize| match instruction.operands[index].role {
-            Role::TiedDef(input) => usize::from(input),
-            _ => index,
-        };
-        for piece in instruction.syntax {
+        let shared = |index: usize| shared_with(instruction, layout, index);
+        self.cursor.expect(layout.opening)?;
+        for piece in layout.shape.syntax {
             match *piece {
                 SyntaxPiece::Text(text) => self.cursor.expect(text)?,
                 SyntaxPiece::Operand(index) => {
                     let (place, index) = (self.cursor.place(), usize::from(index));
-                    let operand = self.operand(&instruction.operands[index])?;
+                    let (operand, modifiers) = self.modified_operand(instruction, layout, index)?;
+                    if let Some(at) = instruction.operands[index].modifiers {
+                        read[usize::from(at)] = Some(Written::Number(modifiers));
+                    }
                     if let (Some(Written::Register(first)), Written::Register(second)) =
                         (read[shared(index)].replace(operand), operand)
                         && first != second
@@ -127,17 +147,51 @@ impl Assembler<'_> {
             }
         }
         self.cursor.end()?;
-        let implied = |info: &OperandInfo| match self.tables.class(info.class?).members {
-            &[only] => Some(Written::Register(only)),
-            _ => None,
+        let implied = |index: usize, info: &OperandInfo| {
+            let mut registers = self.tables.registers_of(info).filter(|&register| admits(layout, index, register));
+            let only = registers.next().filter(|_| registers.next().is_none()).map(Written::Register);
+            only.or_else(|| self.variant.immediate_of(instruction, index)?.default.map(Written::Number))
         };
-        let all = instruction.operands.iter().enumerate().map(|(index, info)| read[shared(index)].or(implied(info)));
-        all.collect::<Option<_>>().ok_or_else(|| self.cursor.error("this instruction's text leaves out an operand"))
+        let all =
+            instruction.operands.iter().enumerate().map(|(at, info)| read[shared(at)].or_else(|| implied(at, info)));
+        let all: Option<Operands> = all.collect();
+        match all {
+            None => Err(self.cursor.error("this instruction's text leaves out an operand")),
+            Some(all) if !self.variant.fits(layout, &all) => {
+                Err(self.cursor.error("this form cannot have these operands"))
+            }
+            Some(all) if self.variant.has_two_literals(instruction, layout, &all) => {
+                Err(self.cursor.error("an instruction can have only one literal"))
+            }
+            Some(all) => Ok(all),
+        }
     }
 
-    fn operand(&mut self, info: &OperandInfo) -> Result<Written> {
+    /// Reads an operand, and the bits of its modifiers.
+    fn modified_operand(&mut self, instruction: &Instruction, layout: &Layout, index: usize) -> Result<(Written, i64)> {
+        let (modifiers, mut closers) = (self.tables.modifiers(instruction, index), SmallVec::<[&str; 3]>::new());
+        let mut bits = 0;
+        for (bit, modifier) in modifiers.iter().enumerate().rev().filter(|(_, modifier)| modifier.op.is_some()) {
+            let mut ahead = self.cursor;
+            let is_signed_number = ahead.eat("-") && ahead.peek().is_some_and(|next| next.is_ascii_digit());
+            let opens = |(before, _): &(&str, &str)| !is_signed_number && self.cursor.eat(before);
+            if let Some((_, after)) = [modifier.around, modifier.alternative].into_iter().find(opens) {
+                bits |= 1 << bit;
+                closers.push(after);
+            }
+        }
+        let operand = self.operand(&instruction.operands[index], |register| admits(layout, index, register))?;
+        if let Some(upper) = modifiers.first().filter(|it| it.op.is_none() && self.variant.holds(it.when)) {
+            bits |= i64::from(!self.cursor.eat_word(upper.alternative.1) && self.cursor.eat_word(upper.around.1));
+        }
+        closers.iter().rev().try_for_each(|closer| self.cursor.expect(closer))?;
+        Ok((operand, bits))
+    }
+
+    fn operand(&mut self, info: &OperandInfo, admits: impl Fn(Register) -> bool) -> Result<Written> {
         let class = info.class.map(|class| self.tables.class(class));
-        let is_member = |register: &Register| class.is_some_and(|class| class.members.contains(register));
+        let is_member =
+            |&register: &Register| self.tables.registers_of(info).any(|it| it == register) && admits(register);
         match (self.syntax.register(&mut self.cursor, is_member), info.immediate) {
             (Some(register), _) => Ok(Written::Register(register)),
             (None, Some(id)) => self.immediate(&self.tables.immediates[id.index()]),
@@ -146,7 +200,10 @@ impl Assembler<'_> {
     }
 
     fn immediate(&mut self, immediate: &Immediate) -> Result<Written> {
-        if let Some(&(value, _)) = immediate.names.iter().find(|(_, name)| self.cursor.eat_word(name)) {
+        let is_next = |(_, name): &&(i64, &str)| { self.cursor }.eat_word(name);
+        if let Some(&(value, name)) = immediate.names.iter().filter(is_next).min_by_key(|(_, name)| Reverse(name.len()))
+        {
+            self.cursor.eat_word(name);
             return Ok(Written::Number(value));
         }
         if let Some(symbol) = self.relocated(immediate)? {
@@ -189,6 +246,11 @@ impl Assembler<'_> {
         let number = self.constant(sum)?;
         let is_accepted = |value: &i64| immediate.accepts(*value, |condition| variant.holds(condition));
         let value = match &immediate.printed {
+            // A number that has no code is written as the bits of its literal.
+            None if immediate.literal.is_some() && number >= 0 && immediate.code_of(number).is_none() => {
+                let value = immediate.value_of_literal(number as u64);
+                Some(value).filter(|&value| immediate.literal_bits(value) == number as u64).filter(is_accepted)
+            }
             None => Some(number).filter(is_accepted),
             Some(printed) => (immediate.min..=immediate.max)
                 .step_by(immediate.step as usize)
@@ -219,6 +281,8 @@ impl Assembler<'_> {
         let mut encoder = Encoder::new(&placed.variant, placed.offset);
         if placed.is_long {
             self.encode_long(&mut encoder, placed, &values);
+        } else if instruction.expansion.is_empty() {
+            encoder.in_form(instruction, &placed.layout, &values);
         } else {
             encoder.instruction(placed.opcode, &values);
         }
@@ -250,6 +314,12 @@ impl Assembler<'_> {
         };
         self.check_defined(sum)?;
         let immediate = &self.tables.immediates[info.immediate.expect("a sum is an immediate").index()];
+        if relocation.is_none() && immediate.is_coded() {
+            return Err(Error::at(
+                sum.place,
+                "this number decides the instruction's size, so it has to be known by here",
+            ));
+        }
         if relocation.is_none() && !immediate.is_target {
             return self.value_of(&placed.variant, immediate, sum).map(Value::Number);
         }

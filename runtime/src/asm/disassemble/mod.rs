@@ -3,7 +3,7 @@
 mod load;
 mod names;
 
-use girih_tables::{Immediate, Instruction, Opcode, SyntaxPiece};
+use girih_tables::{Instruction, Opcode, SyntaxPiece};
 use object::elf;
 use rustc_hash::FxHashSet;
 
@@ -13,6 +13,7 @@ use super::{Decoded, Decoder};
 use crate::emit::elf::code::Encoder;
 use crate::emit::elf::file::{File, Relocation, SectionData};
 use crate::emit::section::{Kind, Section};
+use crate::emit::text::modifiers::Wrapping;
 use crate::emit::text::spell::Spell;
 use crate::ir::{Reference, SymbolId};
 use crate::mir::Operand;
@@ -52,7 +53,8 @@ fn write_instruction(
     mut symbolic: impl FnMut(&mut Vec<u8>, usize, i64) -> bool,
 ) {
     let instruction = subtarget.tables.instruction(decoded.opcode);
-    for piece in instruction.syntax {
+    out.put(decoded.layout.opening);
+    for piece in decoded.layout.shape.syntax {
         let index = match *piece {
             SyntaxPiece::Text(text) => {
                 out.put(text);
@@ -60,18 +62,17 @@ fn write_instruction(
             }
             SyntaxPiece::Operand(index) => usize::from(index),
         };
-        match (decoded.operands[index], immediate_of(subtarget, instruction, index)) {
+        let wrapping = Wrapping::of(subtarget, instruction, &decoded.operands, index);
+        wrapping.open(out);
+        match (decoded.operands[index], subtarget.immediate_of(instruction, index)) {
             (Operand::Register(register, _), _) => out.put(subtarget.tables.register(register).name),
             (Operand::Immediate(value), _) if symbolic(out, index, value) => out,
             (Operand::Immediate(distance), Some(immediate)) if immediate.is_target => out.put(".").addend(distance),
             (Operand::Immediate(value), Some(immediate)) => out.immediate(subtarget, immediate, value),
             (other, _) => unreachable!("{other:?} is not decoded"),
         };
+        wrapping.close(out);
     }
-}
-
-fn immediate_of(subtarget: &Subtarget, instruction: &Instruction, index: usize) -> Option<&'static Immediate> {
-    instruction.operands[index].immediate.map(|id| &subtarget.tables.immediates[id.index()])
 }
 
 fn print(subtarget: &Subtarget, file: &File) -> Vec<u8> {
@@ -106,7 +107,7 @@ fn calls(subtarget: &Subtarget) -> Vec<Call> {
     let call = |(opcode, instruction): (Opcode, &Instruction)| {
         let is_written = subtarget.holds(instruction.when) && !instruction.syntax.is_empty();
         let is_pseudo = is_written && !instruction.expansion.is_empty() && instruction.operands.len() == 1;
-        let immediate = is_pseudo.then(|| immediate_of(subtarget, instruction, 0))?.filter(|it| !it.is_target)?;
+        let immediate = is_pseudo.then(|| subtarget.immediate_of(instruction, 0))?.filter(|it| !it.is_target)?;
         let (reference, relocation) = (Reference::Global(SymbolId::from_u32(0)), *immediate.relocations.first()?);
         let mut encoder = Encoder::new(subtarget, 0);
         encoder.instruction(opcode, &[Operand::Symbol { reference, offset: 0, relocation }]);
@@ -167,7 +168,7 @@ impl Printer<'_> {
             let end = self.names.next(index, offset + 1).unwrap_or(u64::MAX).min(data.size());
             let decoded = is_code.then(|| self.decoder.decode(&data.bytes[offset as usize..end as usize])).flatten();
             let size = match &decoded {
-                Some(decoded) => self.subtarget.tables.instruction(decoded.opcode).size.into(),
+                Some(decoded) => decoded.size.into(),
                 None if is_code => (unit - offset % unit).min(end - offset),
                 None => end - offset,
             };
@@ -183,7 +184,7 @@ impl Printer<'_> {
             let instruction = self.subtarget.tables.instruction(decoded.opcode);
             decoded.operands.iter().enumerate().filter_map(move |(index, operand)| match *operand {
                 Operand::Immediate(distance)
-                    if distance != 0 && immediate_of(self.subtarget, instruction, index)?.is_target =>
+                    if distance != 0 && self.subtarget.immediate_of(instruction, index)?.is_target =>
                 {
                     piece.offset.checked_add_signed(distance)
                 }
@@ -211,7 +212,13 @@ impl Printer<'_> {
         if piece.decoded.is_none() || interruptions.any(|offset| offset < piece.offset + size) {
             return None;
         }
-        let decoded = Decoded { opcode: call.opcode, operands: [Operand::Immediate(0)].into_iter().collect() };
+        let layout = self.subtarget.tables.instruction(call.opcode).plain_layout();
+        let decoded = Decoded {
+            opcode: call.opcode,
+            operands: [Operand::Immediate(0)].into_iter().collect(),
+            layout,
+            size: size as u8,
+        };
         write_instruction(out.put("\t"), self.subtarget, &decoded, |out, _, _| {
             self.names.reference(out, relocation);
             true
@@ -233,7 +240,7 @@ impl Printer<'_> {
         };
         let instruction = self.subtarget.tables.instruction(decoded.opcode);
         write_instruction(out.put("\t"), self.subtarget, decoded, |out, at, value| {
-            let is_target = immediate_of(self.subtarget, instruction, at).is_some_and(|it| it.is_target);
+            let is_target = self.subtarget.immediate_of(instruction, at).is_some_and(|it| it.is_target);
             let target =
                 piece.offset.checked_add_signed(value).filter(|&it| is_target && self.names.has_label(index, it));
             match (operand, target) {
@@ -260,7 +267,7 @@ impl Printer<'_> {
             return None;
         }
         (0..decoded.operands.len()).filter(|&at| decoded.operands[at] == Operand::Immediate(0)).find_map(|at| {
-            let declared = immediate_of(self.subtarget, instruction, at)?.relocations.iter();
+            let declared = self.subtarget.immediate_of(instruction, at)?.relocations.iter();
             declared.map(|id| &tables.object.relocations[id.index()]).find_map(|it| {
                 let fits = it.elf_type(instruction, at)?.number == relocation.elf_type;
                 (fits && (it.prefix, it.suffix) != ("", "")).then_some((at, it.prefix, it.suffix))

@@ -1,11 +1,12 @@
 //! Encodes a function's instructions.
 
-use girih_tables::{Instruction, Opcode, RelocationId};
+use girih_tables::{Instruction, Layout, Opcode, RelocationId};
 
 use super::frames::FrameProgram;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
 use crate::emit::{Code, Position, Step, Unit, encode};
 use crate::ir::Reference;
+use crate::mir::Inst;
 use crate::{Error, Result, Subtarget};
 
 /// An operand that the linker fills.
@@ -36,8 +37,8 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     let mut size = 0;
     for &block in &function.order {
         block_offsets[block.as_u32() as usize] = size;
-        size +=
-            function.insts_of(block).iter().map(|inst| u32::from(tables.instruction(inst.opcode).size)).sum::<u32>();
+        let size_of = |&inst: &Inst| unit.subtarget.size_of(inst.opcode, function.operands_of(inst));
+        size += function.insts_of(block).iter().map(size_of).sum::<u32>();
     }
 
     let mut encoder =
@@ -110,13 +111,19 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     pub fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O]) {
-        let tables = self.subtarget.tables;
-        let instruction = tables.instruction(opcode);
-        if !instruction.expansion.is_empty() {
-            return self.expand(instruction, operands);
+        let instruction = self.subtarget.tables.instruction(opcode);
+        match instruction.expansion {
+            [] => self.in_form(instruction, &self.subtarget.layout_for(instruction, operands), operands),
+            _ => self.expand(instruction, operands),
         }
+    }
+
+    /// Encodes a real instruction in a form that its operands fit.
+    #[inline]
+    pub fn in_form<O: Copy + Into<Value>>(&mut self, instruction: &Instruction, layout: &Layout, operands: &[O]) {
+        let tables = self.subtarget.tables;
         let here = self.start + self.bytes.len() as u32;
-        encode::instruction(tables, instruction, operands, &mut self.bytes, |index, address: Address| {
+        let resolve = |index: usize, address: Address, at: u32| {
             let target = match address.anchor {
                 Anchor::Reference(reference) => Target::Reference(reference),
                 Anchor::Block(block) => Target::Code(self.block_offsets[block.as_u32() as usize]),
@@ -134,7 +141,7 @@ impl<'a> Encoder<'a> {
                 let relocation = &tables.object.relocations[id.index()];
                 let (elf_type, is_relaxable) =
                     (relocation.elf_type(instruction, index)?.number, relaxes && relocation.relaxable);
-                Some(Fixup { offset: here, elf_type, target, addend: address.offset, is_relaxable })
+                Some(Fixup { offset: here + at, elf_type, target, addend: address.offset, is_relaxable })
             };
             let bits = match (relocation, target) {
                 (Some(id), _) => fixup(id, self.branches.is_some()).map(|fixup| {
@@ -154,7 +161,8 @@ impl<'a> Encoder<'a> {
                 self.fault = Some(instruction.name);
                 0
             })
-        });
+        };
+        encode::instruction(self.subtarget, (instruction, layout), operands, &mut self.bytes, resolve);
     }
 
     fn expand<O: Copy + Into<Value>>(&mut self, pseudo: &'static Instruction, operands: &[O]) {

@@ -2,6 +2,7 @@
 
 use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
 
+use super::modifiers::Wrapping;
 use super::output::{Output, Spelling};
 use super::spell::Spell;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
@@ -115,12 +116,22 @@ impl<'a> Printer<'a> {
         } else if self.as_bytes || operands.iter().any(|&operand| self.lacks_syntax(operand.into())) {
             return self.bytes(instruction, operands);
         }
+        let layout = self.unit.subtarget.layout_for(instruction, operands);
         self.out.text.push(b'\t');
-        for piece in instruction.syntax {
+        if !layout.opening.is_empty() {
+            self.out.put(layout.opening);
+        }
+        for piece in layout.shape.syntax {
             match *piece {
                 SyntaxPiece::Text(text) => _ = self.out.put(text),
-                SyntaxPiece::Operand(index) => {
+                SyntaxPiece::Operand(index) if instruction.operands[usize::from(index)].modifiers.is_none() => {
                     self.operand(instruction, index.into(), operands[usize::from(index)].into())
+                }
+                SyntaxPiece::Operand(index) => {
+                    let wrapping = Wrapping::of(self.unit.subtarget, instruction, operands, index.into());
+                    wrapping.open(&mut self.out);
+                    self.operand(instruction, index.into(), operands[usize::from(index)].into());
+                    wrapping.close(&mut self.out);
                 }
             }
         }
@@ -173,14 +184,22 @@ impl<'a> Printer<'a> {
     fn bytes<O: Copy + Into<Value>>(&mut self, instruction: &Instruction, operands: &[O]) {
         self.as_bytes = true;
         let (tables, mut bytes) = (self.out.tables, vec![]);
-        encode::instruction(tables, instruction, operands, &mut bytes, |index, address| {
-            let ty =
-                address.relocation.and_then(|id| tables.object.relocations[id.index()].elf_type(instruction, index));
-            let Some(ty) = ty else { unreachable!("{} cannot be written under a `.reloc`", instruction.name) };
-            self.out.put("\t.reloc ., ").put(ty.name).put(", ");
-            self.anchor(address.anchor).addend(address.offset.into()).end_line();
-            0
-        });
+        let layout = self.unit.subtarget.layout_for(instruction, operands);
+        encode::instruction(
+            self.unit.subtarget,
+            (instruction, &layout),
+            operands,
+            &mut bytes,
+            |index, address, offset| {
+                let ty = address
+                    .relocation
+                    .and_then(|id| tables.object.relocations[id.index()].elf_type(instruction, index));
+                let Some(ty) = ty else { unreachable!("{} cannot be written under a `.reloc`", instruction.name) };
+                self.out.put("\t.reloc .").addend(offset.into()).put(", ").put(ty.name).put(", ");
+                self.anchor(address.anchor).addend(address.offset.into()).end_line();
+                0
+            },
+        );
         self.out.put("\t.ascii ").string(&bytes).end_line();
     }
 

@@ -1,6 +1,7 @@
 //! Assembly text, in the directives that ELF assemblers share.
 
 mod code;
+pub(crate) mod modifiers;
 mod output;
 pub(crate) mod spell;
 

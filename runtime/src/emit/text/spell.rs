@@ -74,6 +74,13 @@ pub(crate) trait Spell {
         self.put(itoa::Buffer::new().format(number))
     }
 
+    fn hexadecimal(&mut self, number: u64) -> &mut Self {
+        let digits =
+            (0..=(number | 1).ilog2() / 4).rev().map(|at| b"0123456789abcdef"[(number >> (4 * at)) as usize & 15]);
+        self.put("0x").buffer().extend(digits);
+        self
+    }
+
     /// Writes a number to add, with its sign, unless it is zero.
     fn addend(&mut self, addend: i64) -> &mut Self {
         match addend {
@@ -133,7 +140,10 @@ pub(crate) trait Spell {
                 self.put(prefix).buffer().extend((0..digits).rev().map(digit));
                 self
             }
-            (None, None) => self.number(number),
+            (None, None) => match immediate.literal_of(number) {
+                Some(bits) => self.hexadecimal(bits),
+                None => self.number(number),
+            },
         }
     }
 

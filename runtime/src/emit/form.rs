@@ -1,0 +1,122 @@
+//! Chooses the form of an instruction that its operands fit, which decides its size.
+
+use girih_tables::{Immediate, Instruction, Layout, Opcode, OperandTest, Register};
+
+use super::value::{Expansion, Value};
+use crate::Subtarget;
+use crate::mir::Operand;
+
+impl Subtarget {
+    /// The ways to write an instruction that these features have, in order of preference.
+    pub fn layouts(&self, instruction: &Instruction) -> impl Iterator<Item = Layout> + use<'_> {
+        self.tables.layouts(instruction).filter(|&(when, _)| self.holds(when)).map(|(_, layout)| layout)
+    }
+
+    /// The size in bytes of an instruction whose registers are assigned and whose slots are addresses.
+    #[inline]
+    pub fn size_of(&self, opcode: Opcode, operands: &[Operand]) -> u32 {
+        self.size_with(opcode, operands)
+    }
+
+    #[inline]
+    pub(crate) fn size_with<O: Copy + Into<Value>>(&self, opcode: Opcode, operands: &[O]) -> u32 {
+        let instruction = self.tables.instruction(opcode);
+        if self.tables.shapes.is_empty() { instruction.size.into() } else { self.measure(instruction, operands) }
+    }
+
+    fn measure<O: Copy + Into<Value>>(&self, instruction: &'static Instruction, operands: &[O]) -> u32 {
+        match instruction.expansion.len() {
+            0 => self.size_in(instruction, &self.layout_for(instruction, operands), operands),
+            end => Expansion { subtarget: self, pseudo: instruction, operands, start: 0 }.label(end),
+        }
+    }
+
+    /// The size of a real instruction in one of its forms.
+    pub(crate) fn size_in<O: Copy + Into<Value>>(
+        &self,
+        instruction: &Instruction,
+        layout: &Layout,
+        operands: &[O],
+    ) -> u32 {
+        let literal = (0..instruction.operands.len()).find_map(|index| {
+            let kind = self.immediate_of(instruction, index)?;
+            kind.literal.filter(|_| is_literal(layout, kind, index, operands[index].into()))
+        });
+        layout.fixed.len() as u32 + literal.map_or(0, |literal| literal.size.into())
+    }
+
+    /// Whether operands need two different literals, which no instruction has room for.
+    pub(crate) fn has_two_literals<O: Copy + Into<Value>>(
+        &self,
+        instruction: &Instruction,
+        layout: &Layout,
+        operands: &[O],
+    ) -> bool {
+        let mut literals = (0..instruction.operands.len()).filter_map(|index| {
+            let (kind, value) = (self.immediate_of(instruction, index)?, operands[index].into());
+            let bits = if let Value::Number(number) = value { Some(kind.literal_bits(number)) } else { None };
+            is_literal(layout, kind, index, value).then_some(bits)
+        });
+        literals.next().is_some_and(|first| literals.any(|other| other.is_none() || other != first))
+    }
+
+    /// The first form that the operands fit.
+    #[inline]
+    pub(crate) fn layout_for<O: Copy + Into<Value>>(&self, instruction: &Instruction, operands: &[O]) -> Layout {
+        if instruction.forms.is_empty() {
+            return instruction.plain_layout();
+        }
+        let found = self.layouts(instruction).find(|layout| self.fits(layout, operands));
+        found.unwrap_or_else(|| unreachable!("the general form of {} takes any operands", instruction.name))
+    }
+
+    /// Whether operands pass the tests of a form.
+    pub(crate) fn fits<O: Copy + Into<Value>>(&self, layout: &Layout, operands: &[O]) -> bool {
+        let at = |slot: u8| operands[usize::from(slot)].into();
+        layout.shape.tests.iter().all(|test| match *test {
+            OperandTest::Same(first, second) => {
+                matches!((at(first), at(second)), (Value::Register(x), Value::Register(y)) if x == y)
+            }
+            OperandTest::Among(slot, set) => matches!(at(slot), Value::Register(register) if set.contains(register)),
+            OperandTest::Either(slot, set, kind) => match at(slot) {
+                Value::Register(register) => set.contains(register),
+                Value::Number(number) => self.accepts(kind, number),
+                Value::Address(_) => !self.tables.immediates[kind.index()].relocations.is_empty(),
+            },
+            OperandTest::Number { at: slot, min, max, .. } => {
+                matches!(at(slot), Value::Number(number) if (min..=max).contains(&number))
+            }
+            OperandTest::Guard(ref guard) => {
+                self.evaluate(guard, |slot| if let Value::Number(number) = at(slot) { number } else { 0 }) != 0
+            }
+        })
+    }
+
+    /// The kind of immediate that an operand may be.
+    #[inline]
+    pub fn immediate_of(&self, instruction: &Instruction, index: usize) -> Option<&'static Immediate> {
+        instruction.operands[index].immediate.map(|id| &self.tables.immediates[id.index()])
+    }
+
+    /// Whether a number is a value of a kind of immediate.
+    pub fn accepts(&self, kind: girih_tables::ImmediateId, number: i64) -> bool {
+        self.tables.immediates[kind.index()].accepts(number, |condition| self.holds(condition))
+    }
+
+    /// A register's number in an instruction.
+    #[inline]
+    pub fn encoding(&self, register: Register) -> u16 {
+        let info = self.tables.register(register);
+        info.recoded.filter(|&(when, _)| self.holds(when)).map_or(info.encoding, |(_, encoding)| encoding)
+    }
+}
+
+/// Whether an operand lies in the literal that follows its instruction.
+pub(crate) fn is_literal(layout: &Layout, kind: &Immediate, index: usize, value: Value) -> bool {
+    kind.literal.is_some()
+        && match value {
+            Value::Register(_) => false,
+            Value::Number(number) => layout.shape.literal == Some(index as u8) || kind.code_of(number).is_none(),
+            Value::Address(_) => true,
+        }
+}
