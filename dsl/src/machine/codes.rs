@@ -29,8 +29,8 @@ pub(super) fn read_codes(cx: &Context, decl: &Decl, immediate: &mut Immediate) -
         let size =
             cx.integer(written).and_then(|size| written.fit::<u8>(if (1..=8).contains(&size) { size } else { -1 }))?;
         let from = clause.setting("from")?.map_or(Ok(0), |from| cx.integer::<u8>(from))?.min(63);
-        immediate.literal = Some(Literal { code, size, from });
         literals = clause.setting("only")?.map_or(Ok(Number::Literal(1)), |only| cx.number(only, &ValueScope))?;
+        immediate.literal = (literals != Number::Literal(0)).then_some(Literal { code, size, from });
     }
     if immediate.is_coded() && literals != Number::Literal(1) {
         let value = Number::Value(0);

@@ -3,6 +3,7 @@
 use girih_tables::{Binary, Expr as Number, Immediate, ImmediateId, RelocationId, Slot, Unary};
 
 use super::{Names, codes};
+use crate::bdd::Bdd;
 use crate::context::{Context, Scope, binary, choose, unary};
 use crate::syntax::{Decl, Expr, ExprKind, Name, Part};
 use crate::{Diagnostics, Result, leak_all};
@@ -83,6 +84,14 @@ fn plain(name: &'static str, min: i64, max: i64) -> Immediate {
 }
 
 fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Result<Immediate> {
+    // A `foreach` leaves conditions that its variables settle.
+    let mut decl = decl.clone();
+    decl.clauses.retain(|clause| cx.when(clause).ok() != Some(Bdd::FALSE));
+    decl.clauses
+        .iter_mut()
+        .filter(|clause| cx.when(clause).ok() == Some(Bdd::TRUE))
+        .for_each(|it| it.conditions.clear());
+    let decl = &decl;
     decl.takes(&[Part::Values, Part::Clauses, Part::Condition])?;
     decl.only(&[
         "step",
