@@ -96,7 +96,8 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
     decl.only(&[
         "step",
         "only",
-        "printed", "hexadecimal",
+        "printed",
+        "hexadecimal",
         "names",
         "target",
         "relocations",

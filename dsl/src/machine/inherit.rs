@@ -11,7 +11,8 @@ use crate::{Code, Diagnostic, Result, intern};
 /// The clauses that replace inherited ones. The others add to them.
 const OVERRIDING: &[&str] =
     &["asm", "scalar_reads", "encoding", "size", "expands", "unselected", "unmasked", "extracts", "gathers"];
-const ADDING: &[&str] = &["outs", "early", "ins", "uses", "clobbers", "does", "choose", "raw", "ignores", "mnemonic", "form"];
+const ADDING: &[&str] =
+    &["outs", "early", "ins", "uses", "clobbers", "does", "choose", "raw", "ignores", "mnemonic", "form"];
 
 /// The instruction classes of a description.
 pub(super) struct Classes<'a> {

@@ -118,7 +118,7 @@ fn built_in(cx: &Context, opcode: Opcode, name: &'static str) -> Def {
         when: Bdd::TRUE,
         info,
         does: Vec::new(),
-chosen: vec![],
+        chosen: vec![],
         unselected: true,
         raw: vec![],
         ignored: vec![],
