@@ -25,6 +25,8 @@ pub struct Semantics {
     pub wave_lanes: u32,
     /// When a kernel starts with all its thread's ids in one register.
     pub packed_thread_ids: Condition,
+    /// When generic ops flush denormals, and so do not mean what they do in the default environment.
+    pub flushes_denormals: Condition,
 }
 
 /// Steps, and when they apply.
@@ -131,9 +133,21 @@ impl Semantics {
             setting.map_or(Ok(0), |setting| cx.integer::<u8>(&setting.value)).map(u32::from)
         };
         let (ignored_jump_bits, wave_lanes) = (setting("ignored_jump_bits")?, setting("wave_lanes")?.clamp(1, 64));
-        let packed = cx.description.definitions.get("packed_thread_ids").map(|setting| cx.condition(&setting.value));
-        let packed_thread_ids = packed.transpose()?.map_or(Condition::NEVER, |packed| cx.export(packed));
-        errors.finish(Semantics { means, does, relocations, boxed, ignored_jump_bits, wave_lanes, packed_thread_ids })
+        let condition = |name| {
+            let setting = cx.description.definitions.get(name);
+            setting.map_or(Ok(Condition::NEVER), |setting| cx.condition(&setting.value).map(|when| cx.export(when)))
+        };
+        let (packed_thread_ids, flushes_denormals) = (condition("packed_thread_ids")?, condition("flushes_denormals")?);
+        errors.finish(Semantics {
+            means,
+            does,
+            relocations,
+            boxed,
+            ignored_jump_bits,
+            wave_lanes,
+            packed_thread_ids,
+            flushes_denormals,
+        })
     }
 }
 

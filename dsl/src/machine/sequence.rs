@@ -156,14 +156,19 @@ impl<'a> Sequence<'a> {
         if let Source::Temporary(index) = source { self.temporaries.get(usize::from(index)).copied() } else { None }
     }
 
-    /// Adds a block or one instruction, and gives the outputs of the result.
+    /// Adds a block or one instruction, and gives the outputs of the result, which may also name earlier outputs.
     ///
     /// An instruction lists all its operands, or all but the inputs that are tied, or only its inputs.
     pub fn block(&mut self, expr: &Expr) -> Result<Vec<Source>> {
         let (statements, result) = match &expr.kind {
             ExprKind::Node(head, operands) => return self.instruction(head, operands),
             ExprKind::Block(Block { statements, result }) => (statements, result),
-            _ => return Err(expr.expected("an instruction, or a block of them")),
+            _ => {
+                let output =
+                    |name| if let Some(Local::Output(source)) = self.local(name) { Some(source) } else { None };
+                let outputs: Option<_> = expr.elements().iter().map(output).collect();
+                return outputs.ok_or_else(|| expr.expected("an instruction, or a block of them"));
+            }
         };
         for statement in statements {
             if let Statement::Label(name) = *statement {

@@ -18,7 +18,7 @@ use crate::bdd::Bdd;
 use crate::context::{Context, binary, choose, type_name, unary};
 use crate::machine::Def;
 use crate::semantics::{Access, Behaviour, Port, Program};
-use crate::syntax::{self, Block, Decl, Expr, ExprKind, Head, Name, Rewriter};
+use crate::syntax::{self, Block, Decl, Expr, ExprKind, Head, Name, Part, Rewriter};
 use crate::{Code, Diagnostic, Result, Span, intern, leak_all};
 
 /// Something that a `does` leaves open, since as a pattern it matches several nodes.
@@ -35,8 +35,12 @@ enum Open {
 impl Reader<'_> {
     /// The programs for the `means` of an op.
     pub(super) fn means(&self, op: &OpDecl, decl: &Decl) -> Result<&'static [Program]> {
-        let (Some(meaning), ExprKind::Call(head, parameters)) = (decl.setting("means")?, &decl.single()?.kind) else {
+        let (Some(clause), ExprKind::Call(head, parameters)) = (decl.optional("means")?, &decl.single()?.kind) else {
             return Ok(&[]);
+        };
+        let meaning = match &clause.result {
+            Some(block) => clause.takes(&[Part::Result])?.exactly::<0>().map(|_| block)?,
+            None => clause.takes(&[])?.single()?,
         };
         let names =
             |declared: &[Expr]| declared.iter().map(|expr| Ok(expr.typed()?.0.into())).collect::<Result<Vec<Expr>>>();

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Builder, CallSite, Predicate, Values, flagged};
 use crate::constant::{Kind, Operand};
 use crate::intrinsics::{Action, Intrinsic, Quirk};
-use crate::layout::align_log2;
+use crate::layout::{Layout, align_log2};
 use crate::types::{Leaves, Ty};
 
 /// The arguments that are not metadata, and the alignment that each promises.
@@ -70,7 +70,7 @@ impl Builder<'_> {
         if op == Op::VA_START {
             info.operands = &[Parameter::Address];
         }
-        let types = Slots { results: &results, arguments: &arguments, info: &info, pointer: self.pool.layout.pointer };
+        let types = Slots { results: &results, arguments: &arguments, info: &info, layout: &self.pool.layout };
         if let Err(fault) = types.check() {
             fail!("in a call to `{}`, {fault}", intrinsic.name);
         }
@@ -100,7 +100,7 @@ struct Slots<'a> {
     results: &'a Leaves,
     arguments: &'a Arguments,
     info: &'a OpInfo,
-    pointer: Ty,
+    layout: &'a Layout,
 }
 
 impl Slots<'_> {
@@ -112,7 +112,10 @@ impl Slots<'_> {
         let machine = |ty: Ty| ty.machine().unwrap_or_default();
         match *expr {
             TypeExpr::Fixed(ty) => ty,
-            TypeExpr::Alias(_) => machine(self.pointer),
+            TypeExpr::Alias(_) => {
+                let space = self.layout.tables.spaces.iter().find(|space| space.pointer == *expr);
+                machine(space.map_or(self.layout.pointer, |space| self.layout.pointer_into(space.number.into())))
+            }
             TypeExpr::Of(0) => self.result(0),
             TypeExpr::Of(slot) => self.arguments.get(usize::from(slot) - 1).map_or(Type::NONE, |it| machine(it.0.ty)),
             // A type that only the second result shows is kept where the type in memory would be.

@@ -28,7 +28,7 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// Starts a solver.
     pub fn new(compiled: &'a Compiled, options: &'a Options, cache: &'a Cache) -> Result<Judge<'a>, SolverError> {
-        let (features, solver) = (FeatureSets::new(compiled.tables), Solver::start(&options.z3)?);
+        let (features, solver) = (FeatureSets::new(compiled), Solver::start(&options.z3)?);
         Ok(Judge { compiled, options, cache, features, solver })
     }
 

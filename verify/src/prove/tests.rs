@@ -44,7 +44,7 @@ fn claims_tell_wrong_rules_from_right_ones() {
     let mut sources = Sources::default();
     let compiled = compile(&Inputs(vec![Input::Prelude, Input::File(toy), Input::File(extension)]), &mut sources);
     let compiled = compiled.unwrap_or_else(|errors| panic!("{}", errors.render(&sources, false)));
-    let (rules, features) = (rules(&compiled), FeatureSets::new(compiled.tables));
+    let (rules, features) = (rules(&compiled), FeatureSets::new(&compiled));
 
     for (line, &(text, expected)) in (1..).zip(RULES) {
         let on_line = rules.iter().filter(|rule| sources.place(rule.left).ends_with(&format!("more.gtd:{line}")));

@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use girih_dsl::Replay;
 use girih_dsl::bdd::{Bdd, Bdds};
+use girih_dsl::{Compiled, Replay};
 use girih_tables::{Case, Condition, Dimension, FeatureId, Holding, Lowering, Op, Tables, Type, TypeAction, TypeExpr};
 
 /// The sets of features of a target.
@@ -15,8 +15,9 @@ pub struct FeatureSets {
 }
 
 impl FeatureSets {
-    /// Reads the conditions of some tables.
-    pub fn new(tables: &'static Tables) -> FeatureSets {
+    /// The valid sets of a description, in the default floating-point environment.
+    pub fn new(compiled: &Compiled) -> FeatureSets {
+        let tables = compiled.tables;
         let (bdds, mut conditions) = (Bdds::default(), vec![Bdd::FALSE, Bdd::TRUE]);
         for test in tables.features.decisions.iter().skip(2) {
             conditions.push(bdds.choose(
@@ -32,6 +33,7 @@ impl FeatureSets {
             .flat_map(|(id, feature)| feature.implies.iter().map(move |&implied| [(id, true), (implied, false)]));
         let implied = implied.map(|broken| bdds.not(bdds.cube(&broken)));
         let valid = required.chain(implied).fold(Bdd::TRUE, |all, next| bdds.and(all, next));
+        let valid = bdds.without(valid, conditions[compiled.semantics.flushes_denormals.index()]);
         FeatureSets { tables, bdds, conditions, valid }
     }
 
