@@ -18,12 +18,13 @@ mod shipped {
     include!(concat!(env!("OUT_DIR"), "/hooks.rs"));
 }
 
-pub use driver::{Error, Options, compile_for, function_for, subtarget_for};
+pub use driver::{Error, FloatAbi, Options, Stage, compile_for, compile_traced, function_for, subtarget_for};
 pub use girih_macros::{hook, include_target, target};
-pub use girih_reader::Location;
+pub use girih_reader::{Contraction, Location, Overrides};
 pub use girih_runtime as runtime;
 pub use girih_runtime::emit::FileType;
 pub use girih_runtime::ir::{FramePointer, Value};
+pub use girih_runtime::trace::{Pass, Trace};
 pub use girih_runtime::{CodeModel, Hook, HookContext, Target};
 pub use girih_tables as tables;
 
@@ -37,6 +38,8 @@ pub type Files = &'static [(&'static str, &'static str)];
 pub static DESCRIPTIONS: &[(&str, Files)] = &include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));
 
 /// Compiles LLVM IR, as text or bitcode, for one of the built-in [`TARGETS`].
+///
+/// It keeps no state between calls, and any number of threads may call it at once.
 ///
 /// ```
 /// # #[cfg(feature = "riscv")] {

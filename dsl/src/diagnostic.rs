@@ -51,10 +51,9 @@ impl Diagnostic {
     /// No `what` is called `name`. Suggests the nearest of the names that there are.
     pub fn unknown<'a>(what: &str, name: &str, span: Span, known: impl IntoIterator<Item = &'a str>) -> Self {
         let error = Self::new(Code::UnknownName, span, format!("unknown {what} `{name}`"));
-        let distance = |known: &str| strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase());
-        match known.into_iter().map(|known| (distance(known), known)).min() {
-            Some((distance, nearest)) if 3 * distance <= name.len() => error.help(format!("did you mean `{nearest}`?")),
-            _ => error,
+        match nearest(name, known) {
+            Some(nearest) => error.help(format!("did you mean `{nearest}`?")),
+            None => error,
         }
     }
 
@@ -164,4 +163,11 @@ impl From<Diagnostic> for Diagnostics {
     fn from(error: Diagnostic) -> Self {
         Self { list: vec![error] }
     }
+}
+
+/// The known name that a name is most likely a slip for, if any is close.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |known: &str| strsim::osa_distance(&known.to_lowercase(), &name.to_lowercase());
+    let (distance, nearest) = known.into_iter().map(|known| (distance(known), known)).min()?;
+    (3 * distance <= name.len()).then_some(nearest)
 }

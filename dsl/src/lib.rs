@@ -24,7 +24,7 @@ mod wave;
 
 pub use codes::Code;
 pub use compile::{Compiled, compile};
-pub use diagnostic::{Details, Diagnostic, Diagnostics, Result};
+pub use diagnostic::{Details, Diagnostic, Diagnostics, Result, nearest};
 pub use generate::{build, embed};
 pub use rules::Replay;
 pub use source::{Sources, Span, intern};

@@ -183,6 +183,17 @@ impl Requests {
         self.entries.push((meaning, value));
     }
 
+    /// These attributes, and those of some strings that they do not set.
+    pub fn with_defaults(self, defaults: &[(String, String)]) -> Requests {
+        if defaults.is_empty() {
+            return self;
+        }
+        let mut all = Requests::default();
+        defaults.iter().for_each(|(name, value)| all.add_string(name.as_bytes(), value.as_bytes()));
+        all.extend(&self);
+        all
+    }
+
     pub fn extend(&mut self, other: &Requests) {
         for (meaning, value) in &other.entries {
             self.set(*meaning, value.clone());

@@ -10,7 +10,7 @@ use crate::constant::{Compound, Kind, Operand, Relocatable};
 use crate::intrinsics::Intrinsic;
 use crate::layout::Layout;
 use crate::types::{FunctionType, Pool, Store, Ty};
-use crate::{data, limits, lossy, matches, policy, support};
+use crate::{Overrides, data, limits, lossy, matches, policy, support};
 
 /// The operations of `atomicrmw`, in the order of their numbers in bitcode.
 #[rustfmt::skip]
@@ -25,6 +25,7 @@ pub struct Globals {
     pub layout: Layout,
     pub store: Store,
     pub intrinsics: Vec<Intrinsic>,
+    pub overrides: Overrides,
     /// The op for each of [`UPDATES`].
     pub updates: [Option<Op>; UPDATES.len()],
     /// The routine that goes on unwinding, if a function may need it.
@@ -99,6 +100,8 @@ pub struct Placement {
 pub enum FlagValue {
     Number(i64),
     Text(String),
+    /// A node of strings.
+    Texts(Vec<String>),
     Other,
 }
 
@@ -110,10 +113,11 @@ pub struct ModuleBuilder {
     attribute_sets: FxHashMap<FunctionAttributes, u32>,
     data_budget: u64,
     may_resume: bool,
+    overrides: Overrides,
 }
 
 impl ModuleBuilder {
-    pub fn new(input_bytes: usize) -> ModuleBuilder {
+    pub fn new(input_bytes: usize, overrides: &Overrides) -> ModuleBuilder {
         ModuleBuilder {
             module: Module::default(),
             intrinsics: vec![],
@@ -121,6 +125,7 @@ impl ModuleBuilder {
             attribute_sets: FxHashMap::default(),
             data_budget: limits::data(input_bytes),
             may_resume: false,
+            overrides: overrides.clone(),
         }
     }
 
@@ -212,6 +217,7 @@ impl ModuleBuilder {
             return Ok(());
         };
         let defined = has_body && header.binding != Binding::AvailableExternally;
+        let requests = requests.with_defaults(&self.overrides.attributes);
         let sets = &mut self.module.attributes;
         let mut attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
         attributes.personality = personality.and_then(|routine| pool.evaluate(routine)?.symbol);
@@ -314,6 +320,7 @@ impl ModuleBuilder {
             (_, FlagValue::Number(value)) if policy::KEPT_FLAGS.contains(&name) => {
                 flags.numbers.push((name.into(), value))
             }
+            ("riscv-isa", FlagValue::Texts(names)) => flags.variants = names,
             (_, FlagValue::Number(0)) => {}
             _ if policy::IGNORED_FLAGS.iter().any(|pattern| matches(pattern, name)) => {}
             _ => fail!("the module flag \"{name}\" is not supported"),
@@ -322,6 +329,10 @@ impl ModuleBuilder {
     }
 
     pub fn finish(mut self, layout: Layout, store: Store) -> Result<Globals> {
+        for (name, value) in std::mem::take(&mut self.overrides.flags) {
+            self.module.flags.numbers.retain(|(own, _)| *own != name);
+            self.flag(&name, FlagValue::Number(value))?;
+        }
         self.name_the_unnamed();
         self.module.pointers = layout.pointers();
         for id in self.module.symbols.keys() {
@@ -336,8 +347,8 @@ impl ModuleBuilder {
         }
         let unwinds = self.may_resume && layout.tables.object.exception_registers.is_some();
         let resume = unwinds.then(|| support::symbol(&mut self.module, b"_Unwind_Resume"));
-        let ModuleBuilder { module, intrinsics, prototypes, .. } = self;
-        Ok(Globals { module, layout, store, intrinsics, updates, resume, prototypes })
+        let ModuleBuilder { module, intrinsics, overrides, prototypes, .. } = self;
+        Ok(Globals { module, layout, store, intrinsics, overrides, updates, resume, prototypes })
     }
 
     fn name_the_unnamed(&mut self) {

@@ -23,6 +23,7 @@ mod intrinsics;
 mod layout;
 pub mod limits;
 mod location;
+mod overrides;
 mod policy;
 mod support;
 mod text;
@@ -36,6 +37,7 @@ use girih_runtime::{Error, Place, Result, Subtarget};
 
 use globals::Globals;
 pub use location::{Location, describe};
+pub use overrides::{Contraction, Overrides};
 
 /// Something that is held in one way for text and in another for bitcode.
 enum Form<T, B> {
@@ -69,13 +71,18 @@ impl<'a> Source<'a> {
 
     /// Reads everything but the bodies of functions, for a variant of a target.
     pub fn read(self, subtarget: &Subtarget) -> Result<Reader<'a>> {
+        self.read_with(subtarget, &Overrides::default())
+    }
+
+    /// Does the same, and changes the module on the way.
+    pub fn read_with(self, subtarget: &Subtarget, overrides: &Overrides) -> Result<Reader<'a>> {
         Ok(match self.0 {
             Form::Text(outline) => {
-                let (globals, bodies) = outline.read(subtarget)?;
+                let (globals, bodies) = outline.read(subtarget, overrides)?;
                 Reader { globals, bodies: Form::Text(bodies) }
             }
             Form::Bitcode(outline) => {
-                let (globals, bodies) = outline.read(subtarget)?;
+                let (globals, bodies) = outline.read(subtarget, overrides)?;
                 Reader { globals, bodies: Form::Bitcode(bodies) }
             }
         })
@@ -123,7 +130,9 @@ impl Reader<'_> {
         match &self.bodies {
             Form::Text(bodies) => bodies.read(function, builder, &mut scratch.text),
             Form::Bitcode(bodies) => bodies.read(function, builder, &mut scratch.bitcode),
-        }
+        }?;
+        self.globals.overrides.contraction.apply(&mut body.graph);
+        Ok(())
     }
 }
 

@@ -174,7 +174,7 @@ pub const IGNORED_FLAGS: &[&str] = &[
     "SDK Version", "openmp*", "julia.*", "nosanitize_*", "Strict*", "SemanticInterposition", "CFI Canonical Jump Tables",
     "nvvm-reflect-*", "amdgpu_printf_kind",
     // Defaults for new functions, which each function's own attributes repeat.
-    "frame-pointer", "uwtable", "riscv-isa",
+    "frame-pointer", "uwtable",
     // Choices between equally correct code.
     "SmallDataLimit", "direct-access-external-data", "RtLibUseGOT", "Large Data Threshold",
     // Details of stack protectors, which are refused where they are asked for.

@@ -21,6 +21,7 @@ mod select;
 mod subtarget;
 mod target;
 mod timing;
+pub mod trace;
 
 pub use dag::{HookContext, Location, Route, Router};
 pub use error::{Error, Place, Result};

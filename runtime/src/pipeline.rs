@@ -7,11 +7,14 @@ use crate::memory::MemoryPasses;
 use crate::regalloc::Allocator;
 use crate::select::Selector;
 use crate::timing::{self, Scheduler};
+use crate::trace::{Code, Pass, Trace};
 use crate::{Context, Error, Result, mir, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
 pub struct Pipeline {
+    /// What is recorded about the passes.
+    pub trace: Trace,
     memory: MemoryPasses,
     dag: Dag,
     scratch: dag::Scratch,
@@ -30,20 +33,25 @@ impl Pipeline {
         function.clear();
         function.symbol = Some(symbol);
 
+        self.trace.after(Pass::Read, context, symbol, Code::Input(&body.graph));
         self.memory.run(context, body);
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
+        self.trace.after(Pass::Dag, context, symbol, Code::Scheduled(&self.dag.graph, &self.dag.schedule));
         self.selector.select(context, &mut self.dag, function);
         if options.optimize && !subtarget.tables.timing.clauses.is_empty() {
             self.scheduler.run(subtarget, function);
         }
+        self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
         let reserved = frame::reserved(subtarget, function, &attributes);
         reservations::check(subtarget, function, &reserved)?;
         self.allocator.allocate(subtarget, function, &reserved, options.verify)?;
+        self.trace.after(Pass::Allocate, context, symbol, Code::Machine(function));
         self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
         if options.verify && !subtarget.tables.timing.groups.is_empty() {
             timing::check(subtarget, function)?;
         }
         context.links.record(subtarget, context.module, symbol, function);
+        self.trace.after(Pass::Finish, context, symbol, Code::Machine(function));
         Ok(function)
     }
 }

@@ -3,7 +3,7 @@
 use girih_runtime::Subtarget;
 use girih_tables::{Condition, FeatureId, Preset, Register, Tables, Type, TypeExpr};
 
-use super::error::Fault;
+use super::error::{Fault, suggestion};
 
 /// The features that are on, closed under implication, and the registers that were reserved along with them.
 #[derive(Clone, Debug)]
@@ -87,8 +87,9 @@ impl FeatureSet {
                 },
                 (None, None) if !on || features.ignored.iter().any(matches) => {}
                 (None, None) => {
-                    let (name, target) = (name.escape_debug(), self.tables.name);
-                    return Err(Fault::new(format!("the feature `+{name}` is not supported on {target}")));
+                    let hint = suggestion("+", name, features.list.iter().map(|feature| feature.flag));
+                    let (name, target, hint) = (name.escape_debug(), self.tables.name, hint.unwrap_or_default());
+                    return Err(Fault::new(format!("the feature `+{name}` is not supported on {target}{hint}")));
                 }
             }
         }
@@ -100,6 +101,22 @@ impl FeatureSet {
         let features = &self.tables.features;
         !features.list[feature.index()].flag.is_empty()
             && !features.architectures.iter().any(|architecture| architecture.features.contains(&feature))
+    }
+
+    /// Switches on the features that a variant's name spells, as assemblers write it.
+    pub fn add_variant(&mut self, name: &str) {
+        for &(condition, piece) in self.tables.object.variant {
+            if name.contains(piece) {
+                self.satisfy(condition);
+            }
+        }
+    }
+
+    /// Whether a condition would hold under an ABI.
+    pub fn holds_under(&self, abi: &Preset, condition: Condition) -> bool {
+        let mut set = self.clone();
+        set.add(abi);
+        set.holds(condition)
     }
 
     /// Keeps only what another set has too.

@@ -7,20 +7,41 @@ mod pool;
 mod stages;
 mod variants;
 
-use girih_reader::Source;
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
+use girih_reader::{Reader, Source};
 use girih_runtime::emit::{self, Emitter, OutputOptions};
 use girih_runtime::ir::{Body, Module, ModuleFlags};
+use girih_runtime::trace::{Pass, Trace};
 use girih_runtime::{CodeModel, CodeOptions, Context, Pipeline, Subtarget, Target};
 
-pub use self::error::Error;
 use self::error::Fault;
-pub use self::options::Options;
+pub(crate) use self::error::suggestion;
+pub use self::error::{Error, Stage};
 pub(crate) use self::options::code_model;
+pub use self::options::{FloatAbi, Options};
 use self::variants::{Choice, Variants};
 
 /// Compiles LLVM IR, as text or bitcode, for whichever of `targets` the options or the module name.
 pub fn compile_for(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    compile(targets, input, options).map_err(|fault| fault.locate(input))
+    compile_traced(targets, input, options, &mut Trace::default())
+}
+
+/// Does the same, and records what the passes do, up to any error. A trace that is on keeps the work on this thread.
+pub fn compile_traced(
+    targets: &[Target],
+    input: &[u8],
+    options: &Options,
+    trace: &mut Trace,
+) -> Result<Vec<u8>, Error> {
+    compile(targets, input, options, trace).map_err(|fault| fault.locate(input))
+}
+
+/// The one of `targets` that the options name, and the processors that its architecture has.
+pub(crate) fn processors_for(targets: &[Target], options: &Options) -> Result<(Target, Vec<&'static str>), Error> {
+    let choice = Choice::new(targets, options, None).map_err(|fault| fault.locate(&[]))?;
+    Ok((*choice.target, choice.processors().map(|processor| processor.name).collect()))
 }
 
 /// The variant of one of `targets` that the options alone name.
@@ -37,9 +58,7 @@ pub fn function_for(
     name: &str,
 ) -> Result<(Subtarget, Body), Error> {
     let find = || {
-        let source = Source::open(input)?;
-        let choice = Choice::new(targets, options, source.triple())?;
-        let reader = source.read(&choice.provisional())?;
+        let (choice, reader) = open(targets, input, options)?;
         let (variants, mut body) = (choice.variants(reader.module())?, Body::default());
         let found = variants.functions().find(|&(id, _)| *reader.module().symbols[id].name == *name.as_bytes());
         let missing = || Fault::new(format!("the module does not define a function `{}`", name.escape_debug()));
@@ -59,29 +78,50 @@ struct Worker {
     writing: emit::Scratch,
 }
 
-fn compile(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Fault> {
+/// Chooses the target, and reads everything but the bodies of functions.
+fn open<'a>(targets: &'a [Target], input: &'a [u8], options: &'a Options) -> Result<(Choice<'a>, Reader<'a>), Fault> {
     let source = Source::open(input)?;
-    let choice = Choice::new(targets, options, source.triple())?;
-    let reader = source.read(&choice.provisional())?;
+    let mut choice = Choice::new(targets, options, source.triple())?;
+    let reader = source.read_with(&choice.provisional(), &options.overrides)?;
+    choice.heed(&reader.module().flags);
+    Ok((choice, reader))
+}
+
+fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Fault> {
+    let (choice, reader) = open(targets, input, options)?;
     let module = reader.module();
     let variants = choice.variants(module)?;
     let mut code_options = code_options(options, &module.flags)?;
     // A launcher loads code at any address.
     code_options.pic |= choice.target.tables.launch.is_some();
-    let &Options { file_type, function_sections, data_sections, .. } = options;
-    let output_options = OutputOptions { file_type, pic: code_options.pic, function_sections, data_sections };
+    let &Options { file_type, function_sections, data_sections, stored_zeros, .. } = options;
+    let output_options =
+        OutputOptions { file_type, pic: code_options.pic, function_sections, data_sections, stored_zeros };
     let mut emitter = Emitter::new(module, variants.of_module(), output_options);
 
     let functions: Vec<_> = variants.functions().collect();
-    let links = stages::links(&reader, variants.of_module(), &functions, options.threads)?;
-    let fragments = stages::run(&reader, &links, &functions, options.threads, |worker: &mut Worker, id, subtarget| {
+    let threads = if trace.is_on() { Some(NonZeroUsize::MIN) } else { options.threads };
+    let links = stages::links(&reader, variants.of_module(), &functions, threads)?;
+    trace.lap(Pass::Module);
+    let lent = trace.is_on().then(|| Mutex::new(&mut *trace));
+    let fragments = stages::run(&reader, &links, &functions, threads, |worker: &mut Worker, id, subtarget| {
         let context = Context { subtarget, hooks: choice.target.hooks, module, links: &links, options: &code_options };
-        (reader.read_body(id, &mut worker.reading, &mut worker.body))
-            .and_then(|()| worker.pipeline.compile(&context, id, &mut worker.body))
-            .and_then(|function| emitter.function(id, function, subtarget, &mut worker.writing))
+        let exchange = |own: &mut Trace| {
+            if let Some(Ok(mut trace)) = lent.as_ref().map(Mutex::lock) {
+                std::mem::swap(own, &mut trace);
+            }
+        };
+        reader.read_body(id, &mut worker.reading, &mut worker.body)?;
+        exchange(&mut worker.pipeline.trace);
+        let fragment = (worker.pipeline.compile(&context, id, &mut worker.body))
+            .and_then(|function| emitter.function(id, function, subtarget, &mut worker.writing));
+        worker.pipeline.trace.lap(Pass::Emit);
+        exchange(&mut worker.pipeline.trace);
+        fragment.map_err(Fault::compiling)
     })?;
-    emitter.append(choice.target.hooks, &links, &fragments)?;
-    Ok(emitter.finish(&fragments)?)
+    let output = emitter.append(choice.target.hooks, &links, &fragments).and_then(|()| emitter.finish(&fragments));
+    trace.lap(Pass::Emit);
+    output.map_err(Fault::compiling)
 }
 
 /// What the options ask of the code, or else what the module's flags do.

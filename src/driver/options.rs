@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use girih_reader::Overrides;
 use girih_runtime::CodeModel;
 use girih_runtime::emit::FileType;
 use girih_runtime::ir::FramePointer;
@@ -19,6 +20,8 @@ pub struct Options {
     pub features: String,
     /// The ABI's name.
     pub abi: Option<String>,
+    /// Which registers the ABI has to pass floats in, on a target that offers the choice.
+    pub float_abi: Option<FloatAbi>,
     /// Whether to spend time on better code.
     pub optimize: bool,
     /// Whether the code is position-independent.
@@ -33,10 +36,33 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// Whether variables that start as zeros take room in the file, like any others.
+    pub stored_zeros: bool,
+    /// What to change in the module as it is read.
+    pub overrides: Overrides,
     /// Whether the compiler checks its own work. A debug build always does.
     pub verify: bool,
     /// The most threads to use; by default, one for each processor. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
+}
+
+/// Which registers floats are passed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatAbi {
+    /// Those for integers.
+    Soft,
+    /// Their own.
+    Hard,
+}
+
+impl FloatAbi {
+    /// What descriptions call it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            FloatAbi::Soft => "soft",
+            FloatAbi::Hard => "hard",
+        }
+    }
 }
 
 /// Optimized assembly text, for whatever the module names.
@@ -48,6 +74,7 @@ impl Default for Options {
             cpu: None,
             features: String::new(),
             abi: None,
+            float_abi: None,
             optimize: true,
             pic: None,
             code_model: None,
@@ -55,6 +82,8 @@ impl Default for Options {
             file_type: FileType::Assembly,
             function_sections: false,
             data_sections: false,
+            stored_zeros: false,
+            overrides: Overrides::default(),
             verify: false,
             threads: None,
         }

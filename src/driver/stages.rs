@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use girih_reader::{Reader, Scratch};
 use girih_runtime::ir::{Body, SymbolId};
-use girih_runtime::{Links, Mentions, Result as Outcome, Subtarget};
+use girih_runtime::{Links, Mentions, Subtarget};
 
 use super::error::Fault;
 use super::pool;
@@ -24,9 +24,10 @@ pub(super) fn links(
     }
     let mentions =
         run(reader, &Links::default(), functions, threads, |(scratch, body): &mut (Scratch, Body), id, _| {
-            reader.read_body(id, scratch, body).map(|()| (id, Mentions::of(body)))
+            reader.read_body(id, scratch, body)?;
+            Ok((id, Mentions::of(body)))
         })?;
-    Ok(Links::new(subtarget, reader.module(), &mentions)?)
+    Links::new(subtarget, reader.module(), &mentions).map_err(Fault::compiling)
 }
 
 /// Runs a job on each function, stage by stage, and gives the results in the order of the functions.
@@ -35,7 +36,7 @@ pub(super) fn run<State: Default, T: Send>(
     links: &Links,
     functions: &[Function],
     threads: Option<NonZeroUsize>,
-    job: impl Fn(&mut State, SymbolId, &Subtarget) -> Outcome<T> + Sync,
+    job: impl Fn(&mut State, SymbolId, &Subtarget) -> Result<T, Fault> + Sync,
 ) -> Result<Vec<T>, Fault> {
     let stage_of = |&index: &usize| links.stage(functions[index].0);
     let mut order: Vec<_> = (0..functions.len()).collect();
@@ -45,7 +46,7 @@ pub(super) fn run<State: Default, T: Send>(
         let sizes: Vec<_> = stage.iter().map(|&index| reader.body_size(functions[index].0)).collect();
         let done = pool::run(&sizes, threads, |state, position| {
             let (id, subtarget) = functions[stage[position]];
-            job(state, id, subtarget).map_err(|error| Fault::from(error).within(&reader.module().symbols[id]))
+            job(state, id, subtarget).map_err(|fault| fault.within(&reader.module().symbols[id]))
         })?;
         stage.iter().zip(done).for_each(|(&index, result)| results[index] = Some(result));
     }

@@ -1,13 +1,13 @@
 //! Chooses the target, and its variant for the module and for each function.
 
-use girih_runtime::ir::{FunctionAttributes, Module, SymbolId, SymbolKind};
+use girih_runtime::ir::{FunctionAttributes, Module, ModuleFlags, SymbolId, SymbolKind};
 use girih_runtime::{Subtarget, Target};
 use girih_tables::{Preset, Tables};
 use rustc_hash::FxHashMap;
 
-use super::error::Fault;
+use super::error::{Fault, suggestion};
 use super::features::{FeatureSet, names};
-use super::options::Options;
+use super::options::{FloatAbi, Options};
 
 /// Parts of a triple that ask for an object format other than ELF.
 const FOREIGN_FORMATS: [&str; 7] = ["apple", "darwin", "macho", "windows", "win32", "coff", "uefi"];
@@ -21,6 +21,8 @@ pub(super) struct Choice<'a> {
     cpu: String,
     /// The features of a function that names none.
     usual: FeatureSet,
+    /// Whether the module's flags gave those.
+    is_from_module: bool,
 }
 
 /// The variants of the target that one module needs.
@@ -63,7 +65,8 @@ impl<'a> Choice<'a> {
             }
         }
         let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or(processor).to_owned();
-        let mut choice = Choice { target, options, cpu, usual: architecture.clone(), architecture };
+        let mut choice =
+            Choice { target, options, cpu, is_from_module: false, usual: architecture.clone(), architecture };
         choice.usual = choice.features(&[FunctionAttributes::default()])?;
         Ok(choice)
     }
@@ -78,6 +81,27 @@ impl<'a> Choice<'a> {
         set.into_subtarget()
     }
 
+    /// Takes the features that the module's flags name, if the options name none.
+    pub fn heed(&mut self, flags: &ModuleFlags) {
+        let variant = |name: &String| {
+            let mut set = self.usual.clone();
+            set.add_variant(name);
+            set
+        };
+        let shared = flags.variants.iter().map(variant).reduce(|mut shared, other| {
+            shared.intersect(&other);
+            shared
+        });
+        if let Some(shared) = shared.filter(|_| self.cpu.is_empty() && self.options.features.is_empty()) {
+            (self.usual, self.is_from_module) = (shared, true);
+        }
+    }
+
+    /// The processors that the architecture has.
+    pub fn processors(&self) -> impl Iterator<Item = &'static Preset> {
+        self.architecture.processors()
+    }
+
     /// The features of a function. Where a module has one set, that is `-mcpu`'s, or else all that its functions name.
     fn features_in(&self, module: &Module, function: &FunctionAttributes) -> Result<FeatureSet, Fault> {
         match self.target.tables.features.per_module {
@@ -89,7 +113,8 @@ impl<'a> Choice<'a> {
 
     /// All the features that some functions and the options name.
     fn features(&self, functions: &[FunctionAttributes]) -> Result<FeatureSet, Fault> {
-        let mut set = self.architecture.clone();
+        let follows_module = self.is_from_module && functions.iter().all(|function| function.features.is_none());
+        let mut set = if follows_module { &self.usual } else { &self.architecture }.clone();
         functions.iter().try_for_each(|function| self.add_features(&mut set, function))?;
         set.apply(&self.options.features)?;
         set.add_defaults();
@@ -103,8 +128,9 @@ impl<'a> Choice<'a> {
             // A front end that lists a function's features names its processor only for tuning.
             None if matches!(cpu, "" | "generic") || function.cpu.is_some() && function.features.is_some() => {}
             None => {
-                let (cpu, known) = (cpu.escape_debug(), names(self.architecture.processors()));
-                return Err(Fault::new(format!("this architecture has no processor `{cpu}`; it has: {known}")));
+                let hint = suggestion("", cpu, self.architecture.processors().map(|processor| processor.name));
+                let (cpu, hint) = (cpu.escape_debug(), hint.unwrap_or("; -mcpu=help lists those that it has".into()));
+                return Err(Fault::new(format!("this architecture has no processor `{cpu}`{hint}")));
             }
         }
         set.apply(function.features.as_deref().unwrap_or_default())
@@ -142,6 +168,7 @@ impl<'a> Choice<'a> {
         sets.iter().for_each(|(set, _)| shared.intersect(set));
         shared.fit_pointers(&module.pointers)?;
         let abi = abi(self.target.tables, self.options.abi.as_ref().or(module.flags.abi.as_ref()), &shared)?;
+        let abi = self.with_float_abi(abi, self.options.abi.is_some() || module.flags.abi.is_some(), &shared)?;
         if let (Some(abi), None, []) = (abi, &self.options.abi, &sets[..]) {
             // Front ends put features on functions, so a module of data shows only its ABI.
             shared.satisfy(abi.when);
@@ -156,6 +183,24 @@ impl<'a> Choice<'a> {
             subtargets.push(shared.complete(abi)?);
         }
         Ok(Variants { subtargets, module: shared_index, functions })
+    }
+
+    /// An ABI that passes floats as the options ask: this one, or if nobody named it, another that the features allow.
+    fn with_float_abi(
+        &self,
+        abi: Option<&'static Preset>,
+        is_named: bool,
+        features: &FeatureSet,
+    ) -> Result<Option<&'static Preset>, Fault> {
+        let kinds = self.target.tables.features.float_abis;
+        let kind = kinds.iter().find(|kind| Some(kind.name) == self.options.float_abi.map(FloatAbi::name));
+        let (Some(kind), Some(abi)) = (kind, abi) else { return Ok(abi) };
+        let mut candidates = [abi].into_iter().chain(features.abis().filter(|_| !is_named));
+        match candidates.find(|abi| features.holds_under(abi, kind.when)) {
+            None if is_named => Err(Fault::new(format!("-float-abi={} contradicts the ABI `{}`", kind.name, abi.name))),
+            None => Err(Fault::new(format!("the features allow no ABI for -float-abi={}", kind.name))),
+            found => Ok(found),
+        }
     }
 }
 

@@ -22,8 +22,12 @@ pub fn convert(
     }
     let (name, input) = read_input(input)?;
     let bytes = job(&input).map_err(|error| error.report(&name))?;
-    let Some(output) = output else { return Ok(()) };
-    write(output, &bytes).map_err(|error| format!("{}: error: cannot write it: {error}", describe(output, "<stdout>")))
+    output.map_or(Ok(()), |output| write_output(output, &bytes))
+}
+
+/// Writes an output whole, or leaves what was there. An error is a report for the user.
+pub fn write_output(output: &Path, bytes: &[u8]) -> Result<(), String> {
+    write(output, bytes).map_err(|error| format!("{}: error: cannot write it: {error}", describe(output, "<stdout>")))
 }
 
 /// What reports call an input, and its bytes. An error is a report for the user.

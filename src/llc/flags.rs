@@ -1,21 +1,24 @@
 //! The command line, which is `llc`'s.
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{ArgAction, Command, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use girih_runtime::CodeModel;
 use girih_runtime::emit::FileType;
 use girih_runtime::ir::FramePointer;
 
-use crate::Options;
+use super::spelling::respell;
 use crate::driver::code_model;
 use crate::files::STANDARD_STREAM;
+use crate::{Contraction, FloatAbi, Options, Overrides, Pass, Trace};
 
-/// Compiles LLVM IR to assembly text or an object. A long flag takes one dash or two.
+/// Compiles LLVM IR to assembly text or an object. A long flag takes one dash or two, and @FILE stands for
+/// the words in a file.
 #[derive(Debug, Parser)]
-#[command(version, args_override_self = true)]
+#[command(name = "girih-llc", no_binary_name = true, disable_help_flag = true, args_override_self = true)]
 pub(super) struct Flags {
     /// The module, as .ll or .bc; `-` is standard input
     #[arg(default_value = STANDARD_STREAM)]
@@ -38,15 +41,21 @@ pub(super) struct Flags {
     /// The architecture, in place of the triple's
     #[arg(long, value_name = "NAME")]
     march: Option<String>,
-    /// The processor, for functions that name none
+    /// The processor, for functions that name none; `help` lists them
     #[arg(long, value_name = "NAME")]
     mcpu: Option<String>,
-    /// Features to switch on or off, as in +m,-c
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    /// Features to switch on or off, as in +m,-c; `help` lists them
+    #[arg(long, value_name = "LIST")]
     mattr: Vec<String>,
     /// The ABI [default: the module's, or else the best that the features allow]
     #[arg(long, value_name = "NAME")]
     target_abi: Option<String>,
+    /// Whether floats are passed in their own registers [default: as the ABI says]
+    #[arg(long, value_name = "KIND")]
+    float_abi: Option<Floats>,
+    /// Which products may be fused with sums
+    #[arg(long, value_name = "WHICH", default_value = "on")]
+    fp_contract: Fusion,
     /// Whether the code is position-independent [default: the module's]
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<RelocationModel>,
@@ -62,12 +71,56 @@ pub(super) struct Flags {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Keep variables that start as zeros out of .bss
+    #[arg(long)]
+    nozero_initialized_in_bss: bool,
+    /// Trap where the code says `unreachable`
+    #[arg(long)]
+    trap_unreachable: bool,
+    /// A string attribute for each function that does not set it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = attribute)]
+    attribute: Vec<(String, String)>,
+    /// A module flag, in place of the module's own
+    #[arg(long, value_name = "NAME=NUMBER", value_parser = module_flag)]
+    module_flag: Vec<(String, i64)>,
     /// Check the compiler's own work
     #[arg(long)]
     verify_machineinstrs: bool,
     /// The most threads to use [default: one for each processor]
     #[arg(short = 'j', value_name = "COUNT")]
     threads: Option<NonZeroUsize>,
+    /// Report the time that each pass takes
+    #[arg(long)]
+    pub time_passes: bool,
+    /// List the code after these passes: read, dag, select, regalloc, finish
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = pass)]
+    print_after: Vec<Pass>,
+    /// List the code after every pass
+    #[arg(long)]
+    print_after_all: bool,
+    /// List only these functions
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    filter_print_funcs: Vec<String>,
+    /// Print this help
+    #[arg(short, long)]
+    pub help: bool,
+    /// Print the version and the targets
+    #[arg(long)]
+    pub version: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Floats {
+    Default,
+    Soft,
+    Hard,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Fusion {
+    Off,
+    On,
+    Fast,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -93,10 +146,21 @@ enum Keep {
 }
 
 impl Flags {
-    /// Reads the arguments, the first of which is the program's name.
-    pub fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Flags, clap::Error> {
+    /// Reads the arguments that follow the program's name. An error is a message for the user.
+    pub fn read(arguments: Vec<OsString>) -> Result<Flags, String> {
+        let command = Flags::syntax();
+        let arguments = respell(&command, arguments)?;
+        let flags = command.try_get_matches_from(arguments).and_then(|matches| Flags::from_arg_matches(&matches));
+        flags.map_err(|error| {
+            let text = error.to_string();
+            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            cause.split_whitespace().collect::<Vec<_>>().join(" ")
+        })
+    }
+
+    fn syntax() -> Command {
         // As in llc, a switch may be given a value: `-function-sections=false`.
-        let command = Flags::command().name("girih-llc").mut_args(|arg| match arg.get_action() {
+        Flags::command().mut_args(|arg| match arg.get_action() {
             ArgAction::SetTrue => (arg.action(ArgAction::Set).num_args(0..=1).require_equals(true))
                 .value_parser(clap::builder::BoolishValueParser::new())
                 .value_name("BOOL")
@@ -105,8 +169,35 @@ impl Flags {
                 .hide_default_value(true)
                 .default_missing_value("true"),
             _ => arg,
-        });
-        Flags::from_arg_matches(&command.try_get_matches_from(with_two_dashes(arguments))?)
+        })
+    }
+
+    /// The answer to `-help`.
+    pub fn usage() -> String {
+        Flags::syntax().render_help().to_string()
+    }
+
+    /// Whether they ask which processors and features there are.
+    pub fn asks_for_choices(&self) -> bool {
+        let features = self.mattr.iter().flat_map(|list| list.split(','));
+        features.chain(self.mcpu.as_deref()).any(|name| matches!(name, "help" | "+help" | "+cpuhelp"))
+    }
+
+    /// Whether they ask for more than options can say.
+    pub fn needs_command(&self) -> bool {
+        let names_files =
+            self.input != Path::new(STANDARD_STREAM) || self.output.is_some() || !self.target_file.is_empty();
+        names_files || self.help || self.version || self.asks_for_choices() || self.trace().is_on()
+    }
+
+    /// A trace of what they ask to see of the passes.
+    pub fn trace(&self) -> Trace {
+        let passes =
+            if self.print_after_all { listed().map(|entry| entry.0).collect() } else { self.print_after.clone() };
+        match self.time_passes || !passes.is_empty() {
+            true => Trace::start(passes, self.filter_print_funcs.clone()),
+            false => Trace::default(),
+        }
     }
 
     /// What they ask of the compiler.
@@ -117,6 +208,11 @@ impl Flags {
             cpu: self.mcpu.clone(),
             features: self.mattr.join(","),
             abi: self.target_abi.clone().filter(|name| !name.is_empty()),
+            float_abi: match self.float_abi {
+                None | Some(Floats::Default) => None,
+                Some(Floats::Soft) => Some(FloatAbi::Soft),
+                Some(Floats::Hard) => Some(FloatAbi::Hard),
+            },
             optimize: self.level > 0,
             pic: self.relocation_model.map(|model| model == RelocationModel::Pic),
             code_model: self.code_model,
@@ -129,6 +225,17 @@ impl Flags {
             file_type: if self.filetype == Form::Obj { FileType::Object } else { FileType::Assembly },
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            stored_zeros: self.nozero_initialized_in_bss,
+            overrides: Overrides {
+                attributes: self.attribute.clone(),
+                flags: self.module_flag.clone(),
+                contraction: match self.fp_contract {
+                    Fusion::Off => Contraction::Off,
+                    Fusion::On => Contraction::On,
+                    Fusion::Fast => Contraction::Fast,
+                },
+                trap_unreachable: self.trap_unreachable,
+            },
             verify: self.verify_machineinstrs,
             threads: self.threads,
         }
@@ -150,22 +257,30 @@ impl Flags {
     }
 }
 
-/// Spells flags as clap does: `-mcpu=x` is `--mcpu=x`, and `--o` is `-o`.
-fn with_two_dashes(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    let mut is_value = true;
-    let mut are_values = false;
-    arguments.into_iter().map(move |argument| {
-        are_values |= argument == "--";
-        let was_value = std::mem::replace(&mut is_value, false);
-        let Some(flag) = argument.to_str().filter(|text| !was_value && !are_values && text.starts_with('-')) else {
-            return argument;
-        };
-        let flag = flag.strip_prefix("--").unwrap_or(&flag[1..]);
-        // Only these may be followed by a value that begins with a dash.
-        is_value = matches!(flag, "mattr" | "o");
-        let is_short = matches!(flag.as_bytes(), [] | [_] | [_, b'=' | b'0'..=b'9', ..] | [b'O', _]);
-        format!("{}{flag}", if is_short { "-" } else { "--" }).into()
-    })
+/// A pass that leaves code to list, by its name or by that of the pass of llc's which comes closest.
+fn pass(name: &str) -> Result<Pass, String> {
+    let name = match name {
+        "isel" | "finalize-isel" => "select",
+        "greedy" | "virtregrewriter" => "regalloc",
+        "prologepilog" | "branch-relaxation" => "finish",
+        own => own,
+    };
+    let known = || listed().map(|(_, name)| name).collect::<Vec<_>>().join(", ");
+    listed().find(|entry| entry.1 == name).map(|entry| entry.0).ok_or_else(|| format!("the passes are: {}", known()))
+}
+
+fn listed() -> impl Iterator<Item = (Pass, &'static str)> {
+    Pass::ALL.into_iter().filter(|(pass, _)| !matches!(pass, Pass::Module | Pass::Emit))
+}
+
+fn attribute(text: &str) -> Result<(String, String), Infallible> {
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    Ok((name.into(), value.into()))
+}
+
+fn module_flag(text: &str) -> Result<(String, i64), String> {
+    let Ok((name, value)) = attribute(text);
+    Ok((name, value.parse().map_err(|_| "the value must be a number")?))
 }
 
 #[cfg(test)]
@@ -173,7 +288,7 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> Flags {
-        Flags::read(["llc"].into_iter().chain(line.split_whitespace()).map(OsString::from)).unwrap()
+        Flags::read(line.split_whitespace().map(OsString::from).collect()).unwrap()
     }
 
     #[test]

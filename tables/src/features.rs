@@ -37,6 +37,8 @@ table_types! {
         pub defaults: &'static [Preset],
         /// Whether all the functions of a module have to have the same processor and features.
         pub per_module: bool,
+        /// The names that `-float-abi` takes. Each allows the ABIs under which its condition holds.
+        pub float_abis: &'static [Preset],
         /// Names in `-mattr` that are safe to ignore. A final `*` matches any ending.
         pub ignored: &'static [&'static str],
         /// Names in `-mattr` that keep the allocator from using a register.
@@ -86,6 +88,7 @@ impl Features {
         abis: &[],
         defaults: &[],
         per_module: false,
+        float_abis: &[],
         ignored: &[],
         reservations: &[],
     };

@@ -44,6 +44,7 @@ impl Context<'_> {
             }
             self.features.per_module = true;
         }
+        self.features.float_abis = self.presets("float_abi")?;
         let mut requirements = Vec::new();
         for decl in self.description.all("require") {
             requirements.extend(errors.report(self.requirement(decl)));

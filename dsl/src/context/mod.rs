@@ -30,6 +30,7 @@ pub const KEYWORDS: &[&str] = &[
     "platform",
     "processor",
     "abi",
+    "float_abi",
     "ignore",
     "endian",
     "space",

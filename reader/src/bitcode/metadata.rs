@@ -149,9 +149,11 @@ impl<'v> View<'v> {
         for &flag in nodes {
             let [_, name, value] = self.tuple(flag as u32)?[..] else { return Err(undefined("module flag", flag)) };
             let name = self.text(name)?.ok_or_else(|| undefined("module flag", flag))?;
-            let value = match self.text(value)? {
-                Some(text) => FlagValue::Text(lossy(text).into_owned()),
-                None => self.number(value)?.map_or(FlagValue::Other, FlagValue::Number),
+            let text = |&member: &u32| Some(lossy(self.text(member).ok()??).into_owned());
+            let value = match self.item(value)? {
+                Item::Text(text) => FlagValue::Text(lossy(text).into_owned()),
+                Item::Tuple(members) => FlagValue::Texts(members.iter().filter_map(text).collect()),
+                _ => self.number(value)?.map_or(FlagValue::Other, FlagValue::Number),
             };
             module.flag(&lossy(name), value)?;
         }

@@ -13,7 +13,7 @@ use crate::constant::{Kind, Operand};
 use crate::globals::{Binding, Function, Globals, Header, ModuleBuilder, Placement, Prototype, Variable};
 use crate::layout::Layout;
 use crate::types::{Pool, Store, Ty};
-use crate::{locate, policy};
+use crate::{Overrides, locate, policy};
 
 /// The record of a symbol, which is kept until what it refers to has been read.
 struct Saved {
@@ -40,9 +40,9 @@ struct ModulePass<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn read(self, subtarget: &Subtarget) -> Result<(Globals, Bodies<'a>)> {
+    pub fn read(self, subtarget: &Subtarget, overrides: &Overrides) -> Result<(Globals, Bodies<'a>)> {
         let mut pass = ModulePass {
-            module: ModuleBuilder::new(self.stream.bytes.len()),
+            module: ModuleBuilder::new(self.stream.bytes.len(), overrides),
             bodies: Bodies {
                 stream: self.stream,
                 types: Default::default(),

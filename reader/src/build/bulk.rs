@@ -2,12 +2,11 @@
 
 use girih_runtime::Result;
 use girih_runtime::ir::{Access, Flags, SlotData, Value};
-use girih_tables::{Flag, IntrinsicMeaning, Type};
+use girih_tables::{Flag, Type};
 
 use super::memory::Transfer;
 use super::{Builder, flagged, node};
 use crate::constant::{Kind, Operand};
-use crate::intrinsics::{Action, Intrinsic};
 use crate::limits;
 use crate::types::Ty;
 
@@ -50,10 +49,7 @@ impl Builder<'_> {
     }
 
     fn move_block(&mut self, intrinsic: &str, ends: [(Value, Access); 2], size: u64, volatile: bool) -> Result<()> {
-        let action = Intrinsic::named(intrinsic.as_bytes(), self.pool.layout.tables).map(|found| found.action);
-        let Some(Action::Table(IntrinsicMeaning::Op(op))) = action else {
-            fail!("an aggregate of this size needs `{intrinsic}`, which is not supported on this target");
-        };
+        let op = self.op_of(intrinsic)?;
         let flags = if volatile { Flags::default().with(Flag::Volatile) } else { Flags::default() };
         let [(to, _), (from, _)] = ends;
         let size = self.constant(self.body.graph[to].ty, size as i64);

@@ -120,6 +120,10 @@ impl Builder<'_> {
     }
 
     pub fn unreachable(&mut self) -> Result<Operand> {
+        if self.globals.overrides.trap_unreachable {
+            let trap = self.op_of("llvm.trap")?;
+            self.emit(Node::new(trap, Type::NONE), &[]);
+        }
         self.terminate(Op::UNREACHABLE, &[], [])
     }
 

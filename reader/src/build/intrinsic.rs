@@ -6,6 +6,7 @@ use girih_tables::{Flag, FloatCond, IntrinsicMeaning, Op, OpInfo, Parameter, Typ
 use smallvec::SmallVec;
 
 use super::{Builder, CallSite, Predicate, Values, flagged};
+use crate::Contraction;
 use crate::constant::{Kind, Operand};
 use crate::intrinsics::{Action, Intrinsic, Quirk};
 use crate::layout::{Layout, align_log2};
@@ -28,6 +29,10 @@ impl Builder<'_> {
         let flags = if intrinsic.strict { site.flags.with(Flag::Strict) } else { site.flags };
         let result = match (intrinsic.action, site.arguments) {
             (Action::Table(IntrinsicMeaning::Ignored), _) => Operand::poison(ty),
+            (Action::Table(IntrinsicMeaning::Op(op)), &[x, y, z, ..]) if self.must_not_fuse(op) => {
+                let product = self.binary(Op::FMUL, flags, x, y)?;
+                self.binary(Op::FADD, flags, product, z)?
+            }
             (Action::Table(IntrinsicMeaning::Op(op)), _) => self.call_op(op, flags, intrinsic, site)?,
             (Action::Table(IntrinsicMeaning::Refused(message)), _) => fail!("`{name}`: {message}"),
             (Action::Unknown, _) => fail!("the intrinsic `{name}` is not supported on this target"),
@@ -47,6 +52,18 @@ impl Builder<'_> {
         };
         self.pool.expect(ty, result.ty)?;
         Ok(result)
+    }
+
+    fn must_not_fuse(&self, op: Op) -> bool {
+        self.globals.overrides.contraction == Contraction::Off && self.pool.layout.tables.op(op).name == "fmuladd"
+    }
+
+    /// The op of an intrinsic that the input does not call, but needs.
+    pub(super) fn op_of(&self, intrinsic: &str) -> Result<Op> {
+        match Intrinsic::named(intrinsic.as_bytes(), self.pool.layout.tables).map(|found| found.action) {
+            Some(Action::Table(IntrinsicMeaning::Op(op))) => Ok(op),
+            _ => fail!("this needs `{intrinsic}`, which is not supported on this target"),
+        }
     }
 
     fn call_op(&mut self, op: Op, mut flags: Flags, intrinsic: &Intrinsic, site: &CallSite) -> Result<Operand> {

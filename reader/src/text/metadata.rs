@@ -94,7 +94,11 @@ impl<'a> Scope<'a> {
             let value = match value {
                 Item::Number(number) => FlagValue::Number(*number),
                 Item::Text(text) => FlagValue::Text(lossy(text).into_owned()),
-                Item::Node(_) | Item::Other => FlagValue::Other,
+                Item::Node(node) => {
+                    let text = |item| if let Item::Text(text) = item { Some(lossy(&text).into_owned()) } else { None };
+                    FlagValue::Texts(self.tuple(*node).unwrap_or_default().into_iter().filter_map(text).collect())
+                }
+                Item::Other => FlagValue::Other,
             };
             module.flag(&lossy(name), value).map_err(|error| locate(error, flag.place()))?;
         }

@@ -13,7 +13,7 @@ use crate::constant::{Kind, Operand};
 use crate::globals::{Function, Globals, ModuleBuilder};
 use crate::layout::Layout;
 use crate::types::{Pool, Store};
-use crate::{locate, lossy};
+use crate::{Overrides, locate, lossy};
 
 struct ModulePass<'a, 'm> {
     bytes: &'a [u8],
@@ -24,7 +24,7 @@ struct ModulePass<'a, 'm> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn read(self, subtarget: &Subtarget) -> Result<(Globals, Bodies<'a>)> {
+    pub fn read(self, subtarget: &Subtarget, overrides: &Overrides) -> Result<(Globals, Bodies<'a>)> {
         let Outline { triple, bytes, layout: (layout, offset), entities, metadata, block_addresses, .. } = self;
         let layout =
             Layout::new(&layout, !triple.is_empty(), subtarget).map_err(|it| locate(it, Place(offset as u32)))?;
@@ -33,7 +33,7 @@ impl<'a> Outline<'a> {
             bytes,
             pool: Pool { layout: &layout, shared: &none, own: &mut store },
             scope: Scope { metadata, ..Scope::default() },
-            module: ModuleBuilder::new(bytes.len()),
+            module: ModuleBuilder::new(bytes.len(), overrides),
             definitions: FxHashMap::default(),
         };
         pass.types(&entities)?;

@@ -55,6 +55,8 @@ pub struct OutputOptions {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// Whether variables that start as zeros take room in the file, like any others.
+    pub stored_zeros: bool,
 }
 
 /// Writes one module. Threads may share it.

@@ -102,7 +102,7 @@ impl<'a> Section<'a> {
                 if mergeable && let Some(section) = Section::merged(*size, symbol.align_log2, initializer.string_unit) {
                     return section;
                 }
-                (variable_family(symbol, *constant, initializer, options.pic), options.data_sections)
+                (variable_family(symbol, *constant, initializer, options), options.data_sections)
             }
             _ => (TEXT, options.function_sections),
         };
@@ -162,14 +162,15 @@ fn is_anonymous(symbol: &Symbol) -> bool {
         && symbol.thread_local.is_none()
 }
 
-fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, pic: bool) -> Family {
-    let is_loaded_late = || pic && initializer.addresses.iter().any(|address| address.base.is_none());
+fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, options: &OutputOptions) -> Family {
+    let is_loaded_late = || options.pic && initializer.addresses.iter().any(|address| address.base.is_none());
+    let takes_no_room = || !options.stored_zeros && is_zero(initializer);
     match (symbol.thread_local.is_some(), constant) {
-        (true, _) if is_zero(initializer) => TBSS,
+        (true, _) if takes_no_room() => TBSS,
         (true, _) => TDATA,
         (false, true) if is_loaded_late() => RELRO,
         (false, true) => RODATA,
-        (false, false) if is_zero(initializer) => BSS,
+        (false, false) if takes_no_room() => BSS,
         (false, false) => DATA,
     }
 }

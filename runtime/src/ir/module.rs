@@ -49,6 +49,8 @@ pub struct ModuleFlags {
     pub code_model: Option<&'static str>,
     /// The ABI's name, as `-target-abi` takes it.
     pub abi: Option<String>,
+    /// What assemblers call the features of each module that was linked into this one.
+    pub variants: Vec<String>,
     /// The flags that only some targets have a use for, and their values.
     pub numbers: Vec<(String, i64)>,
 }
