@@ -11,7 +11,7 @@ use crate::{Code, Diagnostic, Result, leak_all};
 /// The top-level keywords that this phase reads.
 pub const KEYWORDS: &[&str] = &["wave"];
 
-const CLAUSES: &[&str] = &["none", "both", "either", "except", "narrow", "skip", "conversions"];
+const CLAUSES: &[&str] = &["none", "both", "either", "except", "narrow", "narrow_except", "skip", "conversions"];
 
 /// Reads the `wave` item, which a target has if and only if it has an execution mask.
 pub fn lower(cx: &Context, machine: &Machine) -> Result<Option<Wave>> {
@@ -43,6 +43,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Option<Wave>> {
         either: reader.on_masks("either", 2)?,
         except: reader.on_masks("except", 2)?,
         narrow: reader.on_masks("narrow", 1)?,
+        narrow_except: reader.on_masks("narrow_except", 1)?,
         skip: reader.instruction(reader.setting("skip")?, "a branch with no operand but its target", |info| {
             info.control == Control::Branches && info.operands.len() == 1
         })?,

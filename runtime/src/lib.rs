@@ -22,6 +22,7 @@ mod subtarget;
 mod target;
 mod timing;
 pub mod trace;
+mod wave;
 
 pub use dag::{HookContext, Location, Route, Router};
 pub use error::{Error, Place, Result};

@@ -8,6 +8,7 @@ use crate::regalloc::Allocator;
 use crate::select::Selector;
 use crate::timing::{self, Scheduler};
 use crate::trace::{Code, Pass, Trace};
+use crate::wave::WavePasses;
 use crate::{Context, Error, Result, mir, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
@@ -20,6 +21,7 @@ pub struct Pipeline {
     scratch: dag::Scratch,
     selector: Selector,
     scheduler: Scheduler,
+    waves: WavePasses,
     allocator: Allocator,
     finisher: Finisher,
     function: mir::Function,
@@ -35,8 +37,15 @@ impl Pipeline {
 
         self.trace.after(Pass::Read, context, symbol, Code::Input(&body.graph));
         self.memory.run(context, body);
+        let wave = subtarget.tables.wave.as_ref();
+        if wave.is_some() {
+            self.waves.prepare(body);
+        }
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
         self.trace.after(Pass::Dag, context, symbol, Code::Scheduled(&self.dag.graph, &self.dag.schedule));
+        if wave.is_some() {
+            self.waves.analyse(context, &mut self.dag);
+        }
         self.selector.select(context, &mut self.dag, function);
         if options.optimize && !subtarget.tables.timing.clauses.is_empty() {
             self.scheduler.run(subtarget, function);
@@ -44,7 +53,12 @@ impl Pipeline {
         self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
         let reserved = frame::reserved(subtarget, function, &attributes);
         reservations::check(subtarget, function, &reserved)?;
-        self.allocator.allocate(subtarget, function, &reserved, options.verify)?;
+        match wave {
+            Some(wave) => {
+                self.waves.allocate(context, wave, &self.dag.course, &mut self.allocator, function, &reserved)?
+            }
+            None => self.allocator.allocate(subtarget, function, &reserved, options.verify)?,
+        }
         self.trace.after(Pass::Allocate, context, symbol, Code::Machine(function));
         self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
         if options.verify && !subtarget.tables.timing.groups.is_empty() {

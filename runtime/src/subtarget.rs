@@ -5,6 +5,7 @@ use girih_tables::{ClassId, Condition, Convention, Expr, Holding, Register, Tabl
 const TABULATED_WIDTH: u32 = 128;
 
 use crate::peephole::Sieve;
+use crate::wave::Banks;
 
 /// A target's tables with every condition on features decided.
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct Subtarget {
     /// The number of units that its registers have among them.
     pub unit_count: usize,
     pub(crate) sieve: Sieve,
+    pub(crate) banks: Banks,
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
@@ -41,6 +43,7 @@ impl Subtarget {
             features,
             unit_count: tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0),
             sieve: Sieve::default(),
+            banks: Banks::default(),
             conditions,
             aliases: vec![],
             holdings: vec![],
@@ -68,6 +71,9 @@ impl Subtarget {
             .filter(|(index, class)| class.root.index() == *index && subtarget.holds(class.when))
             .flat_map(|(_, class)| class.types.iter().map(|ty| (subtarget.fixed_type(ty), class.root)))
             .collect();
+        // Where several banks hold a type, its own is the one that any value can be in.
+        subtarget.homes.sort_by_key(|&(_, class)| (!tables.class(class).lane_mask, tables.class(class).per_wave));
+        subtarget.banks = Banks::new(&subtarget, &subtarget.homes);
         subtarget
     }
 
@@ -136,7 +142,7 @@ impl Subtarget {
 
     /// The size in bytes of a register of this class.
     pub fn class_bytes(&self, class: ClassId) -> u32 {
-        self.fixed_type(&self.tables.class(self.tables.class(class).root).types[0]).bytes()
+        self.fixed_type(&self.tables.class(self.tables.class(class).root).types[0]).bytes().max(self.banks.word_bytes)
     }
 
     /// The least alignment in bytes of code.

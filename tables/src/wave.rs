@@ -21,6 +21,8 @@ table_types! {
         pub except: Opcode,
         /// Gives the active lanes, and then leaves active only those that are in its input.
         pub narrow: Opcode,
+        /// The same, with those that are not.
+        pub narrow_except: Opcode,
         /// Branches if no lane is active.
         pub skip: Opcode,
         /// Instructions that turn an `i1` in one bank into the same in another: to a mask from each other, and back.

@@ -83,6 +83,11 @@ impl Loops {
         self.blocks[block.index()].header
     }
 
+    /// The header of the loop around that of a header.
+    pub fn parent(&self, header: Block) -> Option<Block> {
+        self.blocks[header.index()].parent
+    }
+
     /// The number of loops that contain a block.
     #[inline]
     pub fn depth(&self, block: Block) -> u16 {

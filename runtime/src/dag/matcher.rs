@@ -91,10 +91,10 @@ impl<'a> Matcher<'a> {
 
     /// The first candidate that matches a root, whose nodes are then in `slots`.
     #[inline(always)]
-    pub fn first_match(
+    pub fn first_match<'c>(
         &self,
         root: Value,
-        candidates: &[Candidate],
+        candidates: impl IntoIterator<Item = &'c Candidate>,
         checks_of: impl Fn(u16) -> &'static [Check],
         slots: &mut [Value],
     ) -> Option<u16> {

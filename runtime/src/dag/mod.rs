@@ -38,6 +38,7 @@ pub use matcher::Matcher;
 
 use crate::cfg::{Cfg, Loops};
 use crate::ir::{Block, Body, FunctionAttributes, Graph, Node, Value};
+use crate::wave::Course;
 use crate::{Context, Place, Result, mir};
 
 /// A function whose scheduled nodes all have legal types and native ops.
@@ -62,6 +63,8 @@ pub struct Dag {
     pub cfg: Cfg,
     /// Their loops and frequencies.
     pub loops: Loops,
+    /// The order in which a wave visits them.
+    pub(crate) course: Course,
 }
 
 /// What is known about a node.
@@ -117,6 +120,7 @@ impl Dag {
         self.sites.clear();
         self.bindings.clear();
         self.dispatchers.clear();
+        self.course.cycles.clear();
         Builder::new(self, scratch, context, attributes, body, function).translate()
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use girih_tables::{ClassId, Opcode, Register};
 
 use super::{Inst, Operand, Usage, VReg};
@@ -41,6 +41,10 @@ pub struct Function {
     pub phi_inputs: Vec<Option<VReg>>,
     /// The class of each virtual register, which is its own root.
     pub vregs: PrimaryMap<VReg, ClassId>,
+    /// For each tuple that the allocator has taken apart, a range of `parts`.
+    pub tuples: SecondaryMap<VReg, Range<u32>>,
+    /// What those refer to.
+    pub parts: Vec<VReg>,
     /// The stack slots.
     pub slots: PrimaryMap<StackSlot, Slot>,
     /// What the frame has to provide.
@@ -191,6 +195,8 @@ impl Function {
         self.phis.clear();
         self.phi_inputs.clear();
         self.vregs.clear();
+        self.tuples.clear();
+        self.parts.clear();
         self.slots.clear();
         self.needs = FrameNeeds::default();
         self.usage = Usage::default();
@@ -236,6 +242,18 @@ impl Function {
     #[inline]
     pub fn operands_of_mut(&mut self, inst: Inst) -> &mut [Operand] {
         &mut self.operands[inst.first as usize..][..usize::from(inst.count)]
+    }
+
+    /// The parts of a tuple that has been taken apart. Any other virtual register has none.
+    #[inline]
+    pub fn parts_of(&self, vreg: VReg) -> &[VReg] {
+        slice(&self.parts, &self.tuples[vreg])
+    }
+
+    /// Takes a tuple apart into these.
+    pub fn set_parts(&mut self, tuple: VReg, parts: &[VReg]) {
+        self.tuples[tuple] = self.parts.len() as u32..(self.parts.len() + parts.len()) as u32;
+        self.parts.extend_from_slice(parts);
     }
 
     /// A block's instructions.

@@ -11,7 +11,9 @@ use girih_tables::{Control, Effect, Opcode, Register, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::Round;
 use super::machine::fits_in;
+use super::tuples::part_of_register;
 use crate::ir::{Block, StackSlot};
 use crate::mir::{Constraint, Function, Inst, Operand, Phi, Slot, VReg};
 use crate::{Error, Result, Subtarget};
@@ -49,6 +51,7 @@ impl Needs {
 struct Checker<'a> {
     subtarget: &'a Subtarget,
     also_reserved: &'a [Register],
+    round: Round,
     before: &'a Function,
     after: &'a Function,
     /// The value that each dropped copy stands for.
@@ -61,14 +64,20 @@ struct Checker<'a> {
 }
 
 /// Checks `after`, which is what allocation made of `before`.
-pub fn check(subtarget: &Subtarget, also_reserved: &[Register], before: &Function, after: &Function) -> Result<()> {
+pub fn check(
+    subtarget: &Subtarget,
+    also_reserved: &[Register],
+    round: Round,
+    before: &Function,
+    after: &Function,
+) -> Result<()> {
     let (sources, recipes, phis) = Default::default();
     let fixed = before.operands.iter().filter_map(|operand| match *operand {
         Operand::Virtual { constraint: Constraint::Fixed(register), .. } => Some(register),
         _ => None,
     });
     let mut checker =
-        Checker { subtarget, also_reserved, before, after, sources, recipes, phis, fixed: fixed.collect() };
+        Checker { subtarget, also_reserved, round, before, after, sources, recipes, phis, fixed: fixed.collect() };
     before.blocks.keys().try_for_each(|block| checker.match_instructions(block))?;
     checker.follow_needs()
 }
@@ -85,7 +94,7 @@ impl Checker<'_> {
     }
 
     fn is_allocated(&self, vreg: VReg) -> bool {
-        self.subtarget.tables.class(self.before.vregs[vreg]).virtual_prefix.is_none()
+        self.round.includes(self.subtarget.tables.class(self.before.vregs[vreg]))
     }
 
     fn overlap(&self, a: Register, b: Register) -> bool {
@@ -161,11 +170,17 @@ impl Checker<'_> {
         self.recipes[vreg].is_some_and(|recipe| recipe.opcode == Opcode::UNDEFINED)
     }
 
-    /// The operands of a kept instruction that were allocated, with their registers.
+    /// The operands of a kept instruction that were allocated, or their parts, with their registers.
     fn allocated(&self, inst: Inst) -> impl Iterator<Item = (VReg, Role, Register)> {
-        self.before.operands_of(inst).iter().zip(self.after.operands_of(inst)).filter_map(|pair| match pair {
-            (&Operand::Virtual { vreg, role, .. }, &Operand::Register(register, _)) => Some((vreg, role, register)),
-            _ => None,
+        let whole =
+            self.before.operands_of(inst).iter().zip(self.after.operands_of(inst)).filter_map(|pair| match pair {
+                (&Operand::Virtual { vreg, role, .. }, &Operand::Register(register, _)) => Some((vreg, role, register)),
+                _ => None,
+            });
+        whole.flat_map(move |(vreg, role, register)| {
+            let parts = self.before.parts_of(vreg);
+            let part = move |(index, &part)| (part, role, part_of_register(self.subtarget, register, index));
+            parts.is_empty().then_some((vreg, role, register)).into_iter().chain(parts.iter().enumerate().map(part))
         })
     }
 
@@ -307,7 +322,9 @@ impl Checker<'_> {
     fn pass_added(&self, inst: Inst, needs: &mut Needs) -> Result<()> {
         let operands = self.after.operands_of(inst);
         let (passed, source) = match (inst.opcode, operands) {
-            (_, &[Operand::Register(to, Role::Def), ..]) if self.is_reserved(to) && !self.fixed.contains(&to) => {
+            (_, &[Operand::Register(to, Role::Def), ..])
+                if self.is_reserved(to) && !self.fixed.iter().any(|&it| self.overlap(it, to)) =>
+            {
                 return fault(inst, format_args!("{} is reserved", self.name(to)));
             }
             (Opcode::SPILL, &[Operand::Register(from, _), Operand::Slot(slot)]) => {

@@ -1,13 +1,14 @@
 //! The target's registers, as sets of units.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use girih_tables::{ClassId, Register, RegisterClass, Tables};
 
+use super::Round;
 use super::units::{ByUnit, Unit, Units};
-use crate::Subtarget;
 use crate::ir::SlotData;
 use crate::mir::FrameNeeds;
+use crate::{Error, Result, Subtarget};
 
 /// A register class.
 pub struct Class<const W: usize> {
@@ -21,6 +22,8 @@ pub struct Class<const W: usize> {
     pub bank: usize,
     /// The slot that holds one of its values.
     pub slot: SlotData,
+    /// Whether its values are left alone: they are virtual, another round's, or tuples that have been taken apart.
+    pub is_skipped: bool,
     /// The first units of all its members, favourites first, in runs within which lower units are preferred.
     order: Vec<Units<W>>,
     /// The member that starts at each unit.
@@ -71,12 +74,6 @@ impl<const W: usize> Class<W> {
     pub fn lost_in(&self, convention: u8) -> Units<W> {
         !self.preserved[usize::from(convention)]
     }
-
-    /// Whether its values are never allocated.
-    #[inline]
-    pub fn is_virtual(&self) -> bool {
-        self.info.virtual_prefix.is_some()
-    }
 }
 
 /// The registers that one function may use.
@@ -88,8 +85,15 @@ pub struct Machine<const W: usize> {
     pub saved: Units<W>,
     /// The units of each group of classes that overlap one another and no others.
     pub banks: Vec<Units<W>>,
-    /// Whether any class is virtual.
-    pub has_virtual_classes: bool,
+    /// The units of the classes that cannot be copied.
+    pub flags: Units<W>,
+    /// Whether any class is skipped.
+    pub skips_classes: bool,
+    /// Whether it has so many registers, and memory is so slow, that any copy is better than a spill.
+    pub is_roomy: bool,
+    round: Round,
+    /// The target's units that the round deals with, which it numbers from zero.
+    window: Range<usize>,
     classes: Vec<Class<W>>,
     /// The units that the subtarget reserves in every function.
     always_reserved: Units<W>,
@@ -100,13 +104,20 @@ pub struct Machine<const W: usize> {
 
 impl<const W: usize> Machine<W> {
     /// Describes the registers for a function. What follows from the subtarget is kept while it stays the same.
-    pub fn describe(&mut self, subtarget: &Subtarget, needs: &FrameNeeds, also_reserved: &[Register]) {
+    pub fn describe(
+        &mut self,
+        subtarget: &Subtarget,
+        needs: &FrameNeeds,
+        also_reserved: &[Register],
+        round: Round,
+    ) -> Result<()> {
         let tables = subtarget.tables;
         let known = self.tables.is_some_and(|known| std::ptr::eq(known, tables))
+            && self.round == round
             && self.features == subtarget.features
             && self.reservations == subtarget.reservations();
         if !known {
-            self.describe_classes(subtarget);
+            self.describe_classes(subtarget, round)?;
         }
         let reserved = self.always_reserved | self.units_of(also_reserved.iter().copied());
         if !known || reserved != self.reserved {
@@ -119,31 +130,46 @@ impl<const W: usize> Machine<W> {
         let preserved = tables.conventions.get(usize::from(needs.convention)).map_or(&[][..], |own| own.preserved);
         let link = tables.frame.return_address.filter(|_| !needs.calls);
         self.saved = self.units_of(preserved.iter().flat_map(|(_, registers)| *registers).copied().chain(link));
+        Ok(())
     }
 
-    fn describe_classes(&mut self, subtarget: &Subtarget) {
+    fn describe_classes(&mut self, subtarget: &Subtarget, round: Round) -> Result<()> {
         let tables = subtarget.tables;
-        self.tables = Some(tables);
+        let members = tables.classes.iter().filter(|class| round.includes(class)).flat_map(|class| class.members);
+        let units = members.map(|&member| tables.register(member).units());
+        self.window = units.reduce(|all, units| all.start.min(units.start)..all.end.max(units.end)).unwrap_or(0..0);
+        if let (units, most) = (self.window.len(), Units::<W>::CAPACITY)
+            && units > most
+        {
+            self.tables = None;
+            return Err(Error::new(format!("the target has {units} register units, and at most {most} are supported")));
+        }
+        (self.tables, self.round, self.is_roomy) = (Some(tables), round, round != Round::All);
         self.features.clone_from(&subtarget.features);
         subtarget.reservations().clone_into(&mut self.reservations);
         let all = (0..tables.registers.len()).map(|index| Register(index as u16));
         self.always_reserved = self.units_of(all.filter(|&register| subtarget.is_reserved(register)));
-        self.has_virtual_classes = tables.classes.iter().any(|class| class.virtual_prefix.is_some());
+        self.flags = self
+            .units_of(tables.classes.iter().filter(|class| !class.copyable).flat_map(|class| class.members).copied());
         self.banks.clear();
-        for class in tables.classes {
+        for class in tables.classes.iter().filter(|class| round.includes(class)) {
             let units = self.units_of(class.members.iter().copied());
             let bank = self.banks.iter().filter(|bank| bank.meets(units)).fold(units, |all, &bank| all | bank);
             self.banks.retain(|other| !other.meets(bank));
             self.banks.push(bank);
         }
         self.classes = (0..tables.classes.len()).map(|id| self.describe_class(subtarget, ClassId(id as u8))).collect();
+        self.skips_classes = self.classes.iter().any(|class| class.is_skipped);
+        Ok(())
     }
 
     fn describe_class(&self, subtarget: &Subtarget, id: ClassId) -> Class<W> {
         let tables = subtarget.tables;
         let info = tables.class(id);
         let mut members = ByUnit::default();
-        for &member in info.members {
+        let is_included = self.round.includes(info);
+        let all = if is_included { info.members } else { &[] };
+        for &member in all {
             members[self.first_unit(member)] = Some(member);
         }
         let preserved = tables.conventions.iter().map(|convention| {
@@ -151,7 +177,7 @@ impl<const W: usize> Machine<W> {
             self.units_of(lists.flat_map(|(_, registers)| *registers).copied())
         });
         let units = self.units_of(info.members.iter().copied());
-        let runs = info.members.chunk_by(|&first, &second| self.first_unit(first) < self.first_unit(second));
+        let runs = all.chunk_by(|&first, &second| self.first_unit(first) < self.first_unit(second));
         let size = u64::from(bytes(subtarget, id)).max(1);
         Class {
             info,
@@ -159,6 +185,7 @@ impl<const W: usize> Machine<W> {
             width: width(tables, id),
             bank: self.banks.iter().position(|bank| bank.meets(units)).unwrap_or(0),
             slot: SlotData { size, align_log2: size.trailing_zeros() as u8 },
+            is_skipped: !is_included || self.round != Round::All && subtarget.banks.part_of(id).is_some(),
             order: runs.map(|run| run.iter().map(|&member| self.first_unit(member)).collect()).collect(),
             members,
             preserved: preserved.collect(),
@@ -171,17 +198,23 @@ impl<const W: usize> Machine<W> {
         self.tables.expect("the machine is described before it is used")
     }
 
-    /// The unit that a register starts at.
+    /// Whether the round deals with a register.
     #[inline]
-    pub fn first_unit(&self, register: Register) -> Unit {
-        self.tables().register(register).first_unit
+    pub fn has(&self, register: Register) -> bool {
+        self.window.contains(&self.tables().register(register).first_unit.into())
     }
 
-    /// The units of some registers.
+    /// The unit that one of its registers starts at.
+    #[inline]
+    pub fn first_unit(&self, register: Register) -> Unit {
+        self.tables().register(register).first_unit.wrapping_sub(self.window.start as Unit)
+    }
+
+    /// The units of those among some registers that the round deals with.
     #[inline]
     pub fn units_of(&self, registers: impl IntoIterator<Item = Register>) -> Units<W> {
-        let infos = registers.into_iter().map(|register| self.tables().register(register));
-        infos.fold(Units::NONE, |set, info| set | Units::run(info.first_unit, info.unit_count))
+        let own = registers.into_iter().filter(|&register| self.has(register));
+        own.fold(Units::NONE, |set, it| set | Units::run(self.first_unit(it), self.tables().register(it).unit_count))
     }
 }
 

@@ -24,6 +24,9 @@
 //!
 //! Registers are sets of units, so classes may overlap and a value may fill an aligned tuple. `checker` proves a
 //! result right without using anything that the allocator computed.
+//!
+//! A target with waves is allocated in two [`Round`]s, each on its own control-flow graph. Before them `tuples` gives
+//! each register of a tuple a value of its own, and the plan and the scan then keep those side by side.
 
 mod checker;
 mod liveness;
@@ -36,12 +39,13 @@ mod sink;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod tuples;
 mod units;
 mod values;
 mod webs;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use girih_tables::Register;
+use girih_tables::{Register, RegisterClass};
 
 use self::liveness::Liveness;
 use self::machine::Machine;
@@ -50,21 +54,43 @@ use self::plan::{Plan, Planner};
 use self::scan::Scanner;
 use self::sink::Sinker;
 use self::timeline::Timeline;
+use self::tuples::Dissolver;
 use self::units::Units;
 use self::values::Values;
 use self::webs::Webs;
 use crate::mir::Function;
-use crate::{Error, Result, Subtarget};
+use crate::{Result, Subtarget};
 
 /// The words in a set of units, for targets whose units do not fit in one.
-const WIDE: usize = 16;
+const WIDE: usize = 4;
 
 /// Allocates registers, in buffers that are kept from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
     sinker: Sinker,
     narrow: Engine<1>,
-    wide: Engine<WIDE>,
+    /// The second is for the registers that a wave shares, so that each can keep what it knows of its own.
+    wide: [Engine<WIDE>; 2],
+    dissolver: Dissolver,
+}
+
+/// The registers that one run of the allocator deals with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Round {
+    /// All of them.
+    #[default]
+    All,
+    /// Those of which each lane of a wave has its own.
+    Lanes,
+    /// Those that the lanes share.
+    Shared,
+}
+
+impl Round {
+    /// Whether it gives registers to the values of a class.
+    fn includes(self, class: &RegisterClass) -> bool {
+        class.virtual_prefix.is_none() && (self == Round::All || class.per_wave == (self == Round::Shared))
+    }
 }
 
 impl Allocator {
@@ -84,17 +110,31 @@ impl Allocator {
         verify: bool,
     ) -> Result<()> {
         self.sinker.run(subtarget.tables, function);
+        self.allocate_round(subtarget, function, also_reserved, Round::All, verify)
+    }
+
+    /// Replaces each tuple with a value for each of its registers, which the rounds for a wave need.
+    pub(crate) fn take_tuples_apart(&mut self, subtarget: &Subtarget, function: &mut Function) {
+        self.sinker.run(subtarget.tables, function);
+        self.dissolver.run(subtarget, function);
+    }
+
+    /// Allocates the registers of one round, and leaves the other values and their phis as they are.
+    pub(crate) fn allocate_round(
+        &mut self,
+        subtarget: &Subtarget,
+        function: &mut Function,
+        also_reserved: &[Register],
+        round: Round,
+        verify: bool,
+    ) -> Result<()> {
         let original = verify.then(|| function.clone());
-        let units = subtarget.unit_count;
-        if units <= Units::<1>::CAPACITY {
-            self.narrow.allocate(subtarget, function, also_reserved)?;
-        } else if units <= Units::<WIDE>::CAPACITY {
-            self.wide.allocate(subtarget, function, also_reserved)?;
+        if round == Round::All && subtarget.unit_count <= Units::<1>::CAPACITY {
+            self.narrow.allocate(subtarget, function, also_reserved, round)?;
         } else {
-            let most = Units::<WIDE>::CAPACITY;
-            return Err(Error::new(format!("the target has {units} register units, and at most {most} are supported")));
+            self.wide[usize::from(round == Round::Shared)].allocate(subtarget, function, also_reserved, round)?;
         }
-        original.map_or(Ok(()), |original| checker::check(subtarget, also_reserved, &original, function))
+        original.map_or(Ok(()), |original| checker::check(subtarget, also_reserved, round, &original, function))
     }
 }
 
@@ -119,13 +159,19 @@ struct Facts<const W: usize> {
 }
 
 impl<const W: usize> Engine<W> {
-    fn allocate(&mut self, subtarget: &Subtarget, function: &mut Function, also_reserved: &[Register]) -> Result<()> {
+    fn allocate(
+        &mut self,
+        subtarget: &Subtarget,
+        function: &mut Function,
+        also_reserved: &[Register],
+        round: Round,
+    ) -> Result<()> {
         let Facts { machine, timeline, values, liveness, webs } = &mut self.facts;
-        machine.describe(subtarget, &function.needs, also_reserved);
+        machine.describe(subtarget, &function.needs, also_reserved, round)?;
         timeline.build(subtarget.tables, function);
         values.collect(machine, timeline, function);
         liveness.compute(function, timeline, values);
-        webs.build(function, timeline, values, liveness);
+        webs.build(machine.is_roomy, function, timeline, values, liveness);
         self.planner.run(&self.facts, function, &mut self.plan);
         self.output.begin(&self.facts, function);
         self.scanner.run(&self.facts, &self.plan, function, &mut self.output)?;

@@ -326,13 +326,13 @@ fn repeat(function: &mut Function, inst: Inst, to: Register) -> Inst {
     copy
 }
 
-/// Drops a block's phis but for those of virtual classes, and counts them.
+/// Drops a block's phis but for those of the classes that are skipped, and counts them.
 fn keep_virtual_phis<const W: usize>(facts: &Facts<W>, function: &mut Function, block: Block) -> u32 {
     let Range { start, end } = function.blocks[block].phis;
     let mut kept = start;
     for index in start..end {
         let phi = function.phis[index as usize];
-        if facts.machine[function.vregs[phi.result]].is_virtual() {
+        if facts.machine[function.vregs[phi.result]].is_skipped {
             function.phis[kept as usize] = phi;
             kept += 1;
         }

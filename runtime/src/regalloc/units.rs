@@ -30,7 +30,13 @@ impl<const W: usize> Units<W> {
         if W == 1 {
             return Units([(u64::MAX >> (64 - width)) << first; W]);
         }
-        (first..first + Unit::from(width)).collect()
+        let bits = u128::from(u64::MAX >> (64 - width)) << (first % 64);
+        let word = usize::from(first / 64);
+        Units(array::from_fn(|at| match at.wrapping_sub(word) {
+            0 => bits as u64,
+            1 => (bits >> 64) as u64,
+            _ => 0,
+        }))
     }
 
     /// Whether it has no unit.
@@ -60,9 +66,16 @@ impl<const W: usize> Units<W> {
     #[inline]
     pub fn shadow(mut self, width: u8) -> Self {
         for _ in 1..width {
-            self |= Units(array::from_fn(|at| self.0[at] >> 1 | self.0.get(at + 1).map_or(0, |next| next << 63)));
+            self |= self.lowered(1);
         }
         self
+    }
+
+    /// The units that lie so many, which is less than 64, below its own.
+    #[inline]
+    pub fn lowered(self, count: u8) -> Self {
+        let carried = |at: usize| self.0.get(at + 1).map_or(0, |next| next << 1 << (63 - count));
+        Units(array::from_fn(|at| self.0[at] >> count | carried(at)))
     }
 
     /// Its units in ascending order.

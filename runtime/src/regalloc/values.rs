@@ -1,6 +1,6 @@
 //! Where each value is defined and used.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use cranelift_entity::PrimaryMap;
 use girih_tables::{ClassId, Effect, Opcode, Register, Role};
@@ -42,6 +42,8 @@ pub struct Value {
     pub travels: bool,
     /// Whether it is an input of a phi.
     pub feeds_phi: bool,
+    /// Whether it is a part of a tuple.
+    pub is_part: bool,
     /// The index of its first use, or [`NO_USE`].
     pub first_use: u32,
     /// The index of its last.
@@ -104,8 +106,23 @@ pub enum Shape {
     Remakes(VReg),
     /// Give it members of classes, of which it writes one at most.
     Plain,
+    /// The same, if no flag is live: it overwrites them.
+    Flagging,
     /// Meet its constraints.
     Constrained,
+}
+
+/// An operand whose parts have to lie side by side, anywhere in a class.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// Its instruction.
+    pub pos: Pos,
+    /// The class.
+    pub class: ClassId,
+    /// Whether it is read or written.
+    pub role: Role,
+    /// A range of `Function::parts`.
+    pub parts: Range<u32>,
 }
 
 /// The values of a function.
@@ -127,6 +144,8 @@ pub struct Values {
     pub ties: Vec<(VReg, VReg)>,
     /// The registers that instructions overwrite, apart from their outputs and conventions.
     pub clobbers: Vec<(Pos, Register)>,
+    /// The operands that are tuples.
+    pub groups: Vec<Group>,
 }
 
 impl Values {
@@ -140,6 +159,7 @@ impl Values {
             fixed: None,
             travels: false,
             feeds_phi: false,
+            is_part: false,
             first_use: NO_USE,
             last_use: NO_USE,
         }));
@@ -150,6 +170,7 @@ impl Values {
         self.fixed_uses.clear();
         self.ties.clear();
         self.clobbers.clear();
+        self.groups.clear();
         for span in &timeline.spans {
             self.define_phis(machine, function, span);
             for (index, pos) in function.blocks[span.block].insts.clone().zip(span.header + 1..) {
@@ -162,7 +183,7 @@ impl Values {
     fn define_phis<const W: usize>(&mut self, machine: &Machine<W>, function: &Function, span: &Span) {
         for phi in function.phis_of(span.block) {
             let origin = match span.entrance {
-                _ if machine[self[phi.result].class].is_virtual() => Origin::Ignored,
+                _ if machine[self[phi.result].class].is_skipped => Origin::Ignored,
                 Entrance::Join => Origin::Phi(phi.inputs),
                 Entrance::Sealed => Origin::Computed,
                 Entrance::Single => function.phi_inputs[phi.inputs as usize]
@@ -199,6 +220,7 @@ impl Values {
         pos: Pos,
     ) -> Shape {
         let inst = function.insts[index as usize];
+        let has_tuples = !function.parts.is_empty() && self.visit_tuples(machine, function, inst, span, pos);
         let operands = function.operands_of_mut(inst);
         if inst.opcode == Opcode::COPY
             && let [
@@ -211,17 +233,16 @@ impl Values {
             return Shape::Folded;
         }
         let info = machine.tables().instruction(inst.opcode);
-        let mut constrained = !info.implicit_defs.is_empty();
-        let (mut reads, mut output) = (false, None);
-        for &register in info.implicit_defs {
+        let (mut constrained, mut flagging, mut reads, mut output) = (has_tuples, false, false, None);
+        for &register in info.implicit_defs.iter().filter(|&&register| machine.has(register)) {
             self.clobbers.push((pos, register));
+            *if machine.flags.has(machine.first_unit(register)) { &mut flagging } else { &mut constrained } = true;
         }
         for at in 0..operands.len() {
             match operands[at] {
-                Operand::Virtual { vreg, .. }
-                    if machine.has_virtual_classes && machine[self[vreg].class].is_virtual() =>
-                {
-                    constrained = true
+                // Whatever it does with that value, it cannot be repeated.
+                Operand::Virtual { vreg, .. } if machine.skips_classes && machine[self[vreg].class].is_skipped => {
+                    reads = true
                 }
                 Operand::Virtual { vreg, role, constraint } => {
                     let fixed = match constraint {
@@ -249,7 +270,7 @@ impl Values {
                     }
                 }
                 Operand::Register(_, Role::Use) => {}
-                Operand::Register(register, _) => {
+                Operand::Register(register, _) if machine.has(register) => {
                     self.clobbers.push((pos, register));
                     constrained = true;
                 }
@@ -258,7 +279,12 @@ impl Values {
             }
         }
         match output {
-            _ if constrained => Shape::Constrained,
+            _ if constrained
+                || flagging && output.is_some_and(|(vreg, _)| !machine[self[vreg].class].info.copyable) =>
+            {
+                Shape::Constrained
+            }
+            _ if flagging => Shape::Flagging,
             Some((vreg, Constraint::Class(class)))
                 if !reads
                     && machine[class].starts == machine[self[vreg].class].starts
@@ -270,6 +296,52 @@ impl Values {
             }
             _ => Shape::Plain,
         }
+    }
+
+    /// Notes the uses and definitions of the parts of an instruction's tuples, and says whether it has any.
+    fn visit_tuples<const W: usize>(
+        &mut self,
+        machine: &Machine<W>,
+        function: &mut Function,
+        inst: Inst,
+        span: &Span,
+        pos: Pos,
+    ) -> bool {
+        let mut found = false;
+        for at in 0..usize::from(inst.count) {
+            let Operand::Virtual { vreg, role, constraint } = function.operands_of(inst)[at] else { continue };
+            if function.parts_of(vreg).first().is_none_or(|&part| machine[self[part].class].is_skipped) {
+                continue;
+            }
+            found = true;
+            let parts = function.tuples[vreg].clone();
+            let first = match constraint {
+                Constraint::Fixed(register) => Some(machine.first_unit(register)),
+                Constraint::Class(class) => {
+                    self.groups.push(Group { pos, class, role, parts: parts.clone() });
+                    None
+                }
+            };
+            for (index, offset) in parts.zip(0..) {
+                let (part, fixed) = (self.resolve(function.parts[index as usize]), first.map(|first| first + offset));
+                function.parts[index as usize] = part;
+                self.all[part].is_part = true;
+                if role == Role::Use {
+                    self.add_use(part, span, pos, fixed.map_or(Wish::Any, Wish::Fixed));
+                    continue;
+                }
+                self.fixed_definitions.extend(fixed.map(|unit| (part, unit)));
+                self.all[part] = Value { origin: Origin::Computed, def: pos, fixed, ..self[part] };
+                if let Role::TiedDef(input) = role
+                    && let Some(&Operand::Virtual { vreg: input, .. }) =
+                        function.operands_of(inst).get(usize::from(input))
+                    && let Some(&input) = function.parts_of(input).get(usize::from(offset))
+                {
+                    self.ties.push((part, self.resolve(input)));
+                }
+            }
+        }
+        found
     }
 
     /// The origin of a copy that its source can replace. A copy of an undefined value has to settle on one value.
@@ -336,5 +408,5 @@ fn is_repeatable<const W: usize>(machine: &Machine<W>, inst: Inst, operands: &[O
         opcode => opcode.index() >= Opcode::PSEUDO.len() && info.effect == Effect::Pure,
     };
     let varies = |operand: &Operand| matches!(*operand, Operand::Register(read, _) if !tables.register(read).zero);
-    pure && info.implicit_uses.is_empty() && !operands.iter().any(varies)
+    pure && info.implicit_uses.is_empty() && info.implicit_defs.is_empty() && !operands.iter().any(varies)
 }

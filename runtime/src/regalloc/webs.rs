@@ -12,6 +12,9 @@ use crate::mir::{Function, VReg};
 /// How many segments merging may visit for each position, which keeps it linear.
 const FUEL_PER_POSITION: usize = 256;
 
+/// The longest life, in positions, for which the scan can see that a register is nobody's home.
+const LONGEST_UNPLANNED: Pos = 40;
+
 /// A wish that two values share a register. The least is granted first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Affinity {
@@ -37,8 +40,15 @@ pub struct Webs {
 }
 
 impl Webs {
-    /// Forms the webs.
-    pub fn build(&mut self, function: &Function, timeline: &Timeline, values: &Values, liveness: &Liveness) {
+    /// Forms the webs. On a machine that `is_roomy`, a value that merely lasts long gets one too, and so a home.
+    pub fn build(
+        &mut self,
+        is_roomy: bool,
+        function: &Function,
+        timeline: &Timeline,
+        values: &Values,
+        liveness: &Liveness,
+    ) {
         reset(&mut self.leaders, values.all.len());
         self.list_of.clear();
         self.lists_used = 0;
@@ -49,6 +59,7 @@ impl Webs {
             let lasts = value.is_used()
                 && (value.travels
                     || matches!(value.origin, Origin::Phi(_))
+                    || is_roomy && (value.is_part || end - value.def > LONGEST_UNPLANNED)
                     || end == timeline.span_at(end).exit
                     || timeline.calls_between(value.def, end) > 0.0);
             if lasts && value.origin != Origin::Undefined {

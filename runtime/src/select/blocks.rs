@@ -109,7 +109,8 @@ impl Selection<'_> {
     }
 
     fn add_phi(&mut self, value: Value, inputs: impl IntoIterator<Item = Option<VReg>>) {
-        let result = self.new_register(self.dag.ty(value));
+        let class = if self.has_banks { self.class_of_phi(value) } else { self.class_of(self.dag.ty(value)) };
+        let result = self.function.vregs.push(class);
         self.choice(value).location = Some(Location::Virtual(result));
         self.function.phis.push(Phi { result, inputs: self.function.phi_inputs.len() as u32 });
         self.function.phi_inputs.extend(inputs);
@@ -203,14 +204,16 @@ impl Selection<'_> {
         for phi in phis {
             let mut values = members.by_ref().map(|index| self.dag.schedule[index as usize]);
             let live = values.find(|value| self.buffers.values[value.index()].is_live);
-            let input = self.dag.operands(live.expect("each machine phi has a node"))[arrived as usize];
+            let live = live.expect("each machine phi has a node");
             let at = self.function.phis[phi as usize].inputs + arrived;
-            self.function.phi_inputs[at as usize] = self.phi_input(input);
+            self.function.phi_inputs[at as usize] = self.phi_input(live, arrived as usize);
         }
     }
 
-    fn phi_input(&mut self, value: Value) -> Option<VReg> {
-        (self.dag.graph[value].op != Op::POISON).then(|| self.own_register(value))
+    /// The operand with this index of a phi or a fork.
+    fn phi_input(&mut self, phi: Value, index: usize) -> Option<VReg> {
+        let value = self.dag.operands(phi)[index];
+        (self.dag.graph[value].op != Op::POISON).then(|| self.own_register(value, |it| it.class_of_phi(phi)))
     }
 
     /// Branches on the forks' test, and joins their operands with phis.
@@ -226,8 +229,7 @@ impl Selection<'_> {
         let [first, second] = [1, 2].map(|operand| {
             self.begin_after(&[before], before, 0..0, 0.5);
             self.begin_stretch();
-            let inputs: SmallVec<[_; 4]> =
-                forks.iter().map(|&fork| self.phi_input(self.dag.operands(fork)[operand])).collect();
+            let inputs: SmallVec<[_; 4]> = forks.iter().map(|&fork| self.phi_input(fork, operand)).collect();
             self.end(&[join]);
             inputs
         });

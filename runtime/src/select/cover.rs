@@ -1,7 +1,7 @@
 //! Choosing a pattern for each node that is needed.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Check, Effect, MAX_SLOTS, Op, Pattern, Source, Type};
+use girih_tables::{Candidate, Check, Effect, MAX_SLOTS, Op, Pattern, Source, Type};
 
 use super::{Selection, demand};
 use crate::dag::{FLOATING, Matcher, NO_VALUE, effect_of};
@@ -88,6 +88,10 @@ impl Selection<'_> {
         match node.op {
             Op::BR | Op::UNREACHABLE | Op::PARAM | Op::RESULT | Op::INLINE_ASM | Op::FREEZE => {}
             Op::STACK_POINTER | Op::SET_STACK_POINTER | Op::FRAME_POINTER => {}
+            Op::PER_LANE => {}
+            Op::BRCOND if let Some((test, _)) = self.divergent_test(value) => {
+                return self.want(test, home, Matcher::ALL_BITS);
+            }
             Op::FORK => {
                 let branch = self.add_node(Node::new(Op::BRCOND, Type::NONE), &[self.dag.operands(value)[0]]);
                 self.choose_pattern(value, branch, home, slots);
@@ -107,7 +111,16 @@ impl Selection<'_> {
     #[inline]
     pub(super) fn best_pattern(&self, matcher: &Matcher, root: Value, slots: &mut [Value]) -> u16 {
         let (candidates, patterns) = (matcher.case(self.dag.notes[root].case).patterns, self.tables.plan.patterns);
-        let best = matcher.first_match(root, candidates, |rule| patterns[usize::from(rule)].checks, slots);
+        let checks_of = |rule| patterns[usize::from(rule)].checks;
+        if self.has_banks {
+            let bank = self.best_bank(root);
+            let suits =
+                |candidate: &&Candidate| patterns[usize::from(candidate.rule)].bank.is_none_or(|own| own == bank);
+            if let Some(best) = matcher.first_match(root, candidates.iter().filter(suits), checks_of, slots) {
+                return best;
+            }
+        }
+        let best = matcher.first_match(root, candidates, checks_of, slots);
         best.unwrap_or_else(|| unreachable!("a pattern covers every native case, and so {:?}", self.dag.graph[root]))
     }
 
@@ -129,6 +142,9 @@ impl Selection<'_> {
         };
         let start = self.buffers.slots.len();
         self.keep_slots(pattern, slots, demanded);
+        if self.has_banks {
+            self.note_flags(value, pattern, slots);
+        }
         let choice = self.choice(value);
         (choice.pattern, choice.slots) = (rule, start as u32);
         for sources in pattern.emits.iter().map(|emit| emit.operands).chain([pattern.results]) {

@@ -1,7 +1,7 @@
 //! Constants and addresses, which are computed where they are needed, or ahead of the loop that needs them.
 
 use cranelift_entity::EntityRef;
-use girih_tables::Op;
+use girih_tables::{ClassId, Op};
 
 use super::{Location, Selection};
 use crate::ir::{Block, Value};
@@ -26,22 +26,28 @@ impl Selection<'_> {
     }
 
     /// A virtual register with a value, for a phi or a convention to move it from. A small constant gets a new one,
-    /// as making it costs no more than the move would.
-    pub(super) fn own_register(&mut self, value: Value) -> VReg {
+    /// as making it costs no more than the move would. The class matters only where there are several banks.
+    pub(super) fn own_register(&mut self, value: Value, class: impl FnOnce(&Self) -> ClassId) -> VReg {
+        if self.has_banks {
+            return self.register_in(class(self), value);
+        }
         let node = self.dag.graph[value];
         let location = match node.op {
-            Op::POISON => return self.undefined(node.ty),
+            Op::POISON => return self.undefined(self.class_of(node.ty)),
             Op::SLOT => self.write_floating(value, 0),
             Op::CONST if node.ty.is_int() && i16::try_from(node.number()).is_ok() => self.write_floating(value, 0),
             _ => self.location(value),
         };
         match location {
             Location::Virtual(vreg) => vreg,
-            Location::Fixed(register) => self.copy_from(register, self.class_of(node.ty)),
+            _ => self.settle_virtual(location, self.class_of(node.ty)),
         }
     }
 
     fn materialize(&mut self, value: Value) -> Location {
+        if self.is_repeated(value) {
+            return self.repeat_as_mask(value);
+        }
         debug_assert!(self.floats(value), "{value} is used before it is computed");
         let entry = if self.context.options.optimize { self.coldest_entry(self.block, |_| true) } else { self.block };
         let location =

@@ -16,8 +16,8 @@ use crate::mir::{Constraint, Operand, VReg};
 const DEEPEST_CONSTANT: u32 = 6;
 
 /// A pattern's match, while its instructions are written.
-struct Instance<'a> {
-    slots: &'a [Value],
+pub(super) struct Instance<'a> {
+    pub(super) slots: &'a [Value],
     successors: &'a [Block],
     /// Where its temporaries begin in `Selector::temporaries`.
     temporaries: usize,
@@ -30,17 +30,12 @@ impl Selection<'_> {
         self.subtarget.class_of(ty).expect("a selected value has a legal type")
     }
 
-    pub(super) fn new_register(&mut self, ty: Type) -> VReg {
-        let class = self.class_of(ty);
-        self.function.vregs.push(class)
-    }
-
-    fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
+    pub(super) fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
         let inst = self.function.make(opcode, operands, self.place);
         self.function.insts.push(inst);
     }
 
-    fn anywhere(&self, vreg: VReg, role: Role) -> Operand {
+    pub(super) fn anywhere(&self, vreg: VReg, role: Role) -> Operand {
         Operand::Virtual { vreg, role, constraint: Constraint::Class(self.function.vregs[vreg]) }
     }
 
@@ -51,8 +46,8 @@ impl Selection<'_> {
         copy
     }
 
-    pub(super) fn undefined(&mut self, ty: Type) -> VReg {
-        let vreg = self.new_register(ty);
+    pub(super) fn undefined(&mut self, class: ClassId) -> VReg {
+        let vreg = self.function.vregs.push(class);
         self.push(Opcode::UNDEFINED, [self.anywhere(vreg, Role::Def)]);
         vreg
     }
@@ -67,10 +62,12 @@ impl Selection<'_> {
             Op::FREEZE => self.choice(value).location = Some(self.location(self.dag.operands(value)[0])),
             Op::STACK_POINTER | Op::FRAME_POINTER => {
                 let register = if node.op == Op::STACK_POINTER { frame.stack_pointer } else { frame.frame_pointer };
-                self.choice(value).location = Some(Location::Virtual(self.copy_from(register, self.class_of(node.ty))));
+                let copy = self.copy_from(register, self.class_for(node.ty, Constraint::Fixed(register)));
+                self.choice(value).location = Some(Location::Virtual(copy));
             }
             Op::SET_STACK_POINTER => {
-                let source = self.own_register(self.dag.operands(value)[0]);
+                let (source, constraint) = (self.dag.operands(value)[0], Constraint::Fixed(frame.stack_pointer));
+                let source = self.own_register(source, |it| it.class_for(it.dag.ty(source), constraint));
                 self.push(
                     Opcode::COPY,
                     [Operand::Register(frame.stack_pointer, Role::Def), self.anywhere(source, Role::Use)],
@@ -88,6 +85,8 @@ impl Selection<'_> {
                 self.function.operands.extend(operands);
                 self.begin_stretch();
             }
+            Op::PER_LANE => self.write_per_lane(value),
+            Op::BRCOND if let Some(test) = self.divergent_test(value) => self.write_divergence(test),
             _ => self.write_pattern(value, successors),
         }
     }
@@ -98,8 +97,12 @@ impl Selection<'_> {
         site.map(|index| match self.dag.bindings[index as usize] {
             Operand::Virtual { vreg, role, constraint } => {
                 let value = Value::new(vreg.index());
-                let vreg =
-                    if role == Role::Use { self.own_register(value) } else { self.new_register(self.dag.ty(value)) };
+                let class = |it: &Self| it.class_for(it.dag.ty(value), constraint);
+                let vreg = if role == Role::Use {
+                    self.own_register(value, class)
+                } else {
+                    self.function.vregs.push(class(self))
+                };
                 if role != Role::Use {
                     self.choice(value).location = Some(Location::Virtual(vreg));
                 }
@@ -113,6 +116,12 @@ impl Selection<'_> {
     /// Writes the pattern that was chosen for a value, and records where its results are.
     #[inline]
     pub(super) fn write_pattern(&mut self, value: Value, successors: &[Block]) {
+        if self.has_banks {
+            return if self.is_repeated(value) {
+            } else {
+                self.write_in_banks(value, successors)
+            };
+        }
         let (choice, all) = (*self.choice(value), std::mem::take(&mut self.buffers.slots));
         let pattern = &self.tables.plan.patterns[usize::from(choice.pattern)];
         self.instantiate(pattern, value, &all[choice.slots as usize..], successors, 0);
@@ -137,13 +146,29 @@ impl Selection<'_> {
         std::mem::replace(&mut self.choice(value).location, shared).expect("a floating node has a result")
     }
 
-    fn instantiate(&mut self, pattern: &Pattern, value: Value, slots: &[Value], successors: &[Block], depth: u32) {
+    pub(super) fn instantiate(
+        &mut self,
+        pattern: &Pattern,
+        value: Value,
+        slots: &[Value],
+        successors: &[Block],
+        depth: u32,
+    ) {
+        if self.has_banks {
+            self.prepare_operands(pattern, slots);
+        }
         let instance = Instance { slots, successors, temporaries: self.buffers.temporaries.len(), depth };
         for emit in pattern.emits {
             self.write_instruction(emit, &instance);
         }
         for (index, source) in pattern.results.iter().enumerate() {
-            self.choice(Value::new(value.index() + index)).location = Some(self.source_location(source, &instance));
+            let result = Value::new(value.index() + index);
+            let location = if self.has_banks {
+                self.result_location(result, source, &instance)
+            } else {
+                self.source_location(source, &instance)
+            };
+            self.choice(result).location = Some(location);
         }
         self.buffers.temporaries.truncate(instance.temporaries);
     }
@@ -151,6 +176,10 @@ impl Selection<'_> {
     #[inline]
     fn write_instruction(&mut self, emit: &Emit, instance: &Instance) {
         let (instruction, start) = (self.tables.instruction(emit.opcode), self.buffers.operands.len());
+        if let (Some(regroup), &[Source::Temporary(output), ..]) = (instruction.regroups, emit.operands) {
+            let location = self.regroup(emit, regroup, instance);
+            return self.set_temporary(instance.temporaries + usize::from(output), location);
+        }
         for (index, source) in emit.operands.iter().enumerate() {
             let operand = self.operand(instruction, index, source, instance);
             self.buffers.operands.push(operand);
@@ -190,14 +219,15 @@ impl Selection<'_> {
         let root = self.tables.class(class).root;
         let vreg = match *source {
             Source::Temporary(temporary) if info.role != Role::Use => {
-                let (vreg, at) = (self.function.vregs.push(root), instance.temporaries + usize::from(temporary));
-                while self.buffers.temporaries.len() <= at {
-                    self.buffers.temporaries.push(vreg);
-                }
-                self.buffers.temporaries[at] = vreg;
+                let vreg = self.function.vregs.push(root);
+                self.set_temporary(instance.temporaries + usize::from(temporary), Location::Virtual(vreg));
                 vreg
             }
-            _ => match self.source_location(source, instance) {
+            _ => match if self.has_banks {
+                self.operand_in(class, source, instance)
+            } else {
+                self.source_location(source, instance)
+            } {
                 Location::Virtual(vreg) => vreg,
                 Location::Fixed(register) => {
                     let is_tied = instruction.operands.iter().any(|other| other.role == Role::TiedDef(index as u8));
@@ -206,9 +236,23 @@ impl Selection<'_> {
                     }
                     self.copy_from(register, root)
                 }
+                Location::Constant(_) | Location::Gathered(_) => unreachable!("an operand is in a register"),
             },
         };
-        Operand::Virtual { vreg, role: info.role, constraint: Constraint::Class(class) }
+        let constraint = match *self.tables.class(class).members {
+            // The allocator would not offer it, but lets an operand ask for it.
+            [only] if self.subtarget.is_reserved(only) => Constraint::Fixed(only),
+            _ => Constraint::Class(class),
+        };
+        Operand::Virtual { vreg, role: info.role, constraint }
+    }
+
+    #[inline]
+    fn set_temporary(&mut self, index: usize, location: Location) {
+        while self.buffers.temporaries.len() <= index {
+            self.buffers.temporaries.push(location);
+        }
+        self.buffers.temporaries[index] = location;
     }
 
     /// Whether a node is a constant that can stand in place of a register that is never allocated.
@@ -220,22 +264,25 @@ impl Selection<'_> {
     }
 
     #[inline(always)]
-    fn source_location(&mut self, source: &Source, instance: &Instance) -> Location {
+    pub(super) fn source_location(&mut self, source: &Source, instance: &Instance) -> Location {
         match *source {
             Source::Slot(slot) => self.location(instance.slots[usize::from(slot)]),
             Source::Register(register) => Location::Fixed(register),
-            Source::Temporary(temporary) => {
-                Location::Virtual(self.buffers.temporaries[instance.temporaries + usize::from(temporary)])
-            }
+            Source::Temporary(temporary) => self.buffers.temporaries[instance.temporaries + usize::from(temporary)],
             Source::Materialized(ref ty, ref number) => self.materialize_number(ty, number, instance),
             _ => unreachable!("the checker lets only values and registers stand for a register"),
         }
     }
 
-    fn materialize_number(&mut self, ty: &TypeExpr, number: &Expr, instance: &Instance) -> Location {
+    /// A node for a number that a pattern needs in a register.
+    pub(super) fn number_node(&mut self, ty: &TypeExpr, number: &Expr, instance: &Instance) -> Value {
         let matcher = Matcher::new(self.dag, self.context);
         let constant = Node::constant(matcher.ty(ty, instance.slots), matcher.number(number, instance.slots) as i64);
-        let constant = self.add_node(constant, &[]);
+        self.add_node(constant, &[])
+    }
+
+    fn materialize_number(&mut self, ty: &TypeExpr, number: &Expr, instance: &Instance) -> Location {
+        let constant = self.number_node(ty, number, instance);
         let is_within_constant = self.dag.graph[instance.slots[0]].op == Op::CONST;
         if is_within_constant { self.write_floating(constant, instance.depth + 1) } else { self.location(constant) }
     }

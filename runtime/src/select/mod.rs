@@ -3,6 +3,7 @@
 //! A walk backwards covers the live nodes with patterns, so that a node which all its users absorb is never
 //! selected, and decides which block computes each. A walk forwards then writes the instructions.
 
+mod banks;
 mod blocks;
 mod cover;
 mod demand;
@@ -30,7 +31,7 @@ pub struct Selector {
     demands: Vec<u8>,
     /// The operands and temporaries of the instructions that are being written, outermost first.
     operands: Vec<Operand>,
-    temporaries: Vec<VReg>,
+    temporaries: Vec<Location>,
     /// The selected nodes other than terminators, last first.
     selected: Vec<Value>,
     /// The same, in order, by the block that computes them.
@@ -42,6 +43,7 @@ pub struct Selector {
     spare_insts: Vec<Inst>,
     /// The index of each constant in the pool.
     pooled: FxHashMap<Vec<u8>, u32>,
+    transfers: banks::Transfers,
 }
 
 /// What selection has decided about a value.
@@ -52,6 +54,9 @@ struct Choice {
     /// How many of its low bits they read.
     demanded: u8,
     is_live: bool,
+    /// Whether some user wants it in a flag, and whether it is written anew for each user because its pattern gives one.
+    is_tested: bool,
+    is_repeated: bool,
     pattern: u16,
     /// Where its pattern's slots begin in `Selector::slots`.
     slots: u32,
@@ -66,6 +71,10 @@ enum Location {
     Virtual(VReg),
     /// In a reserved register that never changes.
     Fixed(Register),
+    /// Nowhere yet: it is this constant, which each bank can make for itself.
+    Constant(Value),
+    /// Nowhere yet: it is the tuple with this index, whose parts may be anywhere.
+    Gathered(u32),
 }
 
 /// The state of one function's selection.
@@ -76,6 +85,8 @@ struct Selection<'a> {
     subtarget: &'a Subtarget,
     tables: &'static Tables,
     function: &'a mut mir::Function,
+    /// Whether the target has waves, and so several banks of registers.
+    has_banks: bool,
     /// The block of the DAG that is being written, and the place of its current node.
     block: Block,
     place: Place,
@@ -94,6 +105,7 @@ impl Selector {
         self.selected.clear();
         self.hoisted.clear();
         self.pooled.clear();
+        self.transfers.clear();
         let (subtarget, tables) = (context.subtarget, context.subtarget.tables);
         let (block, place) = (Block::new(0), Place::default());
         let mut selection = Selection {
@@ -103,6 +115,7 @@ impl Selector {
             subtarget,
             tables,
             function,
+            has_banks: tables.wave.is_some(),
             block,
             place,
             stretch: 0,
@@ -120,8 +133,17 @@ impl Selector {
 }
 
 impl Choice {
-    const NONE: Choice =
-        Choice { wanted_in: FLOATING, demanded: 0, is_live: false, pattern: 0, slots: 0, location: None, stretch: 0 };
+    const NONE: Choice = Choice {
+        wanted_in: FLOATING,
+        demanded: 0,
+        is_live: false,
+        is_tested: false,
+        is_repeated: false,
+        pattern: 0,
+        slots: 0,
+        location: None,
+        stretch: 0,
+    };
 }
 
 impl Selection<'_> {

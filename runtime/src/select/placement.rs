@@ -19,6 +19,8 @@ impl Selection<'_> {
         let entry_of = |&inside: &Block| loops.header(inside).map(|header| cfg.dominator(header));
         let entries =
             std::iter::successors(entry_of(&block), entry_of).take(FURTHEST).take_while(|&entry| may_leave(entry));
+        // What is computed in a loop that lanes leave at different times is of no use after it.
+        let entries = entries.filter(|&entry| !self.dag.course.escapes(entry, block));
         entries.fold(block, |best, entry| if loops.frequency(entry) < loops.frequency(best) { entry } else { best })
     }
 
@@ -60,6 +62,7 @@ impl Selection<'_> {
             && loops.frequency(wanted_in) < worthwhile * loops.frequency(home)
             && (loops.header(wanted_in) == loops.header(home) || loops.depth(wanted_in) < loops.depth(home))
             && self.tables.op(self.dag.graph[value].op).results.len() == 1
+            && !self.dag.course.escapes(wanted_in, home)
         {
             self.dag.notes[value].home = wanted_in;
         }

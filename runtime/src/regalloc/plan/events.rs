@@ -17,6 +17,9 @@ pub const MOVE: f32 = 0.8;
 /// The share of a reload that a use costs when the value was in a register earlier in the block.
 const REPEAT: f32 = 0.1;
 
+/// The cost of a reload on a machine with registers to spare.
+const SLOW_MEMORY: f32 = 16.0;
+
 /// The cost of reloading a value that cannot be, which puts it ahead of every other.
 const IMPOSSIBLE: f32 = 1e12;
 
@@ -64,6 +67,7 @@ impl Planner {
                     MOVE * info.expansion.len().max(1) as f32
                 }
                 _ if !machine[value.class].info.copyable => IMPOSSIBLE,
+                _ if machine.is_roomy => SLOW_MEMORY,
                 _ => 1.0,
             };
             let first = self.events.len();

@@ -1,6 +1,7 @@
 //! The plan: which register each web should be in, and where.
 
 mod events;
+mod groups;
 mod price;
 mod region;
 
@@ -13,7 +14,7 @@ use self::region::{Part, Region};
 use super::liveness::{Segment, hull};
 use super::timeline::{Entrance, Pos};
 use super::units::{Unit, Units};
-
+use super::values::Group;
 use super::{Facts, refill, reset};
 use crate::mir::{Function, VReg, slice};
 
@@ -108,6 +109,7 @@ impl<const W: usize> Plan<W> {
 pub struct Planner {
     candidates: Vec<Candidate>,
     events: Vec<Event>,
+    groups: Vec<Group>,
     ledger: Ledger,
 }
 
@@ -139,13 +141,14 @@ impl Planner {
         mark_constraints(facts, plan);
 
         self.find_candidates(facts, function);
-        self.candidates.sort_unstable_by_key(|candidate| (!candidate.priority.to_bits(), candidate.leader));
         self.ledger.open(facts, &self.candidates, &self.events);
+        if !facts.values.groups.is_empty() {
+            self.place_groups(facts, function, plan);
+            self.candidates.retain(|candidate| plan.pieces_of[candidate.leader].is_empty());
+        }
+        self.candidates.sort_unstable_by_key(|candidate| (!candidate.priority.to_bits(), candidate.leader));
         for candidate in &self.candidates {
-            let segments = facts.webs.segments(&facts.liveness, candidate.leader);
-            let events = slice(&self.events, &candidate.events);
-            let range = hull(segments);
-            let region = Region { candidate, within: timeline.enclosing(range.clone()), range, segments, events };
+            let region = Region::whole(facts, candidate, &self.events);
             let first = plan.pieces.len() as u32;
             self.ledger.place(facts, plan, &region, candidate.creation);
             plan.pieces_of[candidate.leader] = first..plan.pieces.len() as u32;

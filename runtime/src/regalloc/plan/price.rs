@@ -89,6 +89,17 @@ impl Ledger {
         self.has_room(facts, region, limit - price + if spited.has(unit) { SPITE } else { 0.0 }).then_some(unit)
     }
 
+    /// The registers that a web could have to itself for all of a region.
+    pub(super) fn open_to<const W: usize>(&mut self, facts: &Facts<W>, plan: &Plan<W>, region: &Region) -> Units<W> {
+        let class = &facts.machine[region.candidate.class];
+        let conventions = facts.timeline.conventions.iter().filter(|_| region.cost_of_calls(facts) > 0.0);
+        let open = class.avoiding(conventions.fold(Units::NONE, |all, &each| all | class.lost_in(each)));
+        if self.fuel == 0 || !self.room[class.bank].is_empty() && !self.has_room(facts, region, 0.0) {
+            return Units::NONE;
+        }
+        open & !self.survey(plan, region, open, class.width).taken
+    }
+
     /// Prices the registers as if no other web had them, and returns those that the region's operands ask for.
     fn list_tiers<const W: usize>(
         &mut self,

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::events::{Candidate, Event};
-use crate::mir::VReg;
+use crate::mir::{VReg, slice};
 use crate::regalloc::Facts;
-use crate::regalloc::liveness::{Segment, overlapping};
+use crate::regalloc::liveness::{Segment, hull, overlapping};
 use crate::regalloc::timeline::{LoopId, Pos};
 
 /// All of a web, or the part of it that is in one loop.
@@ -31,6 +31,14 @@ pub enum Part<'a> {
 }
 
 impl<'a> Region<'a> {
+    /// All of a web, given the events of all candidates.
+    #[inline]
+    pub fn whole<const W: usize>(facts: &'a Facts<W>, candidate: &'a Candidate, events: &'a [Event]) -> Region<'a> {
+        let segments = facts.webs.segments(&facts.liveness, candidate.leader);
+        let (range, events) = (hull(segments), slice(events, &candidate.events));
+        Region { candidate, within: facts.timeline.enclosing(range.clone()), range, segments, events }
+    }
+
     /// The ranges of it where the web is live, and the member that is.
     #[inline]
     pub fn live(&self) -> impl Iterator<Item = (VReg, Range<Pos>)> {

@@ -1,6 +1,6 @@
 //! Finds the edges whose moves are better made before the branch, where they need no block and no jump of their own.
 
-use girih_tables::{Control, Role};
+use girih_tables::{Control, Opcode, Role};
 
 use super::Scan;
 use crate::mir::Operand;
@@ -18,7 +18,9 @@ impl<const W: usize> Scan<'_, W> {
             let Some((count, written)) = self.moves_of(edge) else { continue };
             let frequency = timeline.spans[edge].frequency;
             // Hoisted, the moves run on the other path too. In place, they are followed by a jump.
-            let pays = count as f32 * (span.frequency - frequency) <= frequency;
+            // A wave takes both paths anyway.
+            let diverges = self.function.insts_of(span.block).last().is_some_and(|last| last.opcode == Opcode::DIVERGE);
+            let pays = diverges || count as f32 * (span.frequency - frequency) <= frequency;
             if pays
                 && self.read_by_branch(rank).is_some_and(|read| !written.meets(read | self.buffers.inherited[other]))
             {

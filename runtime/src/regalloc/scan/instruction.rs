@@ -45,18 +45,65 @@ pub struct Footprint<const W: usize> {
     unsafe_to_read: Units<W>,
 }
 
+impl<const W: usize> Demand<W> {
+    /// In place of the indices of the operands of a part of a tuple, which have their register already.
+    const IN_TUPLE: [u16; 2] = [u16::MAX; 2];
+
+    /// The demand of one place in a tuple.
+    pub fn of_part(reads: Option<VReg>, writes: Option<VReg>, unit: Unit, early: bool) -> Option<Self> {
+        let (subject, starts) = (writes.or(reads)?, Units::one(unit));
+        Some(Demand {
+            reads,
+            writes,
+            unit,
+            units: Units::NONE,
+            subject,
+            operands: Self::IN_TUPLE,
+            starts,
+            fixed: true,
+            early,
+        })
+    }
+
+    /// The register that it has to have, if it has no choice.
+    pub fn fixed_units(&self) -> Units<W> {
+        if self.fixed { self.starts } else { Units::NONE }
+    }
+
+    /// Whether it and another cannot both have the one register that they ask for.
+    pub fn excludes(&self, other: &Self) -> bool {
+        let clashes = |x: &Self, y: &Self| x.early && y.reads.is_some();
+        self.fixed_units().meets(other.fixed_units())
+            && (self.reads.zip(other.reads).is_some_and(|(x, y)| x != y)
+                || self.writes.is_some() && other.writes.is_some()
+                || clashes(self, other)
+                || clashes(other, self))
+    }
+}
+
+impl<const W: usize> Footprint<W> {
+    /// Whether what the instruction does besides rules out the register that a demand asks for.
+    pub fn forbids(&self, demand: &Demand<W>) -> bool {
+        demand.writes.is_some() && self.clobbered.meets(demand.starts)
+            || (demand.reads.is_some() || demand.early) && self.unsafe_to_read.meets(demand.starts)
+    }
+}
+
 impl<const W: usize> Scan<'_, W> {
     /// Gives an instruction its registers, and moves values into them and out of their way.
     pub(super) fn meet_constraints(&mut self, inst: Inst) -> Result<()> {
         let mut demands = std::mem::take(&mut self.buffers.demands);
         demands.clear();
         let bare = self.list_demands(inst, &mut demands);
+        if !self.function.parts.is_empty() {
+            self.place_tuples(inst, &mut demands, &bare).ok_or_else(|| self.impossible(inst))?;
+        }
         let footprint = (self.assign_in_place(&mut demands, bare))
             .or_else(|| self.assign_afresh(&mut demands, bare))
             .ok_or_else(|| self.impossible(inst))?;
         self.make_way(&demands, &footprint)?;
 
-        for demand in &demands {
+        for demand in demands.iter().filter(|demand| demand.operands != Demand::<W>::IN_TUPLE) {
             let [input, output] = demand.operands.map(|at| inst.first as usize + usize::from(at));
             for index in [output, input] {
                 match self.function.operands[index] {

@@ -6,6 +6,7 @@ mod hoist;
 mod instruction;
 mod state;
 mod survivors;
+mod tuples;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -153,7 +154,8 @@ impl<const W: usize> Scan<'_, W> {
                 Shape::Folded => {}
                 Shape::Remakes(vreg) => self.remake_if_planned(vreg),
                 Shape::Plain if self.try_in_place(inst) => {}
-                Shape::Plain | Shape::Constrained => self.meet_constraints(inst)?,
+                Shape::Flagging if !self.busy.meets(self.facts.machine.flags) && self.try_in_place(inst) => {}
+                Shape::Plain | Shape::Flagging | Shape::Constrained => self.meet_constraints(inst)?,
             }
         }
         if !span.branches {
@@ -187,6 +189,9 @@ impl<const W: usize> Scan<'_, W> {
         let (mut staying, mut output) = (self.busy, None);
         for &operand in &self.function.operands[operands.clone()] {
             let Operand::Virtual { vreg, role, constraint: Constraint::Class(class) } = operand else { continue };
+            if machine[class].is_skipped {
+                continue;
+            }
             if role != Role::Use {
                 output = Some((vreg, machine[class].starts));
                 continue;
@@ -203,9 +208,11 @@ impl<const W: usize> Scan<'_, W> {
             }
         }
         for operand in &mut self.function.operands[operands] {
-            if let Operand::Virtual { vreg, role, .. } = *operand {
-                let unit = self.buffers.progress[vreg].unit.unwrap_or(result);
-                *operand = Operand::Register(machine[self.facts.values[vreg].class].register(unit), role);
+            if let Operand::Virtual { vreg, role, .. } = *operand
+                && let class = &machine[self.facts.values[vreg].class]
+                && !class.is_skipped
+            {
+                *operand = Operand::Register(class.register(self.buffers.progress[vreg].unit.unwrap_or(result)), role);
             }
         }
         for unit in (self.firsts & !staying).iter() {

@@ -108,6 +108,7 @@ impl<const W: usize> Scan<'_, W> {
         let stored_cheaply = self.facts.timeline.frequency_at(self.facts.values[vreg].def) < self.span.frequency / 2.0;
         let needed_here = self.next_use_here(vreg).is_some();
         let worthwhile = match held.dirty && !stored_cheaply {
+            _ if self.facts.machine.is_roomy => !self.facts.values[vreg].is_remade(),
             true => needed_here || !is_call || self.home(vreg).is_none(),
             false => !is_call && !self.facts.values[vreg].is_remade() && (needed_here || self.span.frameless),
         };
@@ -120,7 +121,10 @@ impl<const W: usize> Scan<'_, W> {
         }
         let ahead = self.plan.over(self.pos..self.horizon(vreg));
         let clear = free & class.avoiding(ahead.taken);
-        class.favourite(clear & class.avoiding(ahead.wanted | self.off_limits())).or_else(|| class.favourite(clear))
+        class
+            .favourite(clear & class.avoiding(ahead.wanted | self.off_limits()))
+            .or_else(|| class.favourite(clear))
+            .or_else(|| class.favourite(free).filter(|_| self.facts.machine.is_roomy))
     }
 
     fn relocate(&mut self, held: Held, to: Unit) {

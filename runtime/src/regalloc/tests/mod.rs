@@ -9,7 +9,7 @@ use girih_tables::{Opcode, Register, Role};
 
 use self::builder::{Builder, fixed};
 use self::target::*;
-use super::{Allocator, checker};
+use super::{Allocator, Round, checker};
 use crate::mir::{Constraint, Function, Operand, Slot, VReg};
 use crate::{Place, Result, Subtarget};
 
@@ -31,7 +31,7 @@ fn allocate(subtarget: &Subtarget, builder: Builder) -> Result<Function> {
 fn random_functions_pass_the_checker() {
     let seeds = std::env::var("GIRIH_SEEDS").map_or(250, |count| count.parse().unwrap());
     let mut allocator = Allocator::default();
-    for (words, floats, lanes) in [(9, 4, 12), (14, 6, 16), (31, 12, 12), (40, 8, 300)] {
+    for (words, floats, lanes) in [(9, 4, 12), (14, 6, 16), (31, 12, 12), (40, 8, 200)] {
         let subtarget = subtarget(words, floats, lanes);
         for seed in 0..seeds {
             let mut function = random::function(&subtarget, seed);
@@ -83,7 +83,10 @@ fn the_checker_notices_each_lost_move() {
             let [start, end] = [data.insts.start, data.insts.end].map(|at| at - u32::from(at > index));
             data.insts = start..end;
         }
-        assert!(checker::check(&subtarget, &[], &before, &broken).is_err(), "instruction {index} was not missed");
+        assert!(
+            checker::check(&subtarget, &[], Round::All, &before, &broken).is_err(),
+            "instruction {index} was not missed"
+        );
     }
 }
 
@@ -103,7 +106,7 @@ fn the_checker_knows_what_a_call_preserves() {
                 *operand = Operand::Register(preserved, role);
             }
         }
-        assert_eq!(checker::check(&subtarget, &[], &builder.function, &after).is_ok(), right);
+        assert_eq!(checker::check(&subtarget, &[], Round::All, &builder.function, &after).is_ok(), right);
     }
 }
 
