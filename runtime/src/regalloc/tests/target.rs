@@ -59,6 +59,7 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
                 reserved: if register == ZERO || register == STACK { Condition::ALWAYS } else { Condition::NEVER },
                 zero: register == ZERO,
                 masks_execution: false,
+                recoded: None,
             });
             register
         });
@@ -164,6 +165,7 @@ const BARE: Tables = Tables {
     conventions: &[],
     frame: Frame::NONE,
     wave: None,
+    shapes: &[],
     timing: Timing::NONE,
     launch: None,
     object: ObjectFormat::PLAIN,
