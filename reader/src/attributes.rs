@@ -213,6 +213,10 @@ impl Requests {
         if let Some(name) = value(Meaning::Refused) {
             fail!("the attribute `{name}` is not supported");
         }
+        let mut strings = self.strings.clone();
+        if let (Some(mode), None) = (self.strings.get("denormal-fp-math"), self.strings.get("denormal-fp-math-f32")) {
+            strings.set("denormal-fp-math-f32", mode);
+        }
         Ok(FunctionAttributes {
             cpu: value(Meaning::Cpu).map(String::from),
             features: value(Meaning::Features).map(String::from),
@@ -231,7 +235,7 @@ impl Requests {
             no_return: has(Meaning::NoReturn),
             cold: has(Meaning::Cold),
             convention: "",
-            strings: self.strings.clone(),
+            strings,
         })
     }
 }

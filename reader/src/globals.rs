@@ -47,6 +47,19 @@ pub struct Prototype {
     pub attributes: CallAttributes,
 }
 
+impl Prototype {
+    fn describe(&self, pool: &Pool) -> Result<girih_runtime::ir::Prototype> {
+        let params =
+            self.ty.params.iter().enumerate().map(|(index, &ty)| self.attributes.param(index).describe(ty, pool));
+        let result = self.attributes.result.describe(self.ty.result, pool)?;
+        Ok(girih_runtime::ir::Prototype {
+            result,
+            params: params.collect::<Result<_>>()?,
+            is_variadic: self.ty.variadic,
+        })
+    }
+}
+
 /// A linkage of the input, which says more than the linker needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {
@@ -202,6 +215,19 @@ impl ModuleBuilder {
         Ok(())
     }
 
+    /// The index in the module of a set of attributes.
+    pub fn attribute_set(&mut self, attributes: FunctionAttributes) -> u32 {
+        let sets = &mut self.module.attributes;
+        *self.attribute_sets.entry(attributes).or_insert_with_key(|attributes| {
+            sets.push(attributes.clone());
+            sets.len() as u32 - 1
+        })
+    }
+
+    pub fn prototype_mut(&mut self, function: SymbolId) -> Option<&mut Prototype> {
+        self.prototypes.get_mut(function.as_u32() as usize)?.as_deref_mut()
+    }
+
     pub fn define_function(
         &mut self,
         address: Operand,
@@ -218,15 +244,11 @@ impl ModuleBuilder {
         };
         let defined = has_body && header.binding != Binding::AvailableExternally;
         let requests = requests.with_defaults(&self.overrides.attributes);
-        let sets = &mut self.module.attributes;
         let mut attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
         attributes.personality = personality.and_then(|routine| pool.evaluate(routine)?.symbol);
         attributes.unwind_table |= attributes.personality.is_some();
         self.may_resume |= personality.is_some();
-        let attributes = *self.attribute_sets.entry(attributes).or_insert_with_key(|attributes| {
-            sets.push(attributes.clone());
-            sets.len() as u32 - 1
-        });
+        let attributes = self.attribute_set(attributes);
         prototype.attributes.returns_twice = requests.returns_twice;
         placement.align_log2 = placement.align_log2.or(requests.align_log2);
         self.prototypes.resize_with(self.module.symbols.len(), || None);
@@ -347,6 +369,10 @@ impl ModuleBuilder {
         }
         let unwinds = self.may_resume && layout.tables.object.exception_registers.is_some();
         let resume = unwinds.then(|| support::symbol(&mut self.module, b"_Unwind_Resume"));
+        if layout.tables.object.declarations.is_some() {
+            let pool = Pool { layout: &layout, shared: &store, own: &mut Store::default() };
+            self.module.prototypes = self.prototypes.iter().map(|it| it.as_ref()?.describe(&pool).ok()).collect();
+        }
         let ModuleBuilder { module, intrinsics, overrides, prototypes, .. } = self;
         Ok(Globals { module, layout, store, intrinsics, overrides, updates, resume, prototypes })
     }

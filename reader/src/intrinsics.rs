@@ -57,7 +57,7 @@ pub enum Quirk {
 impl Intrinsic {
     /// The intrinsic with this name, unless the name is an ordinary one.
     pub fn named(name: &[u8], tables: &Tables) -> Option<Intrinsic> {
-        let name = lossy(name);
+        let name = Some(lossy(name)).filter(|name| !tables.features.reflection.functions.contains(&&**name))?;
         let current = name.starts_with("llvm.").then(|| upgrade::intrinsic(&name))?;
         let stem = without_types(current.strip_prefix("llvm.")?).last()?;
         let constrained = stem.strip_prefix("experimental.constrained.");

@@ -12,6 +12,7 @@ macro_rules! fail {
     };
 }
 
+mod annotations;
 mod attributes;
 mod bitcode;
 mod build;

@@ -144,7 +144,8 @@ const STRING_ATTRIBUTES: &[(Meaning, &[&str])] = &[
 const KEPT_ATTRIBUTES: &[&str] = &["amdgpu-*", "nvvm.*", "denormal-fp-math*", "uniform-work-group-size"];
 
 /// The module flags that only some targets have a use for.
-pub const KEPT_FLAGS: &[&str] = &["amdhsa_code_object_version", "amdgpu_code_object_version"];
+pub const KEPT_FLAGS: &[&str] =
+    &["amdhsa_code_object_version", "amdgpu_code_object_version", "nvvm-reflect-ftz", "nvvm-reflect-prec-sqrt"];
 
 /// What is done about a string attribute with this value.
 pub fn string_attribute(name: &str, value: &str) -> Meaning {
@@ -186,10 +187,15 @@ pub const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"
 
 /// Fails for named metadata that asks something of code generation, unless it is empty.
 pub fn named_metadata(name: &str, is_empty: bool) -> Result<()> {
-    if !is_empty && matches!(name, "llvm.linker.options" | "llvm.dependent-libraries" | "nvvm.annotations") {
+    if !is_empty && matches!(name, "llvm.linker.options" | "llvm.dependent-libraries") {
         fail!("the metadata `!{name}` is not supported");
     }
     Ok(())
+}
+
+/// Whether a property of a loop, with the number that it may have, asks that the loop not be unrolled.
+pub fn forbids_unrolling(property: &[u8], number: Option<i64>) -> bool {
+    matches!((property, number), (b"llvm.loop.unroll.disable", _) | (b"llvm.loop.unroll.count", Some(1)))
 }
 
 /// Fails for a kind of metadata that asks something of code generation when a function or variable has it.

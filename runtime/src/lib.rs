@@ -15,6 +15,7 @@ mod memory;
 pub mod mir;
 mod peephole;
 mod pipeline;
+mod reflection;
 pub mod regalloc;
 mod reservations;
 mod select;
@@ -22,6 +23,7 @@ mod subtarget;
 mod target;
 mod timing;
 pub mod trace;
+mod unallocated;
 mod wave;
 
 pub use dag::{HookContext, Location, Route, Router};

@@ -8,8 +8,9 @@ use crate::regalloc::Allocator;
 use crate::select::Selector;
 use crate::timing::{self, Scheduler};
 use crate::trace::{Code, Pass, Trace};
+use crate::unallocated::Unallocated;
 use crate::wave::WavePasses;
-use crate::{Context, Error, Result, mir, reservations};
+use crate::{Context, Error, Result, mir, reflection, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub struct Pipeline {
     waves: WavePasses,
     allocator: Allocator,
     finisher: Finisher,
+    unallocated: Unallocated,
     function: mir::Function,
 }
 
@@ -36,6 +38,7 @@ impl Pipeline {
         function.symbol = Some(symbol);
 
         self.trace.after(Pass::Read, context, symbol, Code::Input(&body.graph));
+        reflection::answer(context, body)?;
         self.memory.run(context, body);
         let wave = subtarget.tables.wave.as_ref();
         if wave.is_some() {
@@ -47,6 +50,12 @@ impl Pipeline {
             self.waves.analyse(context, &mut self.dag);
         }
         self.selector.select(context, &mut self.dag, function);
+        if subtarget.tables.object.declarations.is_some() {
+            self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
+            self.unallocated.finish(subtarget, function)?;
+            self.trace.after(Pass::Finish, context, symbol, Code::Machine(function));
+            return Ok(function);
+        }
         if options.optimize && !subtarget.tables.timing.clauses.is_empty() {
             self.scheduler.run(subtarget, function);
         }

@@ -1,9 +1,12 @@
 //! A target under one set of features.
 
-use girih_tables::{ClassId, Condition, Convention, Expr, Holding, Register, Tables, Type, TypeAction, TypeExpr};
+use girih_tables::{
+    ClassId, Condition, Convention, Dimension, Expr, Holding, Lowering, Register, Tables, Type, TypeAction, TypeExpr,
+};
 
 const TABULATED_WIDTH: u32 = 128;
 
+use crate::ir::Node;
 use crate::peephole::Sieve;
 use crate::wave::Banks;
 
@@ -169,6 +172,27 @@ impl Subtarget {
     /// Whether each register is reserved, by index.
     pub fn reservations(&self) -> &[bool] {
         &self.reserved
+    }
+
+    /// Whether the target has code for a node whose operands have these types.
+    pub(crate) fn lowers(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> bool {
+        !matches!(self.lowering(node, operand_type), None | Some(Lowering::Refuse(_)))
+    }
+
+    /// What the plan does with such a node.
+    pub(crate) fn lowering(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> Option<Lowering> {
+        let tables = self.tables;
+        let info = tables.op(node.op);
+        let position = |dimension| match dimension {
+            Dimension::Type(variable) => self.type_class(match info.variables[usize::from(variable)].0 {
+                TypeExpr::Of(0) => node.ty,
+                TypeExpr::Of(slot) => operand_type(usize::from(slot) - 1),
+                _ => node.memory,
+            }),
+            _ => node.position_along(dimension),
+        };
+        let case = &tables.plan.cases[usize::from(tables.plan.case_index(info, position))];
+        self.choose(case.lowering)
     }
 
     /// The index of the calling convention with this name.

@@ -2,7 +2,7 @@
 
 use girih_runtime::ir::{FunctionAttributes, Module, ModuleFlags, SymbolId, SymbolKind};
 use girih_runtime::{Subtarget, Target};
-use girih_tables::{Preset, Tables};
+use girih_tables::{AttributePattern, Preset, Tables};
 use rustc_hash::FxHashMap;
 
 use super::error::{Fault, suggestion};
@@ -147,12 +147,19 @@ impl<'a> Choice<'a> {
             let SymbolKind::Function { defined: true, attributes } = symbol.kind else { continue };
             let (known, attributes) =
                 (&mut by_attributes[attributes as usize], &module.attributes[attributes as usize]);
-            let text = (&attributes.cpu, &attributes.features);
+            let is_asked = |preset: &&Preset| attributes.strings.matching(AttributePattern::new(preset.name)).is_some();
+            let asked: Vec<_> = self.target.tables.features.attributes.iter().filter(is_asked).collect();
+            let text = (&attributes.cpu, &attributes.features, asked);
             let index = match known.or_else(|| by_text.get(&text).copied()) {
                 Some(index) => index,
                 None => {
                     let mut set = self.features_in(module, attributes).map_err(|fault| fault.within(symbol))?;
                     set.fit_pointers(&module.pointers)?;
+                    for preset in &text.2 {
+                        if set.holds(preset.when) {
+                            set.add(preset);
+                        }
+                    }
                     let index = sets.iter().position(|(other, _)| *other == set).unwrap_or(sets.len());
                     if index == sets.len() {
                         sets.push((set, id));

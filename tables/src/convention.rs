@@ -44,6 +44,18 @@ table_types! {
         pub is_kernel: bool,
         /// The index of the space that parameters point into if their type names the default one.
         pub pointer_space: u8,
+        /// If variadic arguments travel in a buffer whose address is the last argument, the least alignment of each.
+        pub variadic_buffer: Option<u8>,
+        /// If arguments and results travel in variables that are declared by name, and not in registers, how.
+        pub by_name: Option<ByName>,
+    }
+
+    /// How arguments travel in a virtual instruction set.
+    pub struct ByName {
+        /// The least size in bytes of an integer. Narrower ones are extended.
+        pub scalar_bytes: u8,
+        /// The index of the space that a parameter's address lies in. Only in the stack's can it be written.
+        pub space: u8,
     }
 
     /// The registers for one direction.

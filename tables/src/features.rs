@@ -39,6 +39,10 @@ table_types! {
         pub per_module: bool,
         /// The names that `-float-abi` takes. Each allows the ABIs under which its condition holds.
         pub float_abis: &'static [Preset],
+        /// The string attributes that switch features on in one function, each named as an `AttributePattern` reads.
+        pub attributes: &'static [Preset],
+        /// How code can ask about the features.
+        pub reflection: Reflection,
         /// Names in `-mattr` that are safe to ignore. A final `*` matches any ending.
         pub ignored: &'static [&'static str],
         /// Names in `-mattr` that keep the allocator from using a register.
@@ -65,6 +69,22 @@ table_types! {
         pub features: &'static [FeatureId],
     }
 
+    /// Functions whose calls the compiler answers. Each takes the address of a string, and gives a number.
+    pub struct Reflection {
+        /// Their names.
+        pub functions: &'static [&'static str],
+        /// Each string, when it has an answer, and that answer. The first that fits applies, and with none it is zero.
+        pub answers: &'static [(&'static str, Condition, Answer)],
+    }
+
+    /// What a reflection gives.
+    pub enum Answer {
+        /// This number.
+        Number(i64),
+        /// The value of the module flag with this name, or zero.
+        Flag(&'static str),
+    }
+
     /// One test in a decision diagram.
     pub struct Decision {
         /// The feature to test.
@@ -89,6 +109,8 @@ impl Features {
         defaults: &[],
         per_module: false,
         float_abis: &[],
+        attributes: &[],
+        reflection: Reflection { functions: &[], answers: &[] },
         ignored: &[],
         reservations: &[],
     };

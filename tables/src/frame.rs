@@ -36,6 +36,10 @@ table_types! {
         pub inverses: &'static [(Opcode, Opcode)],
         /// What takes the place of `spills` where the lanes of a wave share the stack pointer.
         pub wave: Option<WaveFrame>,
+        /// By class, where none is allocated: the instruction that copies one of its registers.
+        pub moves: &'static [Opcode],
+        /// The instruction that ends a block with no way out, if such a block needs one.
+        pub stop: Option<Opcode>,
         /// The peepholes by [`Opcode`], the best first. Their slots are the instruction's operands.
         pub peepholes: &'static [&'static [MachineRule]],
     }
@@ -138,6 +142,8 @@ impl Frame {
         far_jump: &[],
         inverses: &[],
         wave: None,
+        moves: &[],
+        stop: None,
         peepholes: &[],
     };
 }

@@ -38,6 +38,8 @@ pseudo_opcodes! {
     INLINE_ASM,
     /// `index`: the function's call-frame directive with this index.
     CFI,
+    /// `index`: declares the arguments of the function's call with this index. With no operand, ends their scope.
+    CALL_SCOPE,
     /// `mask, inverted`: the lanes of a mask, or if inverted the others, take the first successor, and the rest the second.
     DIVERGE,
 }

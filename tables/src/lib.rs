@@ -32,6 +32,7 @@ macro_rules! table_ids {
 }
 
 mod convention;
+mod declarations;
 mod expr;
 mod features;
 mod forms;
@@ -49,6 +50,7 @@ mod types;
 mod wave;
 
 pub use convention::*;
+pub use declarations::*;
 pub use expr::*;
 pub use features::*;
 pub use forms::*;
@@ -162,6 +164,11 @@ impl AddressSpace {
 }
 
 impl Tables {
+    /// Whether threads run side by side, so that a branch on which they disagree costs both its sides.
+    pub fn runs_in_waves(&self) -> bool {
+        self.wave.is_some() || self.spaces.iter().any(|space| space.sharing == Sharing::Block)
+    }
+
     /// The index of the address space that the stack lies in.
     #[inline]
     pub fn stack_space(&self) -> u8 {

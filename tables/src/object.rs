@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::{Condition, FeatureId, InlineAssembly, Instruction, Opcode, Register};
+use crate::{Condition, Declarations, FeatureId, InlineAssembly, Instruction, Opcode, Register};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -26,6 +26,8 @@ table_types! {
         pub inline_asm: InlineAssembly,
         /// The facts of ELF objects, if the target has them.
         pub elf: Option<Elf>,
+        /// How a module is written, if the instruction set is virtual.
+        pub declarations: Option<&'static Declarations>,
     }
 
     /// A way for an operand to refer to a symbol.
@@ -166,6 +168,7 @@ impl ObjectFormat {
         },
         inline_asm: InlineAssembly::NONE,
         elf: None,
+        declarations: None,
     };
 }
 

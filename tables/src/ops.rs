@@ -26,12 +26,13 @@ core_ops! {
     CONST "const", WIDE_CONST "wide_const", POISON "poison", SYMBOL "symbol", SLOT "slot",
     // The runtime's own, which no rule sees.
     PARAM "param", RESULT "result", PHI "phi", SWITCH "switch", INLINE_ASM "inline_asm", FORK "fork",
-    VA_START "va_start", PER_LANE "per_lane", LANDING_PAD "landing_pad",
+    VA_START "va_start", PER_LANE "per_lane", LANDING_PAD "landing_pad", CALL_SCOPE "call_scope",
     // How values of illegal types are held.
     INNER "inner", OUTER "outer", LO "lo", HI "hi", PAIR "pair",
     // Control.
     BR "br", BRCOND "brcond", BR_TABLE "br_table", INDIRECT_BR "indirect_br", RET "ret", UNREACHABLE "unreachable",
     CALL "call", CALL_INDIRECT "call_indirect", TAIL_CALL "tail_call", TAIL_CALL_INDIRECT "tail_call_indirect",
+    SEND "send", RECEIVE "receive", KEEP_ROLLED "keep_rolled",
     // Integers.
     ADD "add", SUB "sub", MUL "mul", UDIV "udiv", SDIV "sdiv", UREM "urem", SREM "srem",
     AND "and", OR "or", XOR "xor", SHL "shl", LSHR "lshr", ASHR "ashr", SETCC "setcc",

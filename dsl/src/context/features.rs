@@ -45,6 +45,7 @@ impl Context<'_> {
             self.features.per_module = true;
         }
         self.features.float_abis = self.presets("float_abi")?;
+        self.features.attributes = self.presets("attribute")?;
         let mut requirements = Vec::new();
         for decl in self.description.all("require") {
             requirements.extend(errors.report(self.requirement(decl)));
@@ -117,7 +118,7 @@ impl Context<'_> {
         let is_free = |id: FeatureId| {
             !list[id.index()].flag.is_empty()
                 || list.iter().any(|other| !other.flag.is_empty() && other.implies.contains(&id))
-                || platforms.iter().chain(processors).any(|preset| sets(preset, id))
+                || platforms.iter().chain(processors).chain(self.features.attributes).any(|preset| sets(preset, id))
         };
         let bound: Vec<FeatureId> = (0..list.len() as u16).map(FeatureId).filter(|&id| !is_free(id)).collect();
         let or_plain = |presets: &'static [Preset]| match presets {

@@ -4,6 +4,7 @@ mod features;
 mod inline;
 mod layouts;
 mod numbers;
+mod reflection;
 mod spaces;
 mod types;
 
@@ -31,6 +32,8 @@ pub const KEYWORDS: &[&str] = &[
     "processor",
     "abi",
     "float_abi",
+    "attribute",
+    "reflection",
     "ignore",
     "endian",
     "space",
@@ -104,6 +107,7 @@ impl<'a> Context<'a> {
         context.read_byte_order()?;
         context.read_features()?;
         context.read_spaces()?;
+        context.read_reflection()?;
         Ok(context)
     }
 

@@ -46,10 +46,6 @@ impl Context<'_> {
         if let Some(outer) = within.filter(|outer| self.spaces.first().is_none_or(|first| !outer.is(first.name))) {
             return Err(outer.expected("the name of the first space"));
         }
-        let merged_bytes = decl.setting("merges")?.map(|bytes| match self.integer::<u8>(bytes)? {
-            count if count.is_power_of_two() => Ok(count),
-            _ => Err(bytes.expected("a power of two")),
-        });
         Ok(AddressSpace {
             name: name.name()?.text,
             number: self.integer(number)?,
@@ -63,8 +59,13 @@ impl Context<'_> {
             within_default: within.is_some(),
             has_stack: decl.flag("stack")?,
             has_variables: decl.flag("variables")?,
-            merged_bytes: merged_bytes.transpose()?.unwrap_or(0),
+            merged_bytes: decl.setting("merges")?.map_or(Ok(0), |bytes| self.power_of_two(bytes))?,
         })
+    }
+
+    /// A size in bytes that is a small power of two.
+    pub fn power_of_two(&self, expr: &Expr) -> Result<u8> {
+        Some(self.integer::<u8>(expr)?).filter(|it| it.is_power_of_two()).ok_or_else(|| expr.expected("a power of two"))
     }
 
     /// The index of the address space with a name.

@@ -7,6 +7,7 @@ mod rule;
 #[cfg(test)]
 mod tests;
 mod transfers;
+mod unallocated;
 mod wave;
 
 use std::cmp::Reverse;
@@ -34,6 +35,10 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
     let mut errors = Diagnostics::default();
     let peepholes = peepholes::lower(cx, machine, &mut errors);
     let Some(items) = Items::read(cx, machine)? else { return errors.finish(Frame { peepholes, ..Frame::NONE }) };
+    if cx.description.all("declarations").next().is_some() {
+        let frame = unallocated::lower(&items)?;
+        return errors.finish(Frame { peepholes, ..frame });
+    }
     let register = |keyword| machine.registers.register(items.setting(keyword)?.name()?);
     let scratch = machine.registers.class(items.setting("scratch")?.name()?)?;
     let recipes = Recipes { items: &items, scratch };
@@ -55,6 +60,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
         inverses: errors.report(transfers::inverses(&items)).unwrap_or_default(),
         wave,
         peepholes,
+        ..Frame::NONE
     };
     errors.finish(frame)
 }
@@ -71,12 +77,19 @@ impl<'a> Items<'a> {
     fn read(cx: &'a Context<'a>, machine: &'a Machine) -> Result<Option<Self>> {
         let mut decls: Vec<&Decl> = cx.description.all("frame").collect();
         decls.sort_by_key(|decl| Reverse(decl.layer));
+        let is_virtual = cx.description.all("declarations").next().is_some();
+        let clauses =
+            if is_virtual { unallocated::CLAUSES.to_vec() } else { [SETTINGS, RECIPES, wave::CLAUSES].concat() };
         for decl in &decls {
-            decl.takes(&[Part::Clauses])?.only(&[SETTINGS, RECIPES, wave::CLAUSES].concat())?.exactly::<0>()?;
+            decl.takes(&[Part::Clauses])?.only(&clauses)?.exactly::<0>()?;
         }
         let items = Items { cx, machine, decls };
         if !items.decls.is_empty() {
             return Ok(Some(items));
+        }
+        if is_virtual {
+            return Err(Diagnostic::new(Code::Missing, cx.description.span(), "the target has no `frame`")
+                .help("add `frame { … }`, which says how to copy and jump"));
         }
         if cx.description.all("convention").next().is_none() || items.stored_classes().next().is_none() {
             return Ok(None);

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use girih_tables::{Bank, Convention, Passing, Register, Type};
+use girih_tables::{Bank, ByName, Convention, Passing, Register, Type};
 
 use super::Registers;
 use crate::bdd::Bdd;
@@ -28,6 +28,8 @@ const CLAUSES: &[&str] = &[
     "uniform_arguments",
     "packed_lanes",
     "packs_stack",
+    "variadic_buffer",
+    "by_name",
 ];
 
 /// Reads the conventions, those of later layers first.
@@ -142,6 +144,16 @@ impl Reader<'_> {
             routines_extend: decl.setting("routines_extend")?.map(|ty| self.fixed_type(ty)).transpose()?,
             is_kernel: decl.flag("kernel")?,
             pointer_space: decl.setting("pointers")?.map_or(Ok(0), |space| cx.space(space.name()?))?,
+            variadic_buffer: decl.setting("variadic_buffer")?.map(|bytes| cx.power_of_two(bytes)).transpose()?,
+            by_name: decl.optional("by_name")?.map(|clause| self.by_name(clause)).transpose()?,
+        })
+    }
+
+    fn by_name(&self, decl: &Decl) -> Result<ByName> {
+        decl.takes(&[Part::Clauses])?.only(&["scalar_bytes", "space"])?.exactly::<0>()?;
+        Ok(ByName {
+            scalar_bytes: decl.setting("scalar_bytes")?.map_or(Ok(1), |bytes| self.cx.power_of_two(bytes))?,
+            space: decl.setting("space")?.map_or(Ok(0), |space| self.cx.space(space.name()?))?,
         })
     }
 

@@ -232,6 +232,9 @@ fn syntax(mut text: &str, at: &Expr, mnemonic: &str, operands: &[OperandInfo]) -
         match operands.iter().position(|operand| operand.name == name) {
             Some(index) => pieces.extend(flush(&mut literal).into_iter().chain([SyntaxPiece::Operand(index as u8)])),
             None if name == "mnemonic" => literal.push_str(mnemonic),
+            None if let Some(hole) = girih_tables::CALL_HOLES.iter().find(|hole| hole[1..hole.len() - 1] == *name) => {
+                pieces.extend(flush(&mut literal).into_iter().chain([SyntaxPiece::Text(hole)]));
+            }
             None => {
                 return Err(Diagnostic::unknown("operand", name, at.span, operands.iter().map(|operand| operand.name)));
             }

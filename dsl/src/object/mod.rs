@@ -1,5 +1,6 @@
 //! Relocations, assembly syntax and the object format. `docs/objects.md` describes the declarations.
 
+mod declarations;
 mod elf;
 mod inline_asm;
 mod relocations;
@@ -12,7 +13,7 @@ use crate::syntax::{Decl, Expr, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 /// The items that this phase reads.
-pub const KEYWORDS: &[&str] = &["assembly", "elf", "functions", "inline_asm", "relocation", "variant"];
+pub const KEYWORDS: &[&str] = &["assembly", "declarations", "elf", "functions", "inline_asm", "relocation", "variant"];
 
 /// Compiles what a description says of its output.
 pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostics> {
@@ -25,6 +26,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<ObjectFormat, Diagnostic
     errors.report(assembly(cx, machine, &mut format.assembly));
     errors.report(elf::lower(cx, &mut format));
     format.inline_asm = errors.report(inline_asm::lower(cx, machine)).unwrap_or(format.inline_asm);
+    format.declarations = errors.report(declarations::lower(cx, machine)).flatten();
     errors.checkpoint()?;
     if format.elf.is_some() {
         relocations::check(cx, machine, format.relocations, &mut errors);

@@ -2,7 +2,7 @@
 
 use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Parameter, Role};
 
-use super::form::{Rule, RuleKind};
+use super::form::{Body, Rule, RuleKind};
 use super::modifiers::as_argument;
 use super::ops::Vocabulary;
 use super::{Reader, any_of};
@@ -107,15 +107,8 @@ impl Reader<'_> {
             let op = self.words.op(head.name)?;
             let effect = self.words.decl(op).info.effect;
             info.effect = info.effect.max(effect);
-            info.control = match op {
-                Op::BRCOND => Control::Branches,
-                Op::BR => Control::Jumps,
-                Op::BR_TABLE | Op::INDIRECT_BR => Control::Dispatches,
-                Op::RET | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => Control::Leaves,
-                Op::CALL | Op::CALL_INDIRECT => Control::Calls,
-                _ if effect == Effect::Terminates => Control::Stops,
-                _ => info.control,
-            };
+            let stops = (effect == Effect::Terminates).then_some(Control::Stops);
+            info.control = control_of(op).or(stops).unwrap_or(info.control);
         }
 
         let inputs = || (0u8..).zip(info.operands).filter(|(_, operand)| operand.role == Role::Use);
@@ -142,6 +135,39 @@ impl Reader<'_> {
             matches!((&statements[..], inputs().next()), ([only], Some((1, input))) if only.meaning.is(input.name));
         Ok(Instruction { copies, address: address.map(|((base, _), (offset, _))| (base, offset)), commutative, ..info })
     }
+}
+
+/// How an op passes control on, if it is one that the runtime knows to.
+fn control_of(op: Op) -> Option<Control> {
+    Some(match op {
+        Op::BRCOND => Control::Branches,
+        Op::BR => Control::Jumps,
+        Op::BR_TABLE | Op::INDIRECT_BR => Control::Dispatches,
+        Op::RET | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => Control::Leaves,
+        Op::CALL | Op::CALL_INDIRECT => Control::Calls,
+        _ => return None,
+    })
+}
+
+/// Checks that a pattern for a terminator ends in an instruction which `does` the like: that is all that layout sees.
+pub(super) fn check_exit(rule: &Rule, defs: &[Def]) -> Result<()> {
+    let Some(needed) = control_of(rule.op).filter(|&control| control != Control::Calls) else { return Ok(()) };
+    for arm in &rule.arms {
+        let Body::Instructions { emits: [.., last], .. } = arm.body else { continue };
+        let def = &defs[last.opcode.index()];
+        if def.info.control != needed {
+            let (name, op) = (def.name, Op::CORE[rule.op.index()]);
+            return Err(Diagnostic::new(
+                Code::Operand,
+                name.span,
+                format!("`{name}` does not say where control goes next"),
+            )
+            .related(arm.span, format!("it ends a block here, as a `{op}`"))
+            .note("layout would take it to fall through, and lose the blocks that it leads to")
+            .help(format!("add `does ({op} …);`")));
+        }
+    }
+    Ok(())
 }
 
 /// An expression and all that it contains.

@@ -57,7 +57,7 @@ fn suits(holding: Holding, ty: Type) -> bool {
     }
 }
 
-/// The conversions that each `take A as B` needs.
+/// The conversions that each `take A as B` needs, and the transfers of a convention that passes by name.
 pub fn carriers(cx: &Context, conventions: &[Convention]) -> Vec<(Bdd, Need)> {
     let span = cx.description.all("convention").last().map_or(cx.description.span(), |decl| decl.span);
     let mut needs = vec![];
@@ -67,6 +67,14 @@ pub fn carriers(cx: &Context, conventions: &[Convention]) -> Vec<(Bdd, Need)> {
             let when = cx.bdds.and(cx.import(convention.when), cx.import(when));
             needs.push((when, Need::plain(Op::TO_CARRIER, [carrier, ty].map(TypeExpr::Fixed), span)));
             needs.push((when, Need::plain(Op::FROM_CARRIER, [ty, carrier].map(TypeExpr::Fixed), span)));
+        }
+        for (when, word) in
+            cx.type_variants(convention.word).filter(|_| convention.by_name.is_some()).unwrap_or_default()
+        {
+            let when = cx.bdds.and(cx.import(convention.when), when);
+            for piece in (3..=word.bits().ilog2()).map(|log2| TypeExpr::Fixed(Type::int(1 << log2))) {
+                needs.extend([Op::SEND, Op::RECEIVE].map(|op| (when, Need::plain(op, [piece], span))));
+            }
         }
     }
     needs

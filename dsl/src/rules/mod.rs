@@ -106,7 +106,16 @@ fn normal_form(
     errors.checkpoint()?;
 
     machine.defs.iter_mut().zip(instructions).for_each(|(def, info)| def.info = info);
+    rules.iter().try_for_each(|rule| does::check_exit(rule, &machine.defs))?;
     words.ops[Op::ADDRSPACECAST.index()].inputs.push(holding::space_casts(cx));
+    if conventions.iter().any(|convention| convention.by_name.is_some()) {
+        // A slot is declared by name too, and is reached as any symbol is. The runtime knows nothing else of the frame.
+        words.ops[Op::SLOT.index()].builtin = form::TRUE;
+        for op in [Op::STACK_POINTER, Op::SET_STACK_POINTER, Op::FRAME_POINTER, Op::RETURN_ADDRESS, Op::OUTGOING_BYTES]
+        {
+            words.ops[op.index()].builtin = FALSE;
+        }
+    }
     Ok(Rulebook {
         ops: words.ops,
         rules,

@@ -181,6 +181,7 @@ impl<'s> BodyReader<'s> {
     fn attachments(&mut self, span: Span, fields: &mut Vec<u64>) -> Result<()> {
         const PROFILE: u64 = 2;
         const INVARIANT_LOAD: u64 = 6;
+        const LOOP: u64 = 18;
         let module = self.module;
         let own = self.metadata_block.unwrap_or_default().contents(module.stream.bytes);
         let has_weights = module.has_weights || memchr::memmem::find(own, WEIGHTS).is_some();
@@ -190,7 +191,16 @@ impl<'s> BodyReader<'s> {
             // Each attachment is a kind and a node. Those of an instruction follow its index.
             match record.fields.as_rchunks() {
                 ([], _) => module.global_attachments(record.fields)?,
-                ([instruction, ..], pairs) if has_weights || !self.loads.is_empty() => {
+                ([instruction, ..], pairs)
+                    if has_weights || !self.loads.is_empty() || self.builder.takes_loop_hints() =>
+                {
+                    if let Some(&[_, node]) =
+                        pairs.iter().find(|pair| pair[0] == LOOP && self.builder.takes_loop_hints())
+                        && let Ok(block) = self.terminators.binary_search(instruction)
+                        && self.metadata()?.forbids_unrolling(node as u32)?
+                    {
+                        self.builder.keep_rolled(Block::from_u32(block as u32));
+                    }
                     if pairs.iter().any(|pair| pair[0] == INVARIANT_LOAD)
                         && let Ok(index) = self.loads.binary_search_by_key(instruction, |load| load.0)
                     {

@@ -10,7 +10,7 @@ use super::stream::{Block, Entry, Record, Span, Stream};
 use super::{Bodies, undefined};
 use crate::constant::Kind;
 use crate::globals::{FlagValue, ModuleBuilder};
-use crate::{locate, lossy, policy};
+use crate::{annotations, locate, lossy, policy};
 
 /// The string that begins a list of branch weights.
 pub const WEIGHTS: &[u8] = b"branch_weights";
@@ -142,7 +142,39 @@ impl<'v> View<'v> {
         Ok(weights)
     }
 
+    /// Whether a `!llvm.loop` attachment asks that its loop not be unrolled.
+    pub fn forbids_unrolling(&self, number: u32) -> Result<bool> {
+        for property in self.tuple(number)? {
+            if let [name, ref rest @ ..] = self.tuple(property)?[..]
+                && let Some(name) = self.text(name)?
+                && policy::forbids_unrolling(name, rest.first().map_or(Ok(None), |&count| self.number(count))?)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn annotation(&self, entry: u32, module: &mut ModuleBuilder) -> Result<()> {
+        let [subject, ref pairs @ ..] = self.tuple(entry)?[..] else { return Ok(()) };
+        let Item::Value(value) = self.item(subject)? else { return Ok(()) };
+        let Some(Kind::Symbol(id)) = self.module.values.get(value as usize).map(|it| it.kind) else { return Ok(()) };
+        for &[key, value] in pairs.as_chunks().0 {
+            let Some(key) = self.text(key)? else { fail!("an annotation must have pairs of a string and a value") };
+            let members = self.tuple(value)?.into_iter().chain([value]);
+            module.annotate(
+                id,
+                key,
+                &members.filter_map(|it| self.number(it).transpose()).collect::<Result<Vec<_>>>()?,
+            )?;
+        }
+        Ok(())
+    }
+
     pub fn named(&self, name: &str, nodes: &[u64], module: &mut ModuleBuilder) -> Result<()> {
+        if name == annotations::LIST {
+            return nodes.iter().try_for_each(|&entry| self.annotation(entry as u32, module));
+        }
         if name != "llvm.module.flags" {
             return policy::named_metadata(name, nodes.is_empty());
         }

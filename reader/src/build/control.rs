@@ -140,6 +140,16 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether the target leaves it to an assembler to unroll loops.
+    pub fn takes_loop_hints(&self) -> bool {
+        self.pool.layout.tables.object.declarations.is_some()
+    }
+
+    /// Notes that the loop which a block ends asks not to be unrolled.
+    pub fn keep_rolled(&mut self, block: Block) {
+        self.body.rolled.push(block);
+    }
+
     /// Resolves labels, the operands of phis, and the uses that came before their definitions.
     pub fn finish(&mut self, locals: &impl Locals) -> Result<()> {
         if !self.is_terminated() {

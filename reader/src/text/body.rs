@@ -115,6 +115,12 @@ impl<'a> BodyParser<'a, '_> {
                 self.host.weigh(block, &weights);
             } else if kind == b"invariant.load" {
                 self.host.mark_invariant(result);
+            } else if kind == b"llvm.loop"
+                && self.host.takes_loop_hints()
+                && self.scope.forbids_unrolling(Cursor { bytes: self.names.bytes, ..metadata })
+            {
+                let block = self.host.current_block();
+                self.host.keep_rolled(block);
             }
         }
         match (result.ty, name) {

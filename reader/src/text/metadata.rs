@@ -6,8 +6,9 @@ use girih_runtime::Result;
 
 use super::Scope;
 use super::cursor::{Cursor, Name};
+use crate::constant::Kind;
 use crate::globals::{FlagValue, ModuleBuilder};
-use crate::{locate, lossy, policy};
+use crate::{annotations, locate, lossy, policy};
 
 /// A member of a tuple.
 enum Item<'a> {
@@ -15,6 +16,8 @@ enum Item<'a> {
     Node(Cursor<'a>),
     Text(Cow<'a, [u8]>),
     Number(i64),
+    /// A value that is, or is a cast of, the function or variable with this name.
+    Global(Name<'a>),
     Other,
 }
 
@@ -59,10 +62,18 @@ impl<'a> Scope<'a> {
         at.expect(b'{')?;
         let (mut items, mut more) = (vec![], !at.eat(b'}'));
         while more {
-            items.push(item(&mut at)?);
+            let mut member = item(&mut at)?;
             while !matches!(at.peek(), b',' | b'}') {
+                let mut piece = at;
                 at.skip_group()?;
+                while matches!(member, Item::Other) && piece.offset < at.offset {
+                    match piece.peek() {
+                        b'@' => member = Item::Global(piece.name(b'@')?),
+                        _ => piece.skip_token()?,
+                    }
+                }
             }
+            items.push(member);
             more = at.continues(b'}')?;
         }
         Ok(items)
@@ -74,6 +85,46 @@ impl<'a> Scope<'a> {
         let has_weights = matches!(items.first(), Some(Item::Text(text)) if **text == *b"branch_weights");
         let weight = |item: &Item| if let Item::Number(weight) = *item { Some(weight as u32) } else { None };
         Ok(items.iter().filter(|_| has_weights).filter_map(weight).collect())
+    }
+
+    /// Whether a `!llvm.loop` attachment asks that its loop not be unrolled.
+    pub(super) fn forbids_unrolling(&self, at: Cursor<'a>) -> bool {
+        let forbids = |property: &[Item]| match property {
+            [Item::Text(name), Item::Number(number)] => policy::forbids_unrolling(name, Some(*number)),
+            [Item::Text(name)] => policy::forbids_unrolling(name, None),
+            _ => false,
+        };
+        // The members that are no tuples are places in the source.
+        let mut members = self.tuple(at).into_iter().flatten();
+        members
+            .any(|member| matches!(member, Item::Node(at) if self.tuple(at).is_ok_and(|property| forbids(&property))))
+    }
+
+    /// Applies the named metadata that begins here if it is the list of annotations. Every symbol is defined by now.
+    pub(super) fn annotations(&self, mut at: Cursor<'a>, module: &mut ModuleBuilder) -> Result<()> {
+        if at.name(b'!')? != Name::Text(annotations::LIST.as_bytes().into()) {
+            return Ok(());
+        }
+        at.expect(b'=')?;
+        let number = |item: &Item| if let Item::Number(number) = *item { Some(number) } else { None };
+        for entry in self.tuple(at)? {
+            let Item::Node(entry) = entry else { fail!("an annotation must be a node") };
+            let [Item::Global(name), pairs @ ..] = &self.tuple(entry)?[..] else { continue };
+            let Some(Kind::Symbol(id)) = self.globals.get(name).map(|it| it.kind) else {
+                fail!("`@{name}` is not defined")
+            };
+            for pair in pairs.chunks(2) {
+                let (key, numbers) = match pair {
+                    [Item::Text(key), Item::Node(list)] => {
+                        (key, self.tuple(*list)?.iter().filter_map(number).collect())
+                    }
+                    [Item::Text(key), value] => (key, Vec::from_iter(number(value))),
+                    _ => fail!("an annotation must have pairs of a string and a value"),
+                };
+                module.annotate(id, key, &numbers)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn named_metadata(&self, at: &mut Cursor<'a>, module: &mut ModuleBuilder) -> Result<()> {
@@ -98,7 +149,7 @@ impl<'a> Scope<'a> {
                     let text = |item| if let Item::Text(text) = item { Some(lossy(&text).into_owned()) } else { None };
                     FlagValue::Texts(self.tuple(*node).unwrap_or_default().into_iter().filter_map(text).collect())
                 }
-                Item::Other => FlagValue::Other,
+                Item::Global(_) | Item::Other => FlagValue::Other,
             };
             module.flag(&lossy(name), value).map_err(|error| locate(error, flag.place()))?;
         }
@@ -118,6 +169,9 @@ fn item<'a>(at: &mut Cursor<'a>) -> Result<Item<'a>> {
             at.word();
             match at.word() {
                 b"false" => Item::Number(0),
+                [b'u', b'0', b'x', digits @ ..] => {
+                    i64::from_str_radix(&lossy(digits), 16).map_or(Item::Other, Item::Number)
+                }
                 word => lossy(word).parse().map_or(Item::Other, Item::Number),
             }
         }

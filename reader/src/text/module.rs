@@ -41,6 +41,10 @@ impl<'a> Outline<'a> {
             pass.setting(entity).map_err(at_offset(entity.start))?;
         }
         pass.symbols(&entities, &block_addresses)?;
+        for entity in entities.iter().filter(|entity| entity.sort == Sort::NamedMetadata) {
+            let at = Cursor { bytes, offset: entity.start };
+            pass.scope.annotations(at, &mut pass.module).map_err(at_offset(entity.start))?;
+        }
         let ModulePass { scope, module, definitions, .. } = pass;
         Ok((module.finish(layout, store)?, Bodies { bytes, scope, definitions }))
     }

@@ -20,7 +20,7 @@ impl Builder<'_> {
     /// Ends the current block with a branch on a value of the input.
     pub(super) fn branch_on(&mut self, test: Value, yes: Edge, no: Edge) {
         // A wave would take each of the branches in turn.
-        let pays = self.context.options.optimize && yes.to != no.to && self.tables.wave.is_none();
+        let pays = self.context.options.optimize && yes.to != no.to && !self.tables.runs_in_waves();
         let depth = if pays { DEEPEST } else { 0 };
         self.branch_by_parts(test, yes, no, depth);
     }

@@ -1,5 +1,6 @@
 //! Making one node: fold it, share it, combine it, or lower it as the plan says.
 
+use cranelift_entity::EntitySet;
 use girih_tables::{Effect, IntCond, Lowering, MAX_SLOTS, Op, Tables, Type};
 use smallvec::SmallVec;
 
@@ -28,6 +29,8 @@ pub struct Scratch {
     pub(super) input_cfg: Cfg,
     pub(super) visiting: Vec<Block>,
     pub(super) survey: Survey,
+    /// The headers of the loops that ask not to be unrolled.
+    pub(super) rolled: EntitySet<Block>,
     /// What each value of the input became.
     pub(super) translated: Vec<Value>,
     pub(super) shared: Shared,

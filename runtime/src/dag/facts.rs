@@ -5,6 +5,7 @@
 use girih_tables::{Op, Tables};
 
 use super::Dag;
+use crate::ir::Extension;
 use crate::ir::Value;
 
 /// The most rounds that the facts of phis get to settle in.
@@ -27,6 +28,15 @@ pub fn low_bits(count: u32) -> u64 {
 }
 
 impl Facts {
+    /// The facts of `width` bits that are an extension of the low `narrow`.
+    pub fn extended(extension: Extension, width: u32, narrow: u32) -> Facts {
+        match extension {
+            Extension::Any => Facts::UNKNOWN,
+            Extension::Zero => Facts::zero_extended(width, narrow),
+            Extension::Sign => Facts::sign_extended(width, narrow),
+        }
+    }
+
     /// Nothing.
     pub const UNKNOWN: Facts = Facts { zeros: 0, sign_bits: 1 };
 

@@ -6,7 +6,7 @@ use girih_tables::{Binary, Op, Type, TypeAction};
 
 use super::builder::Values;
 use super::{Builder, Facts, NO_VALUE};
-use crate::ir::{Node, Reference, StackSlot, Value};
+use crate::ir::{Node, Port, Reference, StackSlot, Value};
 use crate::mir::Slot;
 
 /// How a type comes apart.
@@ -236,6 +236,9 @@ impl Builder<'_> {
     /// The address of a stack slot.
     pub(super) fn slot_address(&mut self, slot: StackSlot) -> Value {
         let ty = self.subtarget.fixed_type(&self.tables.op(Op::SLOT).results[0]);
+        if self.tables.object.declarations.is_some() {
+            return self.address_of(&Node::symbol(ty, Reference::Port(Port::Slot, slot.as_u32()), 0));
+        }
         self.leaf_node(Node::new(Op::SLOT, ty).with_payload(slot.as_u32()))
     }
 

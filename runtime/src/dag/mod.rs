@@ -33,6 +33,7 @@ pub use abi::{Location, Route, Router};
 use builder::Builder;
 pub use builder::Scratch;
 pub use facts::Facts;
+pub use fold::fold_constants;
 pub use hook::HookContext;
 pub use matcher::Matcher;
 

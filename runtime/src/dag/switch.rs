@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::blocks::edge;
 use super::facts::low_bits;
 use super::{Builder, NO_VALUE};
-use crate::ir::{Block, Edge, Reference, Value};
+use crate::ir::{Block, Edge, Node, Reference, Value};
 
 /// The fewest ranges that are worth a jump table.
 const FEWEST_FOR_TABLE: usize = 5;
@@ -132,7 +132,9 @@ impl Builder<'_> {
 
     fn choose_leaves<'r>(&self, mut runs: &'r [Run]) -> Vec<Leaf<'r>> {
         let word_bits = self.subtarget.pointer(0).width();
-        let tables_allowed = !self.attributes.no_jump_tables && self.tables.wave.is_none();
+        let tables_allowed = !self.attributes.no_jump_tables
+            && self.tables.wave.is_none()
+            && self.subtarget.lowers(&Node::new(Op::BR_TABLE, Type::NONE), |_| Type::NONE);
         let is_dense = |runs: &[Run], sparsest| span(runs) <= sparsest * runs.len() as i128;
         let mut leaves = Vec::new();
         while !runs.is_empty() {

@@ -39,6 +39,11 @@ impl Builder<'_> {
             return Err(Error::at(self.place, "the entry block of a function cannot be the target of a branch"));
         }
         scratch.input_cfg.dominator_preorder(&mut scratch.visiting);
+        scratch.rolled.clear();
+        for &latch in self.body.rolled.iter().filter(|&&latch| scratch.input_cfg.is_reachable(latch)) {
+            let successors = graph.edges(latch).iter().map(|edge| edge.to);
+            scratch.rolled.extend(successors.filter(|&header| scratch.input_cfg.dominates(header, latch)));
+        }
         scratch.survey.take(self.body);
         scratch.translated.clear();
         scratch.translated.resize(graph.nodes.len(), NO_VALUE);
@@ -82,7 +87,8 @@ impl Builder<'_> {
         if block.index() == 0 {
             self.receive_parameters();
         }
-        for value in graph.values(block) {
+        let translated = if self.scratch.rolled.contains(block) { self.begin_rolled_loop(block) } else { 0 };
+        for value in graph.values(block).skip(translated) {
             let node = &graph[value];
             if node.floats() || matches!(node.op, Op::PARAM | Op::RESULT) {
                 continue;
@@ -112,11 +118,28 @@ impl Builder<'_> {
         }
     }
 
+    /// Begins the header of a loop that asks not to be unrolled, and says how many of its nodes that has taken.
+    fn begin_rolled_loop(&mut self, block: Block) -> usize {
+        let graph = &self.body.graph;
+        let count =
+            graph.values(block).take_while(|&value| graph[value].floats() || graph[value].op == Op::PHI).count();
+        for phi in graph.values(block).take(count).filter(|&value| graph[value].op == Op::PHI) {
+            self.place = graph.places[phi];
+            let result = self.new_phi(graph[phi].ty);
+            self.define(phi, result);
+        }
+        self.apply(Op::KEEP_ROLLED, Type::NONE, &[]);
+        count
+    }
+
     #[inline]
     fn translate_node(&mut self, value: Value) -> Value {
         let node = &self.body.graph[value];
         if node.op == Op::PHI {
             return self.new_phi(node.ty);
+        }
+        if node.op == Op::RECEIVE {
+            return self.receive_part_of(node);
         }
         let (few, many);
         let operands: &[Value] = match *self.body.graph.operands(node) {
@@ -182,8 +205,13 @@ impl Builder<'_> {
                 let words = &self.body.words[node.payload() as usize..][..node.ty.width().div_ceil(64) as usize];
                 return self.wide_constant(node.ty, words);
             }
-            Op::SLOT => self.slot_address(StackSlot::from_u32(node.payload())),
+            Op::SLOT => match self.slot_address(StackSlot::from_u32(node.payload())) {
+                address if self.dag.graph[address].floats() => address,
+                computed => return computed,
+            },
             Op::SYMBOL => return self.address_of(node),
+            // Only its first user's block uses a merged load.
+            Op::LOAD => self.translate_node(value),
             // These may have put nodes in the current block, so they are not remembered for others.
             _ => return self.translate_node(value),
         };
@@ -192,7 +220,7 @@ impl Builder<'_> {
     }
 
     /// A symbol's address. The offset is added afterwards, so that its fields share one base.
-    fn address_of(&mut self, node: &Node) -> Value {
+    pub(super) fn address_of(&mut self, node: &Node) -> Value {
         let reference = node.reference();
         let reach = match reference {
             Reference::Global(symbol)

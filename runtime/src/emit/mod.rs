@@ -4,6 +4,7 @@
 //! decides sections, symbols and linkage, and tells a writer (`text` or `elf`) what to put where.
 
 mod appendix;
+mod declared;
 pub(crate) mod elf;
 pub(crate) mod encode;
 mod form;
@@ -69,6 +70,8 @@ pub struct Emitter<'a> {
     /// Made when the first text is.
     spellings: OnceLock<text::Spellings>,
     appendix: Appendix,
+    /// What the symbols are called, if the instruction set is virtual.
+    names: Option<declared::Names<'a>>,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -77,6 +80,7 @@ pub struct Scratch {
     text: Vec<u8>,
     block_offsets: Vec<u32>,
     marks: Vec<u32>,
+    declared: declared::Scratch,
 }
 
 /// A function in its final form, which has no place in the output yet.
@@ -99,7 +103,7 @@ pub struct Fragment {
 struct Code {
     /// The text or the machine code.
     bytes: Vec<u8>,
-    /// In text, the undefined symbols that it names.
+    /// In text, the undefined symbols that it names; for a virtual instruction set, all of them.
     imports: Vec<SymbolId>,
     /// In an object, the operands that the linker fills.
     fixups: Vec<elf::Fixup>,
@@ -125,6 +129,7 @@ impl<'a> Emitter<'a> {
             variant: subtarget.variant_name(),
             spellings: OnceLock::new(),
             appendix: Appendix::default(),
+            names: declared::Names::new(module, subtarget.tables),
         }
     }
 
@@ -156,8 +161,10 @@ impl<'a> Emitter<'a> {
         scratch.marks.dedup();
         let unit = Unit { id, function, subtarget, unwinds, personality, marks: &scratch.marks };
         // Only the assembler knows what inline assembly comes to, so an object takes such a function as text.
-        let is_text = self.options.file_type == FileType::Assembly || unit.has_assembly();
-        let code = if is_text {
+        let is_text = self.options.file_type == FileType::Assembly || self.names.is_some() || unit.has_assembly();
+        let code = if let Some(names) = &self.names {
+            declared::print(self, names, unit, &mut scratch.declared)?
+        } else if is_text {
             text::print(self, unit, &mut scratch.text)
         } else {
             elf::assemble(unit, &mut scratch.block_offsets)?
@@ -192,6 +199,7 @@ impl<'a> Emitter<'a> {
     /// Joins the functions, in the order given, with everything else in the module.
     pub fn finish(&self, fragments: &[Fragment]) -> Result<Vec<u8>> {
         match (self.options.file_type, &self.subtarget.tables.object.elf) {
+            (FileType::Assembly, _) if let Some(names) = &self.names => declared::write(self, names, fragments),
             (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments)?),
             (FileType::Object, Some(elf)) => Workspace::settle(|workspace| {
                 walk::write(self, fragments, elf::ElfWriter::new(self, elf, fragments, workspace)?)

@@ -55,6 +55,13 @@ impl<'a> Unit<'a> {
             && self.function.insts.iter().any(|&inst| matches!(self.step(inst), Step::Asm(_)))
     }
 
+    /// A number that only the inline assembly with these operands has. Cantor's pairing keeps it small.
+    pub fn unique_number(&self, operands: &[Operand]) -> u128 {
+        let statement = if let Operand::Immediate(index) = operands[0] { index as u128 } else { 0 };
+        let sum = u128::from(self.id.as_u32()) + statement;
+        sum * (sum + 1) / 2 + statement
+    }
+
     /// A register's column in unwind tables.
     pub fn column(&self, register: Register) -> u16 {
         super::column(self.subtarget.tables, register)

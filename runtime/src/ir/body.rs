@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use super::{Block, Call, CallId, Graph, Handlers, InlineAsm, Param, Part, Signature, SymbolId, entities};
+use super::{Block, Call, CallId, Graph, Handlers, InlineAsm, Param, Part, Port, Signature, SymbolId, entities};
 
 entities! {
     /// A piece of a function's stack frame.
@@ -35,6 +35,8 @@ pub struct Body {
     pub labels: Vec<(SymbolId, Block)>,
     /// The landing pads.
     pub handlers: Handlers,
+    /// The blocks that end a loop which asks not to be unrolled, if the target can say so.
+    pub rolled: Vec<Block>,
 }
 
 /// The size and alignment of a stack slot.
@@ -57,6 +59,8 @@ pub enum Reference {
     Pool(u32),
     /// The function's jump table with this index.
     JumpTable(u32),
+    /// In a virtual instruction set, what the function declares with this index.
+    Port(Port, u32),
 }
 
 impl Reference {
@@ -66,6 +70,7 @@ impl Reference {
             Reference::Routine(op) => (1, op.0.into()),
             Reference::Pool(index) => (2, index),
             Reference::JumpTable(index) => (3, index),
+            Reference::Port(port, index) => (4 + port as u8, index),
         }
     }
 
@@ -74,7 +79,8 @@ impl Reference {
             0 => Reference::Global(SymbolId::from_u32(index)),
             1 => Reference::Routine(girih_tables::Op(index as u16)),
             2 => Reference::Pool(index),
-            _ => Reference::JumpTable(index),
+            3 => Reference::JumpTable(index),
+            _ => Reference::Port(Port::ALL[usize::from(kind - 4)], index),
         }
     }
 }
@@ -92,6 +98,7 @@ impl Body {
         self.words.clear();
         self.labels.clear();
         self.handlers.clear();
+        self.rolled.clear();
     }
 
     /// A signature's parameters; at a call, one for each argument.

@@ -4,6 +4,7 @@ mod body;
 mod call;
 mod graph;
 mod handlers;
+mod interface;
 mod module;
 mod node;
 
@@ -11,6 +12,7 @@ pub use body::*;
 pub use call::*;
 pub use graph::*;
 pub use handlers::*;
+pub use interface::*;
 pub use module::*;
 pub use node::*;
 

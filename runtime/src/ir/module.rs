@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use girih_tables::Type;
+use girih_tables::{AttributePattern, Type};
 
-use super::entities;
+use super::{Prototype, entities};
 use crate::Place;
 
 entities! {
@@ -36,6 +36,10 @@ pub struct Module {
     pub flags: ModuleFlags,
     /// The index of each address space that the data layout agrees with the target on, and the type of its pointers.
     pub pointers: Vec<(u8, Type)>,
+    /// By symbol, for a target that declares them: how each function is called.
+    pub prototypes: Vec<Option<Prototype>>,
+    /// The variables that the host shares.
+    pub managed: Vec<SymbolId>,
 }
 
 /// What a module's flags ask for. The command line overrides each.
@@ -258,6 +262,11 @@ impl StringAttributes {
         }
     }
 
+    /// The value of an attribute, if it fits a pattern.
+    pub fn matching(&self, pattern: AttributePattern) -> Option<&str> {
+        self.get(pattern.name).filter(|value| value.starts_with(pattern.prefix))
+    }
+
     /// The value of an attribute, which is empty if it was given none.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.as_ref()?.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.as_str())
@@ -279,6 +288,11 @@ pub enum FramePointer {
 }
 
 impl Module {
+    /// The symbol that an alias names and the offset into it, or else the symbol itself.
+    pub fn resolve(&self, id: SymbolId) -> (SymbolId, i64) {
+        if let SymbolKind::Alias { target, offset, .. } = self.symbols[id].kind { (target, offset) } else { (id, 0) }
+    }
+
     /// The attributes of a symbol, if it is a function.
     pub fn attributes_of(&self, id: SymbolId) -> Option<&FunctionAttributes> {
         match self.symbols[id].kind {

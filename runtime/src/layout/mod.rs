@@ -4,6 +4,7 @@ mod asm_size;
 mod chains;
 mod exits;
 mod relax;
+mod unbounded;
 
 use cranelift_entity::EntityRef;
 use girih_tables::{Control, Opcode};
@@ -11,9 +12,10 @@ use girih_tables::{Control, Opcode};
 use self::chains::Chains;
 use self::exits::{Edge, Exit, Exits};
 pub(crate) use self::relax::Relaxer;
-use crate::Subtarget;
 use crate::ir::Block;
-use crate::mir::{Function, Inst};
+use crate::mir::{Function, Inst, Operand};
+use crate::peephole::Writer;
+use crate::{Error, Result, Subtarget};
 
 /// A block in its place, and how it ends.
 pub(crate) struct Placed {
@@ -33,6 +35,28 @@ struct Branch {
     inst: Inst,
     inverted: bool,
     target: Block,
+}
+
+impl Branch {
+    fn write(self, writer: &mut Writer) -> Result<()> {
+        let Branch { mut inst, inverted, target } = self;
+        let tables = writer.subtarget.tables;
+        if inverted {
+            let name = tables.instruction(inst.opcode).name;
+            inst.opcode = (tables.frame.inverses.iter().find(|(branch, _)| *branch == inst.opcode))
+                .ok_or_else(|| Error::at(inst.place, format!("`{name}` has no inverse")))?
+                .1;
+        }
+        // A copied tail shares its operands with the original, so they are not changed in place.
+        inst = writer.function.duplicate(inst);
+        for operand in writer.function.operands_of_mut(inst) {
+            if let Operand::Block(block) = operand {
+                *block = target;
+            }
+        }
+        writer.push(inst);
+        Ok(())
+    }
 }
 
 #[derive(Default)]

@@ -13,7 +13,7 @@ use crate::frame::{Loan, Plan, Region};
 use crate::ir::Block;
 use crate::mir::{BlockData, Function, Inst, Operand, slice};
 use crate::peephole::{Polish, Writer};
-use crate::{Error, Result, Subtarget};
+use crate::{Result, Subtarget};
 
 /// The rounds in which distances are exact.
 const EXACT_ROUNDS: usize = 6;
@@ -272,12 +272,12 @@ impl Pass<'_> {
         let start = self.writer.position();
         self.writer.polish = if form == Form::Short { Polish::Improve } else { Polish::Expand };
         match branch {
-            Some(branch) if form <= Form::Plain => self.write_branch(branch)?,
+            Some(branch) if form <= Form::Plain => branch.write(&mut self.writer)?,
             _ => {
                 if let Some(branch) = branch {
                     let after = after.unwrap_or_else(|| self.writer.function.blocks.push(BlockData::default()));
                     self.lists.sites[index].after = Some(after);
-                    self.write_branch(Branch { inverted: !branch.inverted, target: after, ..branch })?;
+                    Branch { inverted: !branch.inverted, target: after, ..branch }.write(&mut self.writer)?;
                 }
                 match landing {
                     Some(landing) => self.write_far_jump(target, landing)?,
@@ -290,25 +290,6 @@ impl Pass<'_> {
         let site = &mut self.lists.sites[index];
         site.reach = reach(&self.writer, &code, target);
         site.code = code;
-        Ok(())
-    }
-
-    fn write_branch(&mut self, Branch { mut inst, inverted, target }: Branch) -> Result<()> {
-        let tables = self.writer.subtarget.tables;
-        if inverted {
-            let name = tables.instruction(inst.opcode).name;
-            inst.opcode = (tables.frame.inverses.iter().find(|(branch, _)| *branch == inst.opcode))
-                .ok_or_else(|| Error::at(inst.place, format!("`{name}` has no inverse")))?
-                .1;
-        }
-        // A copied tail shares its operands with the original, so they are not changed in place.
-        inst = self.writer.function.duplicate(inst);
-        for operand in self.writer.function.operands_of_mut(inst) {
-            if let Operand::Block(block) = operand {
-                *block = target;
-            }
-        }
-        self.writer.push(inst);
         Ok(())
     }
 

@@ -3,14 +3,17 @@
 //! They run before the DAG is built and edit the body in place. A node that they add lies in no block, so it is
 //! translated wherever it is used, and not at all if nothing uses it.
 
+mod by_value;
 mod invariance;
+mod merge;
 mod origins;
+mod position;
 mod spaces;
 
-use girih_tables::{Convention, Dimension, Lowering, Op, Parameter, Tables, Type, TypeExpr};
+use girih_tables::{Convention, Op, Parameter, Tables};
 
 use self::origins::Origins;
-use crate::ir::{Access, Block, Body, Node, Param, Value};
+use crate::ir::{Access, Block, Body, CallId, Graph, Node, Param, ParamRole, Value};
 use crate::{Context, Subtarget};
 
 /// The buffers that the passes keep from one function to the next.
@@ -18,13 +21,14 @@ use crate::{Context, Subtarget};
 pub struct MemoryPasses {
     origins: Origins,
     spaces: spaces::Inference,
+    merger: merge::Merger,
 }
 
 impl MemoryPasses {
-    /// Gives each access the most specific address space, and marks the loads of what never changes.
+    /// Gives each access the most specific address space, marks the loads of what never changes, and merges neighbours.
     pub fn run(&mut self, context: &Context, body: &mut Body) {
         let subtarget = context.subtarget;
-        if subtarget.tables.spaces.len() == 1 {
+        if subtarget.tables.spaces.len() == 1 && subtarget.tables.object.declarations.is_none() {
             return;
         }
         // An unknown convention is refused when the DAG is built.
@@ -35,6 +39,9 @@ impl MemoryPasses {
             invariance::mark(&mut editor, &mut self.origins);
         }
         self.spaces.run(&mut editor, &mut self.origins);
+        if context.options.optimize && subtarget.tables.spaces.iter().any(|space| space.merged_bytes != 0) {
+            self.merger.run(&mut editor);
+        }
     }
 }
 
@@ -50,8 +57,13 @@ impl Editor<'_> {
     /// Adds a node that lies in no block, with the place of another.
     fn add(&mut self, node: Node, operands: &[Value], like: Value) -> Value {
         let graph = &mut self.body.graph;
-        let node = if node.floats() { node } else { graph.with_operands(node, operands) };
+        let node = graph.with_operands(node, operands);
         graph.push(node, graph.places[like])
+    }
+
+    /// Puts another node in the place of one, for all its users.
+    fn replace(&mut self, value: Value, node: Node, operands: &[Value]) {
+        self.body.graph[value] = self.body.graph.with_operands(node, operands);
     }
 
     fn cast_node(&self, from: u8, to: u8) -> Node {
@@ -63,6 +75,16 @@ impl Editor<'_> {
         self.add(self.cast_node(from, to), &[pointer], pointer)
     }
 
+    /// The index in `Body::params` of the `byval` argument that an operand of a call is.
+    fn copied_argument(&self, node: &Node, operand: usize) -> Option<usize> {
+        let call = (node.op == Op::CALL).then(|| &self.body.calls[CallId::from_u32(node.payload())])?;
+        let params = self.body.params_of(&call.signature);
+        // The parts of a call's arguments follow each other, as its operands after the callee do.
+        let part = params.first()?.parts.start + operand.checked_sub(1)? as u32;
+        let index = params.partition_point(|param| param.parts.end <= part);
+        matches!(params[index].role, ParamRole::ByValue(_)).then_some(call.signature.params.start as usize + index)
+    }
+
     /// Each parameter that is one value, with its position and its node.
     fn parameters(&self) -> impl Iterator<Item = (u32, &Param, Value)> {
         let graph = &self.body.graph;
@@ -72,22 +94,6 @@ impl Editor<'_> {
             (param.parts.len() == 1).then_some((position, param, last))
         })
     }
-
-    /// Whether the target has code for a node whose operands have these types.
-    fn lowers(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> bool {
-        let tables = self.subtarget.tables;
-        let info = tables.op(node.op);
-        let position = |dimension| match dimension {
-            Dimension::Type(variable) => self.subtarget.type_class(match info.variables[usize::from(variable)].0 {
-                TypeExpr::Of(0) => node.ty,
-                TypeExpr::Of(slot) => operand_type(usize::from(slot) - 1),
-                _ => node.memory,
-            }),
-            _ => node.position_along(dimension),
-        };
-        let case = &tables.plan.cases[usize::from(tables.plan.case_index(info, position))];
-        !matches!(self.subtarget.choose(case.lowering), None | Some(Lowering::Refuse(_)))
-    }
 }
 
 /// The index of the access that a node makes through one of its operands.
@@ -95,4 +101,19 @@ fn access_through(tables: &Tables, node: &Node, operand: usize) -> Option<usize>
     let parameters = tables.op(node.op).operands;
     let earlier = || parameters[..operand].iter().filter(|&&parameter| parameter == Parameter::Address).count();
     (parameters.get(operand) == Some(&Parameter::Address)).then(earlier)
+}
+
+/// An address as another value plus a constant.
+fn base_and_offset(graph: &Graph, mut address: Value) -> (Value, i64) {
+    const MOST_ADDITIONS: usize = 8;
+    let mut offset = 0i64;
+    for _ in 0..MOST_ADDITIONS {
+        match (graph[address].op, graph.operands(&graph[address])) {
+            (Op::ADD, &[base, step]) if graph[step].op == Op::CONST => {
+                (address, offset) = (base, offset.wrapping_add(graph[step].number()));
+            }
+            _ => break,
+        }
+    }
+    (address, offset)
 }

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use girih_tables::{IntCond, Op};
 
+use super::by_value::{self, Home};
 use super::origins::{Origins, UNKNOWN, sources};
 use super::{Editor, access_through};
 use crate::dag::NO_VALUE;
@@ -25,8 +26,12 @@ pub struct Inference {
 
 impl Inference {
     pub(super) fn run(&mut self, editor: &mut Editor, origins: &mut Origins) {
+        let homes = by_value::settle(editor, origins);
         let values = editor.body.graph.nodes.keys();
         self.find_roots(editor);
+        for Home { node, space, address } in homes.into_iter().filter(|home| home.space != 0) {
+            self.add_root(node, space, Forms { specific: address, generic: NO_VALUE });
+        }
         if !origins.trace(&editor.body.graph, &self.roots, false) {
             return;
         }
@@ -54,7 +59,7 @@ impl Inference {
                     let (Reference::Global(id), home @ 1..) = (node.reference(), tables.variable_space(0)) else {
                         continue;
                     };
-                    let named = if let SymbolKind::Alias { target, .. } = symbols[id].kind { target } else { id };
+                    let named = editor.context.module.resolve(id).0;
                     if symbols[named].space == 0 && matches!(symbols[named].kind, SymbolKind::Variable { .. }) {
                         let specific = editor.add(Node { ty: editor.subtarget.pointer(home), ..node }, &[], value);
                         self.add_root(value, home, Forms { specific, generic: NO_VALUE });
@@ -145,11 +150,12 @@ impl Rewriter<'_, '_> {
         if !derived.is_empty() && ty != node.ty {
             if node.op == Op::ADD {
                 let step = self.operand(value, 1);
-                let narrow = match self.editor.body.graph[step] {
-                    constant @ Node { op: Op::CONST, .. } => Node::constant(ty, constant.number()),
-                    _ => Node::new(Op::TRUNC, ty),
+                self.editor.body.graph.operands_mut(value)[1] = match self.editor.body.graph[step] {
+                    constant @ Node { op: Op::CONST, .. } => {
+                        self.editor.add(Node::constant(ty, constant.number()), &[], value)
+                    }
+                    _ => self.editor.add(Node::new(Op::TRUNC, ty), &[step], value),
                 };
-                self.editor.body.graph.operands_mut(value)[1] = self.editor.add(narrow, &[step], value);
             }
             let node = &mut self.editor.body.graph[value];
             (node.ty, node.flags) = (ty, Flags::default());
@@ -163,6 +169,13 @@ impl Rewriter<'_, '_> {
             self.editor.body.graph[user] = Node { op: Op::BITCAST, accesses: Default::default(), ..node };
             return true;
         }
+        if let Some(argument) = self.editor.copied_argument(&node, index) {
+            let ParamKind::Pointer { space: source, .. } = &mut self.editor.body.params[argument].layout.kind else {
+                return false;
+            };
+            *source = space;
+            return true;
+        }
         let Some(access) = access_through(self.editor.subtarget.tables, &node, index) else { return false };
         let was_generic = std::mem::replace(&mut node.accesses[access].space, space) == 0;
         // An operand that has yet to be rewritten stands for a pointer of the default space.
@@ -170,7 +183,7 @@ impl Rewriter<'_, '_> {
             operand if self.space_of(operand) != 0 => self.editor.subtarget.pointer(0),
             operand => self.editor.body.graph[operand].ty,
         };
-        let adopts = was_generic && self.editor.lowers(&node, operand_type);
+        let adopts = was_generic && self.editor.subtarget.lowers(&node, operand_type);
         if adopts {
             self.editor.body.graph[user] = node;
         }

@@ -7,7 +7,7 @@ use girih_tables::{ClassId, Opcode, Register};
 
 use super::{Inst, Operand, Usage, VReg};
 use crate::Place;
-use crate::ir::{Block, Handlers, Reference, SlotData, StackSlot, SymbolId};
+use crate::ir::{Block, Handlers, Interface, Reference, SlotData, StackSlot, SymbolId};
 
 /// A function of machine instructions, in buffers that are kept from one function to the next.
 ///
@@ -65,6 +65,8 @@ pub struct Function {
     pub invokes: Vec<Invoke>,
     /// What those pads catch.
     pub handlers: Handlers,
+    /// The calls that `CALL_SCOPE` refers to.
+    pub calls: Vec<Interface>,
 }
 
 /// A basic block.
@@ -205,6 +207,7 @@ impl Function {
         self.labels.clear();
         self.asms.clear();
         self.cfi.clear();
+        self.calls.clear();
         self.invokes.clear();
         self.handlers.clear();
     }

@@ -86,8 +86,9 @@ impl Selection<'_> {
         let demanded = self.choice(value).demanded;
         let mut first_plain = 0;
         match node.op {
-            Op::BR | Op::UNREACHABLE | Op::PARAM | Op::RESULT | Op::INLINE_ASM | Op::FREEZE => {}
-            Op::STACK_POINTER | Op::SET_STACK_POINTER | Op::FRAME_POINTER => {}
+            Op::BR | Op::UNREACHABLE | Op::PARAM | Op::RESULT | Op::INLINE_ASM | Op::CALL_SCOPE | Op::FREEZE => {}
+            Op::STACK_POINTER | Op::SET_STACK_POINTER | Op::FRAME_POINTER
+                if self.tables.object.declarations.is_none() => {}
             Op::PER_LANE => {}
             Op::BRCOND if let Some((test, _)) = self.divergent_test(value) => {
                 return self.want(test, home, Matcher::ALL_BITS);

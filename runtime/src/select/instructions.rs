@@ -55,17 +55,17 @@ impl Selection<'_> {
     #[inline]
     pub(super) fn write_node(&mut self, value: Value, successors: &[Block]) {
         let node = self.dag.graph[value];
-        let frame = &self.tables.frame;
+        let (frame, has_frame) = (&self.tables.frame, || self.tables.object.declarations.is_none());
         self.place = self.dag.graph.places[value];
         match node.op {
             Op::BR | Op::UNREACHABLE | Op::RESULT => {}
             Op::FREEZE => self.choice(value).location = Some(self.location(self.dag.operands(value)[0])),
-            Op::STACK_POINTER | Op::FRAME_POINTER => {
+            Op::STACK_POINTER | Op::FRAME_POINTER if has_frame() => {
                 let register = if node.op == Op::STACK_POINTER { frame.stack_pointer } else { frame.frame_pointer };
                 let copy = self.copy_from(register, self.class_for(node.ty, Constraint::Fixed(register)));
                 self.choice(value).location = Some(Location::Virtual(copy));
             }
-            Op::SET_STACK_POINTER => {
+            Op::SET_STACK_POINTER if has_frame() => {
                 let (source, constraint) = (self.dag.operands(value)[0], Constraint::Fixed(frame.stack_pointer));
                 let source = self.own_register(source, |it| it.class_for(it.dag.ty(source), constraint));
                 self.push(
@@ -76,6 +76,10 @@ impl Selection<'_> {
             Op::PARAM | Op::INLINE_ASM => {
                 let operands = self.bindings(&node);
                 self.push(if node.op == Op::PARAM { Opcode::ENTRY } else { Opcode::INLINE_ASM }, operands);
+            }
+            Op::CALL_SCOPE => {
+                let operands = self.bindings(&node);
+                self.push(Opcode::CALL_SCOPE, operands);
             }
             Op::RET | Op::CALL | Op::CALL_INDIRECT | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => {
                 let operands = self.bindings(&node);

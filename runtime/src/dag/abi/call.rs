@@ -45,26 +45,36 @@ impl Builder<'_> {
         let (node, operands) = (&body.graph[value], body.graph.operands(&body.graph[value]));
         let call = &body.calls[CallId::from_u32(node.payload())];
         let signature = &call.signature;
+        if self.convention().by_name.is_some() {
+            self.call_by_name(value, call);
+            return false;
+        }
         let target = &body.graph[operands[0]];
         let symbol = self.symbol_named_by(operands[0]);
         let is_direct = target.op == Op::SYMBOL && target.number() == 0 && self.reaches_directly(symbol);
         let callee = if is_direct { self.symbol(target.reference(), 0) } else { self.operand(operands[0]) };
         let callee = self.defined(callee);
 
+        let convention = self.convention_named(signature.convention);
+        let buffer = self.pack_variadics(convention, signature, &operands[1..]);
         let mut values = operands[1..].iter();
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         for (index, param) in (0..).zip(body.params_of(signature)) {
             let is_variadic = signature.fixed.is_some_and(|fixed| index >= fixed);
+            if is_variadic && buffer.is_some() {
+                break;
+            }
             for &part in values.by_ref().take(param.parts.len()) {
                 arguments.push(Argument { value: self.operand(part), param: param.clone(), is_variadic });
             }
         }
-        let (convention, result) = (self.convention_named(signature.convention), body.parts_of(&signature.result));
+        arguments.extend(buffer.map(|value| Argument { value, param: Param::default(), is_variadic: false }));
+        let result = body.parts_of(&signature.result);
         let may_be_absent = is_direct
             && matches!(target.reference(), Reference::Global(symbol) if self.context.module.symbols[symbol].may_be_absent());
         let is_eligible = call.tail == Tail::May
             && self.context.options.optimize
-            && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent)
+            && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent || buffer.is_some())
             && !self.subtarget.has_reserved_scratch()
             && convention == self.function.needs.convention
             && self.only_return_follows(block, value, &signature.result);

@@ -16,7 +16,7 @@ use crate::mir::Slot;
 #[derive(Default)]
 pub(in crate::dag) struct Incoming {
     /// The node that stands for the entry, and the values that it defines.
-    entry: Option<Value>,
+    pub(super) entry: Option<Value>,
     pub(super) arrivals: InRegisters,
     /// The inputs of a kernel's row that it reads, by their indices.
     pub(super) row: SmallVec<[(u8, Value); 4]>,
@@ -28,6 +28,8 @@ pub(in crate::dag) struct Incoming {
     pub(super) variadic: InRegisters,
     /// The offset of the first variadic argument from the stack pointer at entry.
     variadic_offset: i32,
+    /// The address of the first variadic argument, if they travel in a buffer.
+    pub(super) variadic_buffer: Option<Value>,
     return_address: Option<Value>,
 }
 
@@ -64,6 +66,9 @@ impl Builder<'_> {
     pub(in crate::dag) fn receive_parameters(&mut self) {
         let body = self.body;
         self.function.needs.convention = self.convention_named(body.signature.convention);
+        if self.convention().by_name.is_some() {
+            return self.receive_by_name();
+        }
         let mut router = Router::for_arguments(self.subtarget, self.function.needs.convention);
         let (word, pointer) = (router.word, self.subtarget.pointer(self.tables.stack_space()));
         self.function.needs.is_kernel = router.convention.is_kernel;
@@ -81,11 +86,17 @@ impl Builder<'_> {
         let routes: SmallVec<[_; 8]> =
             parts.map(|(param, ty)| (param, ty, router.route_argument(param, ty, false))).collect();
         let Survey { starts_va_list, forwards_variadics, .. } = self.scratch.survey;
-        let spare = if starts_va_list || forwards_variadics { router.spare_words() } else { &[] };
+        let has_buffer = body.signature.fixed.is_some() && self.convention().variadic_buffer.is_some();
+        let buffer_route = has_buffer.then(|| router.route(self.subtarget.pointer(0), false));
+        let spare = if !has_buffer && (starts_va_list || forwards_variadics) { router.spare_words() } else { &[] };
         let spare_route = Route::Words(spare.iter().map(|&register| Location::Register(register)).collect());
 
         let mut arrivals = InRegisters::new();
-        let all_routes = result_route.iter().chain(routes.iter().flat_map(|(.., route)| route)).chain([&spare_route]);
+        let all_routes = result_route
+            .iter()
+            .chain(routes.iter().flat_map(|(.., route)| route))
+            .chain(&buffer_route)
+            .chain([&spare_route]);
         all_routes.for_each(|route| self.expect(route, word, &mut arrivals));
         self.incoming.entry = Some(self.place_new(Node::new(Op::PARAM, Type::NONE)));
         arrivals.iter().for_each(|&(value, _)| self.append(value));
@@ -105,6 +116,10 @@ impl Builder<'_> {
             self.define(node, value);
         }
 
+        if let Some(route) = buffer_route {
+            let address = (self.subtarget.pointer(0), Default::default());
+            self.incoming.variadic_buffer = Some(self.receive(&mut arrived, &route, address, word).0);
+        }
         self.incoming.variadic = arrived.zip(spare.iter().copied()).collect();
         let saved = if starts_va_list { self.incoming.variadic.clone() } else { InRegisters::new() };
 
@@ -144,13 +159,23 @@ impl Builder<'_> {
     }
 
     pub(in crate::dag) fn start_va_list(&mut self, list: Value) -> Value {
-        let first = self.new_slot(Slot::Incoming(self.incoming.variadic_offset));
+        let first = match self.incoming.variadic_buffer {
+            Some(buffer) => buffer,
+            None if self.convention().variadic_buffer.is_some() || self.convention().by_name.is_some() => {
+                self.refuse("`llvm.va_start` needs a variadic function");
+                return NO_VALUE;
+            }
+            None => self.new_slot(Slot::Incoming(self.incoming.variadic_offset)),
+        };
         self.store_in(0, first, list, 0);
         NO_VALUE
     }
 
     /// Makes the node that returns these values.
     pub(in crate::dag) fn give_back(&mut self, values: &[Value]) {
+        if self.convention().by_name.is_some() {
+            return self.give_back_by_name(values);
+        }
         let result = &self.body.signature.result;
         let parts = self.body.parts_of(result);
         let router = Router::for_arguments(self.subtarget, self.function.needs.convention);

@@ -1,13 +1,16 @@
 //! Parameters, calls and returns, by the conventions of the description.
 
+mod by_name;
 mod call;
 mod entry;
 mod inputs;
 mod kernel;
+mod pieces;
 mod route;
 mod transfer;
+mod variadic;
 
-use girih_tables::{Op, Register, Role, Type};
+use girih_tables::{Convention, Op, Register, Role, Type};
 use smallvec::SmallVec;
 
 pub(super) use entry::Incoming;
@@ -38,9 +41,14 @@ impl Builder<'_> {
         })
     }
 
+    /// The function's own convention.
+    pub(super) fn convention(&self) -> &'static Convention {
+        &self.tables.conventions[usize::from(self.function.needs.convention)]
+    }
+
     /// The address of a new stack slot that is aligned for any one access.
     pub(super) fn temporary(&mut self, size: u64) -> Value {
-        let most = self.tables.conventions[usize::from(self.function.needs.convention)].stack_alignment;
+        let most = self.convention().stack_alignment;
         let align_log2 = size.next_power_of_two().min(most.into()).trailing_zeros() as u8;
         self.new_slot(Slot::Local(SlotData { size, align_log2 }))
     }

@@ -186,11 +186,7 @@ impl Builder<'_> {
                     && word.width() <= 64
                     && matches!(locations[0], Location::Register(_))
                 {
-                    self.dag.notes[words[0]].facts = match extension {
-                        Extension::Any => Facts::UNKNOWN,
-                        Extension::Zero => Facts::zero_extended(word.width(), ty.width()),
-                        Extension::Sign => Facts::sign_extended(word.width(), ty.width()),
-                    };
+                    self.dag.notes[words[0]].facts = Facts::extended(extension, word.width(), ty.width());
                 }
                 self.join_words(ty, words)
             }

@@ -283,7 +283,7 @@ impl Builder<'_> {
         }
         let bits = self.apply(Op::BITCAST, Type::int(ty.bits()), &[value]);
         // Assembly is written to expect what the convention gives a routine.
-        let convention = &self.tables.conventions[usize::from(self.function.needs.convention)];
+        let convention = self.convention();
         let extend = match ty {
             Type::I1 => Op::ZEXT,
             _ if Some(ty) == convention.routines_extend => Op::SEXT,

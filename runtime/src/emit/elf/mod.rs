@@ -92,6 +92,7 @@ impl<'a> ElfWriter<'a> {
             Reference::Global(id) => id.as_u32(),
             Reference::Pool(index) => self.function.pool + index,
             Reference::JumpTable(index) => self.function.tables + index,
+            Reference::Port(..) => unreachable!("only a virtual instruction set declares ports"),
             Reference::Routine(op) => {
                 if let Some(&symbol) = self.routines.get(&op) {
                     return symbol;

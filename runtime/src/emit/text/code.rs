@@ -226,7 +226,6 @@ impl<'a> Printer<'a> {
 
     fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {
         let comment = self.out.tables.object.assembly.comment;
-        let statement = if let Operand::Immediate(index) = operands[0] { index as u64 } else { 0 };
         self.out.put("\t").put(comment).put("APP\n\t");
         for piece in pieces {
             match *piece {
@@ -238,11 +237,7 @@ impl<'a> Printer<'a> {
                 },
                 AsmPiece::Symbol(reference, offset) => _ = self.out.reference(reference).addend(offset),
                 AsmPiece::Block(block) => _ = self.out.block(block.as_u32()),
-                AsmPiece::Unique => {
-                    // Cantor's pairing: a number of its own for each function and statement, which stays small.
-                    let sum = u64::from(self.out.function) + statement;
-                    self.out.number(u128::from(sum) * u128::from(sum + 1) / 2 + u128::from(statement));
-                }
+                AsmPiece::Unique => _ = self.out.number(self.unit.unique_number(operands)),
             }
         }
         self.out.put("\n\t").put(comment).put("NO_APP\n");

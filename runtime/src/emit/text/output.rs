@@ -102,6 +102,7 @@ impl<'a> Output<'a> {
             Reference::Routine(op) => self.name(routine_name(self.tables, op)),
             Reference::Pool(index) => self.local("_constant", index),
             Reference::JumpTable(index) => self.local("_table", index),
+            Reference::Port(..) => unreachable!("only a virtual instruction set declares ports"),
         }
     }
 }

@@ -114,6 +114,8 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         routines_extend: None,
         is_kernel: false,
         pointer_space: 0,
+        variadic_buffer: None,
+        by_name: None,
     };
     let tables = Tables {
         registers: registers.leak(),

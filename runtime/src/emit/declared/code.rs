@@ -1,0 +1,248 @@
+//! Prints a function: its header, the declarations of what it uses, and its instructions.
+
+use cranelift_entity::EntityRef;
+use girih_tables::{CALL_HOLES, Control, Instruction, Opcode, Phrase, SyntaxPiece};
+
+use super::Names;
+use super::output::Output;
+use crate::Result;
+use crate::emit::text::spell::Spell;
+use crate::emit::{Code, Emitter, Step, Unit, symbol_error};
+use crate::ir::{Block, Interface, Port, Reference};
+use crate::mir::{AsmPiece, Inst, Operand, Slot, VReg};
+
+/// One thread's buffers.
+#[derive(Debug, Default)]
+pub(in crate::emit) struct Scratch {
+    text: Vec<u8>,
+    /// By virtual register, its number within its class, from 1; zero until it is first printed.
+    numbers: Vec<u32>,
+    /// By class, the last number that was given.
+    counts: Vec<u32>,
+    /// By block, whether an operand or a table names it.
+    targets: Vec<bool>,
+    /// By slot, whether an operand has named it.
+    slots: Vec<bool>,
+}
+
+/// Prints the instructions first, as they decide what is declared.
+pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scratch: &mut Scratch) -> Result<Code> {
+    let function = unit.function;
+    if !function.pool.is_empty() {
+        return Err(symbol_error(
+            emitter.module,
+            unit.id,
+            "needs a pool of constants, which this target cannot declare",
+        ));
+    }
+    reset(&mut scratch.numbers, function.vregs.len());
+    reset(&mut scratch.counts, unit.subtarget.tables.classes.len());
+    reset(&mut scratch.slots, function.slots.len());
+    let out = Output::new(emitter, names, std::mem::take(&mut scratch.text));
+    let mut printer = Printer { unit, out, scratch, call: None };
+    printer.body();
+
+    let room = Vec::with_capacity(printer.out.text.len() + 256);
+    let body = std::mem::replace(&mut printer.out.text, room);
+    printer.out.put("\n").function_header(unit.id)?;
+    printer.out.put("\n").word(Phrase::Open).end_line();
+    printer.declarations();
+    let Printer { mut out, scratch, .. } = printer;
+    out.text.extend_from_slice(&body);
+    out.word(Phrase::Close).end_line();
+    scratch.text = body;
+    Ok(Code { bytes: out.text, imports: out.named, ..Code::default() })
+}
+
+fn reset<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
+    buffer.clear();
+    buffer.resize(length, T::default());
+}
+
+fn label<'o, 'a>(out: &'o mut Output<'a>, block: Block) -> &'o mut Output<'a> {
+    out.local("block", block.as_u32())
+}
+
+struct Printer<'a> {
+    unit: Unit<'a>,
+    out: Output<'a>,
+    scratch: &'a mut Scratch,
+    /// The index of the call whose scope is open.
+    call: Option<u32>,
+}
+
+impl<'a> Printer<'a> {
+    fn declarations(&mut self) {
+        let (out, function) = (&mut self.out, self.unit.function);
+        for (text, &count) in
+            out.names.syntax.registers.iter().zip(&self.scratch.counts).filter(|(_, count)| **count != 0)
+        {
+            out.put("\t").fill(text, |out, _| _ = out.number(count + 1)).end_line();
+        }
+        for (slot, &kind) in function.slots.iter().filter(|(slot, _)| self.scratch.slots[slot.index()]) {
+            let Slot::Local(data) = kind else { continue };
+            out.put("\t").phrase(Phrase::Slot, |out, hole| match hole {
+                "name" => _ = out.port(Port::Slot, slot.as_u32()),
+                "size" => _ = out.number(data.size.max(1)),
+                _ => _ = out.number(1u64 << data.align_log2),
+            });
+            out.end_line();
+        }
+        for (index, table) in (0..).zip(&function.jump_tables).filter(|(_, table)| !table.is_empty()) {
+            out.put("\t").phrase(Phrase::Table, |out, hole| match hole {
+                "name" => _ = out.address(Reference::JumpTable(index), 0),
+                _ => out.list(table, ", ", |out, &block| _ = label(out, block)),
+            });
+            out.end_line();
+        }
+    }
+
+    fn body(&mut self) {
+        let function = self.unit.function;
+        self.find_targets();
+        for &block in &function.order {
+            if self.scratch.targets[block.index()] {
+                label(&mut self.out, block).put(":\n");
+            }
+            function.insts_of(block).iter().for_each(|&inst| self.statement(inst));
+        }
+    }
+
+    fn find_targets(&mut self) {
+        let (function, targets) = (self.unit.function, &mut self.scratch.targets);
+        reset(targets, function.blocks.len());
+        // A block ends in a branch and a jump at most.
+        let exits = function.order.iter().flat_map(|&block| function.insts_of(block).iter().rev().take(2));
+        for operand in exits.flat_map(|&inst| function.operands_of(inst)) {
+            if let Operand::Block(block) = operand {
+                targets[block.index()] = true;
+            }
+        }
+        let in_assembly = function
+            .asms
+            .iter()
+            .flatten()
+            .filter_map(|piece| if let AsmPiece::Block(block) = piece { Some(block) } else { None });
+        function.jump_tables.iter().flatten().chain(in_assembly).for_each(|block| targets[block.index()] = true);
+    }
+
+    #[inline]
+    fn statement(&mut self, inst: Inst) {
+        let operands = self.unit.function.operands_of(inst);
+        match (inst.opcode, operands) {
+            (Opcode::CALL_SCOPE, &[Operand::Immediate(index)]) => self.open_call(index as u32),
+            (Opcode::CALL_SCOPE, _) => self.out.put("\t").word(Phrase::Close).end_line(),
+            _ => match self.unit.step(inst) {
+                Step::Instruction => self.instruction(self.unit.subtarget.tables.instruction(inst.opcode), operands),
+                Step::Asm(pieces) => self.inline_asm(pieces, operands),
+                _ => {}
+            },
+        }
+    }
+
+    fn open_call(&mut self, index: u32) {
+        let interface = &self.unit.function.calls[index as usize];
+        self.call = Some(index);
+        self.out.put("\t").word(Phrase::Open).end_line();
+        let arguments = (0..).zip(&interface.params).map(|(index, &shape)| (shape, (Port::Argument, index)));
+        for (shape, name) in arguments.chain(interface.result.map(|shape| (shape, (Port::Returned, 0)))) {
+            self.out.put("\t").parameter(shape, false, Some(name)).word(Phrase::End).end_line();
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, instruction: &Instruction, operands: &[Operand]) {
+        if let (Control::Calls, Some(index)) = (instruction.control, self.call) {
+            return self.call(instruction, operands, index);
+        }
+        self.out.text.push(b'\t');
+        instruction.syntax.iter().for_each(|&piece| self.piece(piece, instruction, operands));
+        self.out.end_line();
+    }
+
+    #[inline]
+    fn piece(&mut self, piece: SyntaxPiece, instruction: &Instruction, operands: &[Operand]) {
+        match piece {
+            SyntaxPiece::Text(text) => _ = self.out.put(text),
+            SyntaxPiece::Operand(index) => {
+                match (operands[usize::from(index)], instruction.operands[usize::from(index)].immediate) {
+                    (Operand::Immediate(number), Some(id)) => {
+                        let subtarget = self.unit.subtarget;
+                        self.out.immediate(subtarget, &subtarget.tables.immediates[id.index()], number);
+                    }
+                    (operand, _) => self.operand(operand),
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, instruction: &Instruction, operands: &[Operand], index: u32) {
+        let interface: &Interface = &self.unit.function.calls[index as usize];
+        let [results, arguments, prototype] = CALL_HOLES.map(SyntaxPiece::Text);
+        if instruction.syntax.contains(&prototype) {
+            self.out.put("\t").phrase(Phrase::Prototype, |out, hole| match hole {
+                "name" => _ = out.local("prototype", index),
+                _ => out.interface(interface, hole, false),
+            });
+            self.out.end_line();
+        }
+        self.out.put("\t");
+        for &piece in instruction.syntax {
+            if piece == results {
+                if interface.result.is_some() {
+                    self.out.phrase(Phrase::Results, |out, _| _ = out.port(Port::Returned, 0));
+                }
+            } else if piece == arguments {
+                self.out.list(0..interface.params.len() as u32, ", ", |out, index| _ = out.port(Port::Argument, index));
+            } else if piece == prototype {
+                self.out.local("prototype", index);
+            } else {
+                self.piece(piece, instruction, operands);
+            }
+        }
+        self.out.end_line();
+    }
+
+    #[inline]
+    fn operand(&mut self, operand: Operand) {
+        let tables = self.unit.subtarget.tables;
+        match operand {
+            Operand::Virtual { vreg, .. } => self.register(vreg),
+            Operand::Register(register, _) => _ = self.out.put(tables.register(register).name),
+            Operand::Immediate(number) => _ = self.out.number(number),
+            Operand::Block(block) => _ = label(&mut self.out, block),
+            Operand::Symbol { relocation, offset, reference } => {
+                if let Reference::Port(Port::Slot, slot) = reference {
+                    self.scratch.slots[slot as usize] = true;
+                }
+                let relocation = &tables.object.relocations[relocation.index()];
+                self.out.put(relocation.prefix).address(reference, offset.into()).put(relocation.suffix);
+            }
+            Operand::Slot(_) | Operand::Clobbers(_) => unreachable!("only allocation and frames have {operand:?}"),
+        }
+    }
+
+    #[inline]
+    fn register(&mut self, vreg: VReg) {
+        let (class, number) = (self.unit.function.vregs[vreg], &mut self.scratch.numbers[vreg.index()]);
+        if *number == 0 {
+            self.scratch.counts[class.index()] += 1;
+            *number = self.scratch.counts[class.index()];
+        }
+        self.out.put(self.unit.subtarget.tables.class(class).virtual_prefix.unwrap_or_default()).number(*number);
+    }
+
+    fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {
+        self.out.put("\t");
+        for piece in pieces {
+            match *piece {
+                AsmPiece::Text(ref text) => self.out.text.extend_from_slice(text),
+                AsmPiece::Operand(index) | AsmPiece::Encoding(index) => self.operand(operands[usize::from(index)]),
+                AsmPiece::Symbol(reference, offset) => _ = self.out.address(reference, offset),
+                AsmPiece::Block(block) => _ = label(&mut self.out, block),
+                AsmPiece::Unique => _ = self.out.number(self.unit.unique_number(operands)),
+            }
+        }
+        self.out.end_line();
+    }
+}
