@@ -1,5 +1,6 @@
 //! Builds the module from its declarations, and keeps what bodies need to know about them.
 
+use girih_runtime::debug::NodeId;
 use girih_runtime::ir::*;
 use girih_runtime::{Error, Place, Result};
 use girih_tables::Op;
@@ -330,6 +331,15 @@ impl ModuleBuilder {
         }
     }
 
+    /// Notes a `DIGlobalVariableExpression` that is attached to a variable.
+    pub fn describe(&mut self, address: Operand, node: NodeId) {
+        if let Kind::Symbol(id) = address.kind
+            && matches!(self.module.symbols[id].kind, SymbolKind::Variable { .. })
+        {
+            self.module.debug.variables.push((node, id));
+        }
+    }
+
     pub fn flag(&mut self, name: &str, value: FlagValue) -> Result<()> {
         let flags = &mut self.module.flags;
         match (name, value) {
@@ -338,6 +348,8 @@ impl ModuleBuilder {
             ("Code Model", FlagValue::Number(model @ 0..5)) => {
                 flags.code_model = Some(policy::CODE_MODELS[model as usize])
             }
+            ("Dwarf Version", FlagValue::Number(version @ 2..=5)) => self.module.debug.version = Some(version as u16),
+            ("Debug Info Version", FlagValue::Number(version)) => self.module.debug.is_current = version == 3,
             ("target-abi", FlagValue::Text(abi)) => flags.abi = Some(abi).filter(|abi| !abi.is_empty()),
             (_, FlagValue::Number(value)) if policy::KEPT_FLAGS.contains(&name) => {
                 flags.numbers.push((name.into(), value))

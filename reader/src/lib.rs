@@ -18,6 +18,7 @@ mod bitcode;
 mod build;
 mod constant;
 mod data;
+mod debug;
 mod expression;
 mod globals;
 mod intrinsics;
@@ -33,6 +34,7 @@ mod upgrade;
 
 use std::borrow::Cow;
 
+use girih_runtime::debug::{Metadata, Node, NodeId};
 use girih_runtime::ir::{Body, Module, SymbolId};
 use girih_runtime::{Error, Place, Result, Subtarget};
 
@@ -111,6 +113,11 @@ impl Reader<'_> {
         &self.globals.module
     }
 
+    /// Its debug metadata.
+    pub fn metadata(&self) -> impl Metadata<'_> {
+        Nodes { bodies: &self.bodies, blocks: bitcode::Blocks::default() }
+    }
+
     /// The size in bytes of a function's body in the input, or zero if it has none.
     pub fn body_size(&self, function: SymbolId) -> usize {
         match &self.bodies {
@@ -134,6 +141,20 @@ impl Reader<'_> {
         }?;
         self.globals.overrides.contraction.apply(&mut body.graph);
         Ok(())
+    }
+}
+
+struct Nodes<'a> {
+    bodies: &'a Form<text::Bodies<'a>, bitcode::Bodies<'a>>,
+    blocks: bitcode::Blocks<'a>,
+}
+
+impl<'a> Metadata<'a> for Nodes<'a> {
+    fn node(&mut self, id: NodeId) -> Result<Node<'a>> {
+        match self.bodies {
+            Form::Text(bodies) => bodies.debug_node(id),
+            Form::Bitcode(bodies) => self.blocks.debug_node(bodies, id),
+        }
     }
 }
 

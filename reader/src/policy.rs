@@ -168,7 +168,7 @@ pub fn is_read_only(name: &[u8]) -> bool {
 #[rustfmt::skip]
 pub const IGNORED_FLAGS: &[&str] = &[
     // Debug information and profiles.
-    "Debug Info Version", "Dwarf Version", "DWARF64", "CodeView*", "debug-info-*", "ProfileSummary",
+    "DWARF64", "CodeView*", "debug-info-*", "ProfileSummary",
     "CSProfileSummary", "CG Profile", "MemProfProfileFilename",
     // Facts about the source, and options of earlier stages.
     "wchar_size", "min_enum_size", "EnableSplitLTOUnit", "UnifiedLTO", "ThinLTO", "LTOPostLink", "Virtual Function Elim",

@@ -5,6 +5,7 @@
 pub mod asm;
 mod cfg;
 mod dag;
+pub mod debug;
 pub mod emit;
 mod error;
 pub mod frame;

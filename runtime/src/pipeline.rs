@@ -1,6 +1,7 @@
 //! The passes that one function goes through.
 
 use crate::dag::{self, Dag};
+use crate::debug::{Moves, SourceMap};
 use crate::frame::{self, Finisher};
 use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
 use crate::memory::MemoryPasses;
@@ -33,7 +34,9 @@ impl Pipeline {
     /// Turns a function's body into machine code that is ready to emit.
     pub fn compile(&mut self, context: &Context, symbol: SymbolId, body: &mut Body) -> Result<&mir::Function> {
         let Context { subtarget, options, .. } = *context;
-        let (function, attributes) = (&mut self.function, attributes_of(context, symbol)?);
+        let (function, mut attributes) = (&mut self.function, attributes_of(context, symbol)?);
+        // A debugger finds frames as an unwinder does.
+        attributes.unwind_table |= !body.debug.locations.is_empty() && subtarget.tables.object.return_column.is_some();
         function.clear();
         function.symbol = Some(symbol);
 
@@ -53,6 +56,7 @@ impl Pipeline {
         if subtarget.tables.object.declarations.is_some() {
             self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
             self.unallocated.finish(subtarget, function)?;
+            function.source_map = SourceMap::of_lines(body, function);
             self.trace.after(Pass::Finish, context, symbol, Code::Machine(function));
             return Ok(function);
         }
@@ -69,7 +73,11 @@ impl Pipeline {
             None => self.allocator.allocate(subtarget, function, &reserved, options.verify)?,
         }
         self.trace.after(Pass::Allocate, context, symbol, Code::Machine(function));
-        self.finisher.finish(subtarget, function, &attributes, options.optimize)?;
+        let moves = Moves::tag(function);
+        self.finisher
+            .finish(subtarget, function, &attributes, options.optimize)
+            .map_err(|error| moves.restore(error))?;
+        SourceMap::add(subtarget, body, function, self.finisher.plan(), &moves);
         if options.verify && !subtarget.tables.timing.groups.is_empty() {
             timing::check(subtarget, function)?;
         }

@@ -104,7 +104,7 @@ fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trac
     let links = stages::links(&reader, variants.of_module(), &functions, threads)?;
     trace.lap(Pass::Module);
     let lent = trace.is_on().then(|| Mutex::new(&mut *trace));
-    let fragments = stages::run(&reader, &links, &functions, threads, |worker: &mut Worker, id, subtarget| {
+    let mut fragments = stages::run(&reader, &links, &functions, threads, |worker: &mut Worker, id, subtarget| {
         let context = Context { subtarget, hooks: choice.target.hooks, module, links: &links, options: &code_options };
         let exchange = |own: &mut Trace| {
             if let Some(Ok(mut trace)) = lent.as_ref().map(Mutex::lock) {
@@ -119,6 +119,7 @@ fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trac
         exchange(&mut worker.pipeline.trace);
         fragment.map_err(Fault::compiling)
     })?;
+    emitter.describe(&mut fragments, &mut reader.metadata())?;
     let output = emitter.append(choice.target.hooks, &links, &fragments).and_then(|()| emitter.finish(&fragments));
     trace.lap(Pass::Emit);
     output.map_err(Fault::compiling)

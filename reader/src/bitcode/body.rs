@@ -5,6 +5,7 @@ use girih_runtime::ir::{Block, SymbolId};
 
 use super::codes::{block, function};
 use super::constants::Constants;
+use super::debug::Recent;
 use super::metadata::{Metadata, View, WEIGHTS};
 use super::stream::{Entry, Record, Span};
 use super::{Bodies, Definition, entry, undefined};
@@ -75,6 +76,8 @@ pub struct BodyReader<'s> {
     pub values: Numbering<'s>,
     /// The tag of an operand bundle of the next call.
     pub bundle: Option<&'s str>,
+    pub debug: Recent,
+    function: SymbolId,
     instruction_count: u64,
     /// The index among the instructions of each block's terminator.
     terminators: &'s mut Vec<u64>,
@@ -96,6 +99,8 @@ impl Bodies<'_> {
             builder,
             values: Numbering { module: &self.values, own: values, block_count: 0 },
             bundle: None,
+            debug: Recent::default(),
+            function,
             instruction_count: 0,
             terminators,
             loads,
@@ -134,11 +139,18 @@ impl<'s> BodyReader<'s> {
         match record.code {
             function::BLOCK_COUNT => self.values.block_count = record.take()?,
             function::BUNDLE => self.bundle = Some(entry(&self.module.bundle_tags, record.take()?, "bundle tag")?),
-            function::LOCATION | function::SAME_LOCATION | function::BLOCK_ADDRESS_USERS => {}
-            function::FIRST_DEBUG_RECORD..=function::LAST_DEBUG_RECORD => {}
+            function::BLOCK_ADDRESS_USERS => {}
+            function::LOCATION | function::SAME_LOCATION | function::DEBUG_VALUE..=function::LAST_DEBUG_RECORD => {
+                if self.builder.has_debug_info() {
+                    self.debug_record(record)?;
+                }
+            }
             _ => {
                 if self.builder.is_terminated() {
                     self.builder.begin_block();
+                }
+                if self.builder.has_debug_info() {
+                    self.debug.begin_instruction(record.place());
                 }
                 let result = self.instruction(&mut record)?;
                 if record.code == function::LOAD && self.builder.pool.layout.tables.spaces.len() > 1 {
@@ -177,9 +189,10 @@ impl<'s> BodyReader<'s> {
         Ok(())
     }
 
-    /// Reads what is attached to the function, which comes first, and goes on only if there may be branch weights.
+    /// Reads what is attached to the function, which comes first, and goes on only if anything else may matter.
     fn attachments(&mut self, span: Span, fields: &mut Vec<u64>) -> Result<()> {
         const PROFILE: u64 = 2;
+        const ASSIGNMENT: u64 = 38;
         const INVARIANT_LOAD: u64 = 6;
         const LOOP: u64 = 18;
         let module = self.module;
@@ -192,8 +205,17 @@ impl<'s> BodyReader<'s> {
             match record.fields.as_rchunks() {
                 ([], _) => module.global_attachments(record.fields)?,
                 ([instruction, ..], pairs)
-                    if has_weights || !self.loads.is_empty() || self.builder.takes_loop_hints() =>
+                    if has_weights
+                        || !self.loads.is_empty()
+                        || self.builder.takes_loop_hints()
+                        || self.builder.has_debug_info() =>
                 {
+                    if let Some(&[_, node]) = pairs.iter().find(|pair| pair[0] == ASSIGNMENT)
+                        && let Some(&place) = self.debug.places.get(*instruction as usize)
+                    {
+                        let id = self.metadata()?.node_id(node);
+                        self.builder.identify(place, id);
+                    }
                     if let Some(&[_, node]) =
                         pairs.iter().find(|pair| pair[0] == LOOP && self.builder.takes_loop_hints())
                         && let Ok(block) = self.terminators.binary_search(instruction)
@@ -219,11 +241,11 @@ impl<'s> BodyReader<'s> {
         Ok(())
     }
 
-    pub fn metadata(&mut self) -> Result<View<'_>> {
+    pub fn metadata(&mut self) -> Result<View<'s, '_>> {
         if let (None, Some(span)) = (&self.metadata, self.metadata_block) {
             self.metadata = Some(Metadata::read(&self.module.stream, span, |_| Ok(()))?);
         }
-        Ok(View { module: self.module, local: self.metadata.get_or_insert_default() })
+        Ok(View { module: self.module, local: self.metadata.get_or_insert_default(), function: Some(self.function) })
     }
 
     #[inline]

@@ -234,14 +234,19 @@ impl BodyReader<'_> {
         let flags = fast_math(if bits & HAS_FLAGS != 0 { record.optional() } else { None });
         let (ty, callee) = (module.types.function(record.take()?)?, Callee::Value(self.typed(record)?));
         let mut arguments = SmallVec::<[Operand; 8]>::new();
+        let mut metadata = SmallVec::<[u64; 6]>::new();
         for &param in &ty.params {
             arguments.push(match param {
                 Ty::Metadata => {
                     let number = self.values.next().wrapping_sub(record.take()? as u32);
-                    Operand::metadata(self.metadata()?.text(number)?.unwrap_or_default())
+                    metadata.push(number.into());
+                    Operand::metadata(self.metadata()?.text(number).unwrap_or_default())
                 }
                 _ => self.operand(record, param)?,
             });
+        }
+        if !metadata.is_empty() {
+            self.debug_call(callee, &metadata)?;
         }
         while !record.fields.is_empty() {
             arguments.push(self.typed(record)?);

@@ -1,7 +1,8 @@
-//! The little metadata that matters: module flags, branch weights and the arguments of intrinsics.
+//! Blocks of metadata; and module flags, branch weights and the arguments of intrinsics.
 //!
 //! Most metadata is debug information, so nodes are only located, and are decoded when they are asked for.
 
+use girih_runtime::ir::SymbolId;
 use girih_runtime::{Error, Result};
 
 use super::bits::packed_numbers;
@@ -9,20 +10,12 @@ use super::codes::metadata;
 use super::stream::{Block, Entry, Record, Span, Stream};
 use super::{Bodies, undefined};
 use crate::constant::Kind;
+use crate::debug::UNITS;
 use crate::globals::{FlagValue, ModuleBuilder};
 use crate::{annotations, locate, lossy, policy};
 
 /// The string that begins a list of branch weights.
 pub const WEIGHTS: &[u8] = b"branch_weights";
-
-enum Item<'a> {
-    Text(&'a [u8]),
-    /// The value with this number.
-    Value(u64),
-    /// The numbers of its members.
-    Tuple(Vec<u32>),
-    Other,
-}
 
 /// The metadata of a module, or that which one function adds to it. Strings are numbered before nodes.
 #[derive(Default)]
@@ -83,57 +76,66 @@ impl<'a> Metadata<'a> {
         self.strings.contains(&WEIGHTS)
     }
 
-    fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.strings.len() + self.nodes.len()
-    }
-
-    fn item(&self, number: usize) -> Result<Item<'a>> {
-        let Some(node) = number.checked_sub(self.strings.len()) else { return Ok(Item::Text(self.strings[number])) };
-        // Null has no record, and neither has a local value that an intrinsic takes as metadata.
-        let (Some(&position), Some(block)) = (self.nodes.get(node), &self.block) else { return Ok(Item::Other) };
-        Ok(match block.record_at(position, &mut vec![])? {
-            Record { code: metadata::VALUE, fields: &[_type, value], .. } => Item::Value(value),
-            Record { code: metadata::NODE | metadata::DISTINCT_NODE, fields, .. } => {
-                Item::Tuple(fields.iter().map(|&field| (field as u32).wrapping_sub(1)).collect())
-            }
-            _ => Item::Other,
-        })
     }
 }
 
 /// The metadata that a function, or the module itself, can refer to.
-pub struct View<'v> {
-    pub module: &'v Bodies<'v>,
-    pub local: &'v Metadata<'v>,
+pub struct View<'a, 'v> {
+    pub module: &'a Bodies<'a>,
+    pub local: &'v Metadata<'a>,
+    pub function: Option<SymbolId>,
 }
 
-impl<'v> View<'v> {
-    fn item(&self, number: u32) -> Result<Item<'v>> {
+impl<'a> View<'a, '_> {
+    /// The metadata that has a number, and the number within that.
+    fn holder(&self, number: u32) -> (&Metadata<'a>, usize) {
         match (number as usize).checked_sub(self.module.metadata.count()) {
-            None => self.module.metadata.item(number as usize),
-            Some(own) => self.local.item(own),
+            None => (&self.module.metadata, number as usize),
+            Some(own) => (self.local, own),
         }
     }
 
-    pub fn text(&self, number: u32) -> Result<Option<&'v [u8]>> {
-        Ok(if let Item::Text(text) = self.item(number)? { Some(text) } else { None })
+    /// The record of the node with a number. Null has none.
+    pub(super) fn record<'f>(&self, number: u32, fields: &'f mut Vec<u64>) -> Result<Option<Record<'a, 'f>>> {
+        let (holder, number) = self.holder(number);
+        let position = number.checked_sub(holder.strings.len()).and_then(|node| holder.nodes.get(node));
+        position.zip(holder.block.as_ref()).map(|(&position, block)| block.record_at(position, fields)).transpose()
+    }
+
+    /// The number of the value that some metadata wraps.
+    pub(super) fn value(&self, number: u32) -> Result<Option<u64>> {
+        Ok(match self.record(number, &mut vec![])? {
+            Some(Record { code: metadata::VALUE, fields: &[_type, value], .. }) => Some(value),
+            _ => None,
+        })
+    }
+
+    pub fn text(&self, number: u32) -> Option<&'a [u8]> {
+        let (holder, number) = self.holder(number);
+        holder.strings.get(number).copied()
     }
 
     fn number(&self, number: u32) -> Result<Option<i64>> {
-        let Item::Value(value) = self.item(number)? else { return Ok(None) };
-        let kind = self.module.values.get(value as usize).map(|operand| operand.kind);
+        let kind = self.value(number)?.and_then(|value| self.module.values.get(value as usize)).map(|it| it.kind);
         Ok(if let Some(Kind::Number(bits)) = kind { Some(bits) } else { None })
     }
 
     fn tuple(&self, number: u32) -> Result<Vec<u32>> {
-        Ok(if let Item::Tuple(members) = self.item(number)? { members } else { vec![] })
+        Ok(match self.record(number, &mut vec![])? {
+            Some(Record { code: metadata::NODE | metadata::DISTINCT_NODE, fields, .. }) => {
+                fields.iter().map(|&field| (field as u32).wrapping_sub(1)).collect()
+            }
+            _ => vec![],
+        })
     }
 
     /// The weights in a `!prof` attachment, if it has any.
     pub fn branch_weights(&self, number: u32) -> Result<Vec<u32>> {
         let mut weights = vec![];
         if let Some((&name, rest)) = self.tuple(number)?.split_first()
-            && self.text(name)? == Some(WEIGHTS)
+            && self.text(name) == Some(WEIGHTS)
         {
             for &member in rest {
                 weights.extend(self.number(member)?.map(|weight| weight as u32));
@@ -146,7 +148,7 @@ impl<'v> View<'v> {
     pub fn forbids_unrolling(&self, number: u32) -> Result<bool> {
         for property in self.tuple(number)? {
             if let [name, ref rest @ ..] = self.tuple(property)?[..]
-                && let Some(name) = self.text(name)?
+                && let Some(name) = self.text(name)
                 && policy::forbids_unrolling(name, rest.first().map_or(Ok(None), |&count| self.number(count))?)
             {
                 return Ok(true);
@@ -157,10 +159,10 @@ impl<'v> View<'v> {
 
     fn annotation(&self, entry: u32, module: &mut ModuleBuilder) -> Result<()> {
         let [subject, ref pairs @ ..] = self.tuple(entry)?[..] else { return Ok(()) };
-        let Item::Value(value) = self.item(subject)? else { return Ok(()) };
+        let Some(value) = self.value(subject)? else { return Ok(()) };
         let Some(Kind::Symbol(id)) = self.module.values.get(value as usize).map(|it| it.kind) else { return Ok(()) };
         for &[key, value] in pairs.as_chunks().0 {
-            let Some(key) = self.text(key)? else { fail!("an annotation must have pairs of a string and a value") };
+            let Some(key) = self.text(key) else { fail!("an annotation must have pairs of a string and a value") };
             let members = self.tuple(value)?.into_iter().chain([value]);
             module.annotate(
                 id,
@@ -175,17 +177,20 @@ impl<'v> View<'v> {
         if name == annotations::LIST {
             return nodes.iter().try_for_each(|&entry| self.annotation(entry as u32, module));
         }
+        if name == UNITS {
+            module.module.debug.units.extend(nodes.iter().map(|&unit| self.node_id(unit)));
+        }
         if name != "llvm.module.flags" {
             return policy::named_metadata(name, nodes.is_empty());
         }
         for &flag in nodes {
             let [_, name, value] = self.tuple(flag as u32)?[..] else { return Err(undefined("module flag", flag)) };
-            let name = self.text(name)?.ok_or_else(|| undefined("module flag", flag))?;
-            let text = |&member: &u32| Some(lossy(self.text(member).ok()??).into_owned());
-            let value = match self.item(value)? {
-                Item::Text(text) => FlagValue::Text(lossy(text).into_owned()),
-                Item::Tuple(members) => FlagValue::Texts(members.iter().filter_map(text).collect()),
-                _ => self.number(value)?.map_or(FlagValue::Other, FlagValue::Number),
+            let name = self.text(name).ok_or_else(|| undefined("module flag", flag))?;
+            let text = |member| Some(lossy(self.text(member)?).into_owned());
+            let value = match (text(value), self.number(value)?) {
+                (Some(text), _) => FlagValue::Text(text),
+                (_, Some(number)) => FlagValue::Number(number),
+                _ => FlagValue::Texts(self.tuple(value)?.into_iter().filter_map(text).collect()),
             };
             module.flag(&lossy(name), value)?;
         }

@@ -4,6 +4,7 @@ mod bits;
 mod body;
 mod codes;
 mod constants;
+mod debug;
 mod instructions;
 mod metadata;
 mod module;
@@ -17,6 +18,7 @@ use girih_tables::Scope;
 use rustc_hash::FxHashMap;
 
 pub use body::Buffers;
+pub use debug::Blocks;
 
 use crate::constant::Operand;
 use codes::block;

@@ -296,17 +296,27 @@ impl<'a> ModulePass<'a> {
 
     fn metadata(&mut self) -> Result<()> {
         let Some(span) = self.blocks(block::METADATA).next() else { return Ok(()) };
-        let (mut name, mut named) = (String::new(), vec![]);
+        const DEBUG: u64 = 0;
+        let (mut name, mut named, mut described) = (String::new(), vec![], vec![]);
         self.bodies.metadata = Metadata::read(&self.bodies.stream, span, |record| {
             match record.code {
                 metadata::NAME => name = record.text(),
                 metadata::NAMED_NODE => named.push((std::mem::take(&mut name), record.fields.to_vec(), record.place())),
-                _ => self.bodies.global_attachments(record.fields.get(1..).unwrap_or_default())?,
+                _ => {
+                    let Some((&symbol, pairs)) = record.fields.split_first() else { return Ok(()) };
+                    self.bodies.global_attachments(pairs)?;
+                    described.extend(
+                        pairs.as_chunks().0.iter().filter(|[kind, _]| *kind == DEBUG).map(|&[_, node]| (symbol, node)),
+                    );
+                }
             }
             Ok(())
         })?;
         self.bodies.has_weights = self.bodies.metadata.has_weights();
-        let view = View { module: &self.bodies, local: &Metadata::default() };
+        let view = View { module: &self.bodies, local: &Metadata::default(), function: None };
+        for (symbol, node) in described {
+            self.module.describe(*entry(&self.bodies.values, symbol, "value")?, view.node_id(node));
+        }
         for (name, nodes, place) in named {
             view.named(&name, &nodes, &mut self.module).map_err(|error| locate(error, place))?;
         }

@@ -155,6 +155,7 @@ impl Builder<'_> {
         if !self.is_terminated() {
             fail!("the last block has no terminator");
         }
+        self.settle_assignments();
         self.resolve(locals).map_err(|error| locate(error, self.place))
     }
 

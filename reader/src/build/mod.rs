@@ -5,6 +5,7 @@ mod bulk;
 mod call;
 mod compute;
 mod control;
+mod debug;
 mod detours;
 mod intrinsic;
 mod memory;
@@ -22,6 +23,7 @@ use smallvec::SmallVec;
 pub use call::{CallSite, Callee};
 pub use compute::Predicate;
 pub use control::Locals;
+pub use debug::{Form, Statement};
 pub use memory::{Atomic, Transfer};
 
 use crate::constant::{Kind, Operand};
@@ -57,6 +59,7 @@ pub struct Buffers {
     replacements: Vec<Value>,
     /// The number of each type that a landing pad names.
     type_numbers: FxHashMap<Option<SymbolId>, u32>,
+    assignments: debug::Assignments,
 }
 
 /// A phi, whose operands are filled in when the whole function is known.
@@ -123,6 +126,7 @@ impl<'m> Builder<'m> {
         buffers.incoming.clear();
         buffers.forwards.clear();
         buffers.type_numbers.clear();
+        buffers.assignments.clear();
         Builder {
             pool: Pool { layout: &globals.layout, shared: &globals.store, own: store },
             globals,

@@ -91,15 +91,15 @@ impl<'a> BodyParser<'a, '_> {
     #[inline]
     fn statement(&mut self) -> Result<()> {
         let place = self.at.place();
-        self.host.place = place;
+        let last = std::mem::replace(&mut self.host.place, place);
         let name = match self.at.peek() {
             b'%' => {
                 let name = self.at.name(b'%')?;
                 self.at.expect(b'=').map(|()| Some(name))?
             }
-            b'#' if self.at.rest().starts_with(b"#dbg_") => {
-                self.at.skip_token()?;
-                return self.at.skip_group();
+            b'#' | b'c' | b't' if self.debug_statement(last)? => {
+                self.host.place = last;
+                return Ok(());
             }
             _ => None,
         };
@@ -113,6 +113,8 @@ impl<'a> BodyParser<'a, '_> {
                 let weights = self.scope.branch_weights(Cursor { bytes: self.names.bytes, ..metadata })?;
                 let block = self.host.current_block();
                 self.host.weigh(block, &weights);
+            } else if self.host.has_debug_info() {
+                self.debug_attachment(kind, metadata)?;
             } else if kind == b"invariant.load" {
                 self.host.mark_invariant(result);
             } else if kind == b"llvm.loop"

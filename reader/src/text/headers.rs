@@ -1,6 +1,7 @@
 //! The declarations of functions, variables and aliases.
 
 use girih_runtime::Result;
+use girih_runtime::debug::NodeId;
 use girih_runtime::ir::{Linkage, TlsModel, Visibility};
 
 use super::Parser;
@@ -123,19 +124,21 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         Ok(Declared { entity, name, header, contents, rest })
     }
 
-    pub(super) fn variable(&mut self, name: &Name<'a>, declared: bool, end: usize) -> Result<Variable> {
+    /// Reads a variable, and gives the debug metadata that is attached to it too.
+    pub(super) fn variable(&mut self, name: &Name<'a>, declared: bool, end: usize) -> Result<(Variable, Vec<NodeId>)> {
         let (constant, ty) = (self.at.word() == b"constant", self.ty()?);
         let value = if declared { None } else { Some(self.constant(ty)?) };
         let (mut requests, mut placement) = (Requests::default(), Placement::default());
+        let mut debug = vec![];
         while self.at.eat(b',') {
             if self.at.peek() == b'!' {
-                self.at.global_attachments(end)?;
+                debug.extend(self.at.global_attachments(end)?.map(|at| self.scope.node_id(at)).transpose()?);
             } else if !self.placement(name, &mut placement)? {
                 return Err(self.at.expected("a property of a variable"));
             }
         }
         self.attributes(&mut requests, Requests::extend)?;
-        expect_end(self.at, end).map(|()| Variable { ty, constant, value, requests, placement })
+        expect_end(self.at, end).map(|()| (Variable { ty, constant, value, requests, placement }, debug))
     }
 
     fn alias_type(&mut self) -> Result<Ty> {

@@ -1,4 +1,4 @@
-//! The little metadata that matters: module flags and branch weights.
+//! Metadata that is not for debuggers: module flags and branch weights.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,7 @@ use girih_runtime::Result;
 use super::Scope;
 use super::cursor::{Cursor, Name};
 use crate::constant::Kind;
+use crate::debug::UNITS;
 use crate::globals::{FlagValue, ModuleBuilder};
 use crate::{annotations, locate, lossy, policy};
 
@@ -42,22 +43,22 @@ impl<'a> Cursor<'a> {
         self.skip_metadata().map(|()| (kind, metadata))
     }
 
-    /// Reads the attachments of a function or variable that follow each other with no commas.
-    pub(super) fn global_attachments(&mut self, end: usize) -> Result<()> {
+    /// Reads the attachments of a function or variable that follow each other with no commas, and gives its `!dbg`.
+    pub(super) fn global_attachments(&mut self, end: usize) -> Result<Option<Cursor<'a>>> {
+        let mut debug = None;
         while self.offset < end && self.peek() == b'!' {
-            policy::attachment(&lossy(self.attachment()?.0))?;
+            let (kind, metadata) = self.attachment()?;
+            policy::attachment(&lossy(kind))?;
+            debug = debug.or((kind == b"dbg").then_some(metadata));
         }
-        Ok(())
+        Ok(debug)
     }
 }
 
 impl<'a> Scope<'a> {
     /// The members of the tuple that is written, or referred to, at a place.
     fn tuple(&self, mut at: Cursor<'a>) -> Result<Vec<Item<'a>>> {
-        if let Some((number, _)) = at.digits(1) {
-            let offset = u32::try_from(number).ok().and_then(|number| self.metadata.get(&number));
-            at.offset = *offset.ok_or_else(|| at.expected("metadata that is defined"))? as usize;
-        }
+        at.offset = self.node_id(at)?.0 as usize;
         at.expect(b'!')?;
         at.expect(b'{')?;
         let (mut items, mut more) = (vec![], !at.eat(b'}'));
@@ -133,7 +134,12 @@ impl<'a> Scope<'a> {
             while !at.eat(b'=') {
                 at.skip_token()?;
             }
-            policy::named_metadata(&name.to_string(), self.tuple(*at)?.is_empty())?;
+            let (name, items) = (name.to_string(), self.tuple(*at)?);
+            policy::named_metadata(&name, items.is_empty())?;
+            for item in items.iter().filter(|_| name == UNITS) {
+                let Item::Node(unit) = item else { fail!("a compile unit must be a node") };
+                module.module.debug.units.push(self.node_id(*unit)?);
+            }
             return at.skip_metadata();
         }
         at.expect(b'=')?;

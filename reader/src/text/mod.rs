@@ -4,6 +4,7 @@ mod attributes;
 mod body;
 mod constants;
 mod cursor;
+mod debug;
 mod floats;
 mod headers;
 mod instructions;

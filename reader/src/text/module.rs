@@ -213,8 +213,9 @@ impl<'a, 'm> ModulePass<'a, 'm> {
                 self.module.define_function(address, &header, Function { personality, ..*function }, &self.pool)
             }
             Contents::Variable { declared } => {
-                let variable = parser.variable(&name, declared, entity.end)?;
+                let (variable, debug) = parser.variable(&name, declared, entity.end)?;
                 self.module.define_variable(address, &header, variable, &self.pool)?;
+                debug.into_iter().for_each(|node| self.module.describe(address, node));
                 self.pool.own.compounds.truncate(kept);
                 Ok(())
             }

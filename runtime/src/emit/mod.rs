@@ -5,6 +5,7 @@
 
 mod appendix;
 mod declared;
+mod dwarf;
 pub(crate) mod elf;
 pub(crate) mod encode;
 mod form;
@@ -20,8 +21,10 @@ use std::sync::OnceLock;
 use girih_tables::{AttributeValue, Op, Register, Tables};
 
 pub use self::appendix::{Appendix, Descriptor, Kernel, Piece, Report};
+use self::dwarf::{Dwarf, Mapped};
 use self::unit::{Step, Unit};
 use crate::asm::Workspace;
+use crate::debug::Metadata;
 use crate::ir::{Block, Module, SymbolId, SymbolKind};
 use crate::{Error, Place, Result, Subtarget, mir};
 
@@ -72,6 +75,7 @@ pub struct Emitter<'a> {
     appendix: Appendix,
     /// What the symbols are called, if the instruction set is virtual.
     names: Option<declared::Names<'a>>,
+    dwarf: Dwarf,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -96,6 +100,7 @@ pub struct Fragment {
     /// Whether the linker may shorten its code.
     relaxes: bool,
     record: Option<Box<appendix::Record>>,
+    mapped: Option<Box<Mapped>>,
 }
 
 /// What only the writer that made it understands of a function.
@@ -113,6 +118,8 @@ struct Code {
     statements: Vec<(u32, Place)>,
     /// The position of each of the unit's marks.
     marks: Vec<Position>,
+    /// In text, where its code begins, and then where each row of its source map does.
+    rows: Vec<u32>,
 }
 
 /// A point in a function: the number of its label in text, and its offset from the function in machine code.
@@ -130,6 +137,7 @@ impl<'a> Emitter<'a> {
             spellings: OnceLock::new(),
             appendix: Appendix::default(),
             names: declared::Names::new(module, subtarget.tables),
+            dwarf: Dwarf::default(),
         }
     }
 
@@ -150,13 +158,20 @@ impl<'a> Emitter<'a> {
         let (unwinds, personality) = match symbol.kind {
             SymbolKind::Function { attributes, .. } if format.return_column.is_some() => {
                 let attributes = &self.module.attributes[attributes as usize];
-                (attributes.unwind_table, attributes.personality.filter(|_| !function.invokes.is_empty()))
+                (
+                    attributes.unwind_table || function.source_map.is_some(),
+                    attributes.personality.filter(|_| !function.invokes.is_empty()),
+                )
             }
             _ => (false, None),
         };
         let sites = personality.map_or(vec![], |_| handlers::sites(subtarget.tables, function));
         scratch.marks.clear();
         scratch.marks.extend(sites.iter().flat_map(handlers::Site::marks));
+        let end = function.insts.len() as u32;
+        if let Some(map) = function.source_map.as_ref().filter(|_| format.elf.is_some()) {
+            scratch.marks.extend(Mapped::marks(map, end, self.options.file_type));
+        }
         scratch.marks.sort_unstable();
         scratch.marks.dedup();
         let unit = Unit { id, function, subtarget, unwinds, personality, marks: &scratch.marks };
@@ -193,7 +208,14 @@ impl<'a> Emitter<'a> {
             labels: function.labels.iter().map(|&(label, block)| (label, position(block))).collect(),
             handlers,
             relaxes: subtarget.relaxes(),
+            mapped: function.source_map.as_ref().map(|map| Box::new(Mapped::new(map, end, unit.marks))),
         })
+    }
+
+    /// Adds the module's debug information, if it has any, to what will be written.
+    pub fn describe(&mut self, fragments: &mut [Fragment], metadata: &mut dyn Metadata) -> Result<()> {
+        self.dwarf = Dwarf::new(self, fragments, metadata)?;
+        Ok(())
     }
 
     /// Joins the functions, in the order given, with everything else in the module.

@@ -62,6 +62,15 @@ impl<'a> Unit<'a> {
         sum * (sum + 1) / 2 + statement
     }
 
+    /// Adds to [`Code::rows`](super::Code::rows) if a row begins at the instruction with this index, or else at entry.
+    #[inline]
+    pub fn note_row(&self, index: Option<u32>, offset: usize, rows: &mut Vec<u32>) {
+        let Some(map) = &self.function.source_map else { return };
+        if index.is_none_or(|index| map.rows.get(rows.len() - 1).is_some_and(|&(row, _)| row == index)) {
+            rows.push(offset as u32);
+        }
+    }
+
     /// A register's column in unwind tables.
     pub fn column(&self, register: Register) -> u16 {
         super::column(self.subtarget.tables, register)

@@ -33,16 +33,6 @@ pub(super) struct Label {
     pub number: u32,
 }
 
-/// What a writer knows of the number of bytes between two points in code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
-pub(super) enum Distance {
-    Exact(u64),
-    /// The linker may shorten it.
-    AtMost(u64),
-    Unknown,
-}
-
 impl From<SymbolId> for Name {
     fn from(symbol: SymbolId) -> Name {
         Name::Reference(Reference::Global(symbol))
@@ -86,11 +76,6 @@ pub(super) trait Writer<'a> {
     fn common(&mut self, symbol: SymbolId, size: u64);
     /// Writes the function that was just labelled, and sets its size.
     fn code(&mut self, fragment: &'a Fragment) -> Result<()>;
-    /// The distance from a point in a function that has been written to a later one.
-    #[allow(dead_code)]
-    fn distance(&mut self, _function: SymbolId, _from: Position, _to: Position) -> Distance {
-        Distance::Unknown
-    }
     /// Writes bytes.
     fn bytes(&mut self, bytes: &[u8]);
     /// Writes zeros.
@@ -135,6 +120,10 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
     for piece in &emitter.appendix.pieces {
         walk.enter(piece.home(), piece.align_log2)?;
         walk.writer.piece(piece);
+    }
+    for contents in &emitter.dwarf.sections {
+        walk.enter(contents.section(), 0)?;
+        contents.write(&mut walk.writer);
     }
     // Without this section, linkers make the stack executable.
     walk.enter(Section::unloaded(".note.GNU-stack", SHT_PROGBITS), 0)?;

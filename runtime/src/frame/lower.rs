@@ -10,7 +10,7 @@ use super::{Plan, Region, registers_of};
 use crate::ir::StackSlot;
 use crate::mir::{Cfi, Function, Inst, Operand, Slot};
 use crate::peephole::{Polish, Writer};
-use crate::{Error, Result, Subtarget};
+use crate::{Error, Place, Result, Subtarget};
 
 #[derive(Default)]
 pub(super) struct Lowerer {
@@ -109,7 +109,7 @@ impl Pass<'_> {
     fn prologue(&mut self) -> Result<()> {
         let (plan, frame) = (self.plan, &self.writer.subtarget.tables.frame);
         let stack = frame.stack_pointer;
-        self.scratch.in_body = false;
+        (self.scratch.in_body, self.writer.place) = (false, Place::default());
         self.move_stack(-plan.first_step, Some(plan.first_step))?;
         for save in &plan.saves {
             let store = self.writer.transfer(save.spill.store, save.register);

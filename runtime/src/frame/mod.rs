@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use self::lower::Lowerer;
 use self::plan::Demands;
-pub(crate) use self::plan::Plan;
+pub(crate) use self::plan::{Plan, preserved_by};
 pub(crate) use self::shrink_wrap::Region;
 pub(crate) use self::unwind::Loan;
 pub(crate) use self::wave::transit_unit;
@@ -59,6 +59,11 @@ pub struct Finisher {
 }
 
 impl Finisher {
+    /// The frame of the function that it finished last.
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     /// Gives an allocated function its frame, orders its blocks, applies peepholes and makes every branch reach.
     ///
     /// What remains is instructions of the target, `INLINE_ASM` and `CFI`, with no slots, in the blocks of
@@ -89,7 +94,11 @@ impl Finisher {
 }
 
 /// The registers that an instruction reads and writes, its operands first.
-fn registers_of(subtarget: &Subtarget, function: &Function, inst: Inst) -> impl Iterator<Item = (Register, Role)> {
+pub(crate) fn registers_of(
+    subtarget: &Subtarget,
+    function: &Function,
+    inst: Inst,
+) -> impl Iterator<Item = (Register, Role)> {
     let instruction = subtarget.tables.instruction(inst.opcode);
     let named = function.operands_of(inst).iter().filter_map(|operand| match *operand {
         Operand::Register(register, role) => Some((register, role)),

@@ -9,6 +9,7 @@ use girih_tables::{Control, Convention, Opcode, Register, Role, Spill};
 use smallvec::SmallVec;
 
 use super::recipes::{spill_for, steps_to_add};
+use crate::debug::FrameAddress;
 use crate::ir::{FramePointer, FunctionAttributes, SlotData, StackSlot};
 use crate::mir::{Function, Inst, Operand, Slot};
 use crate::{Error, Result, Subtarget};
@@ -91,7 +92,7 @@ fn convention(subtarget: &Subtarget, index: u8) -> &'static Convention {
 }
 
 /// The registers that a convention preserves, each with the bytes of it that survive.
-pub(super) fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
+pub(crate) fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
     let classes = convention(subtarget, index).preserved.iter();
     classes.filter(|(class, _)| subtarget.holds(subtarget.tables.class(*class).when)).flat_map(|&(class, registers)| {
         let bytes = subtarget.class_bytes(class);
@@ -160,6 +161,15 @@ impl Plan {
             _ if self.demands.dynamic => (frame.frame_pointer, local - self.size + self.pointer_depth),
             _ => (frame.stack_pointer, local),
         }
+    }
+
+    /// How a debugger finds a slot for a variable or a spill, if the frame has room for it.
+    pub fn address_of(&self, subtarget: &Subtarget, function: &Function, slot: StackSlot) -> Option<FrameAddress> {
+        let (base, offset) = self.address(subtarget, function, slot);
+        (self.uses[slot.index()] > 0).then(|| match self.demands.realignment {
+            Some(_) => FrameAddress { base: Some(base), offset },
+            None => FrameAddress::at(self.offsets[slot.index()] - self.size),
+        })
     }
 
     /// Finds the registers that are written and the slots that are used.

@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use super::{Block, Call, CallId, Graph, Handlers, InlineAsm, Param, Part, Port, Signature, SymbolId, entities};
+use crate::debug::BodyInfo;
 
 entities! {
     /// A piece of a function's stack frame.
@@ -37,6 +38,8 @@ pub struct Body {
     pub handlers: Handlers,
     /// The blocks that end a loop which asks not to be unrolled, if the target can say so.
     pub rolled: Vec<Block>,
+    /// What it says of its source.
+    pub debug: BodyInfo,
 }
 
 /// The size and alignment of a stack slot.
@@ -99,6 +102,8 @@ impl Body {
         self.labels.clear();
         self.handlers.clear();
         self.rolled.clear();
+        self.debug.locations.clear();
+        self.debug.records.clear();
     }
 
     /// A signature's parameters; at a call, one for each argument.

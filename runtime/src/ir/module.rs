@@ -7,6 +7,7 @@ use girih_tables::{AttributePattern, Type};
 
 use super::{Prototype, entities};
 use crate::Place;
+use crate::debug::ModuleInfo;
 
 entities! {
     /// A function, variable, alias or label of the module.
@@ -34,6 +35,8 @@ pub struct Module {
     pub asm: Vec<u8>,
     /// What the module's flags ask for.
     pub flags: ModuleFlags,
+    /// Its debug information.
+    pub debug: ModuleInfo,
     /// The index of each address space that the data layout agrees with the target on, and the type of its pointers.
     pub pointers: Vec<(u8, Type)>,
     /// By symbol, for a target that declares them: how each function is called.

@@ -7,6 +7,7 @@ use girih_tables::{ClassId, Opcode, Register};
 
 use super::{Inst, Operand, Usage, VReg};
 use crate::Place;
+use crate::debug::{Home, SourceMap};
 use crate::ir::{Block, Handlers, Interface, Reference, SlotData, StackSlot, SymbolId};
 
 /// A function of machine instructions, in buffers that are kept from one function to the next.
@@ -67,6 +68,10 @@ pub struct Function {
     pub handlers: Handlers,
     /// The calls that `CALL_SCOPE` refers to.
     pub calls: Vec<Interface>,
+    /// For debuggers: where each part of each parameter is at entry, if that is one place.
+    pub arrivals: Vec<Option<Home>>,
+    /// For debuggers: what the finished code has to do with the source.
+    pub source_map: Option<SourceMap>,
 }
 
 /// A basic block.
@@ -209,6 +214,8 @@ impl Function {
         self.cfi.clear();
         self.calls.clear();
         self.invokes.clear();
+        self.arrivals.clear();
+        self.source_map = None;
         self.handlers.clear();
     }
 

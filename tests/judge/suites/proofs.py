@@ -36,10 +36,13 @@ def proofs(options: Namespace) -> bool:
 
 
 def mutants(work: Path) -> list[tuple[Path, int, str]]:
-    """Each file, line number and new text that one mutation of a line of code gives."""
+    """Each file, line number and new text that one mutation of a line gives.
+
+    A `does` clause is what rules are proved against, and not a rule: the `meanings` suite checks those.
+    """
     return [(path, number, line[:found.start()] + found.expand(new) + line[found.end():])
             for path in sorted(work.rglob("*.gtd")) for number, line in enumerate(path.read_text().splitlines(), 1)
-            for old, new in MUTATIONS for found in re.finditer(old, line.partition("//")[0])
+            for old, new in MUTATIONS for found in re.finditer(old, re.split(r"//|\bdoes\b", line)[0])
             if found.expand(new) != found.group()]
 
 

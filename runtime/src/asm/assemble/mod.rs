@@ -122,6 +122,11 @@ impl<'a> Assembler<'a> {
         let (place, start) = (self.cursor.place(), self.cursor);
         let directive = std::str::from_utf8(self.cursor.word()).unwrap_or_default();
         let outcome = match directive {
+            // No line table is made of these.
+            ".file" | ".loc" if self.cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) => {
+                self.cursor.rest_of_statement();
+                Some(Ok(()))
+            }
             ".file" => Some(self.cursor.string().map(|name| self.source_name = Some(name))),
             ".ident" => Some(self.cursor.string().map(drop)),
             _ => (self.data_directive(directive, place))

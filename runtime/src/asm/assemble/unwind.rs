@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use girih_tables::Register;
 
 use super::Assembler;
-use crate::emit::elf::builder::Unwinding;
 use crate::emit::elf::frames::{Common, FrameProgram};
+use crate::emit::elf::unwinding::Unwinding;
 use crate::emit::{column, pointer};
 use crate::mir::Cfi;
 use crate::{Error, Place, Result};
@@ -42,8 +42,13 @@ impl Assembler<'_> {
             ".cfi_startproc" => return Some(self.open_frame(place)),
             ".cfi_endproc" => return Some(self.close_frame(place)),
             ".cfi_personality" | ".cfi_lsda" | ".cfi_signal_frame" => return Some(self.augment(directive, place)),
-            // A debugger can read the tables that an unwinder does.
-            ".cfi_sections" => return Some(self.list(|this| this.cursor.name().map(drop))),
+            ".cfi_sections" => {
+                self.object.frames_are_unloaded = true;
+                return Some(self.list(|this| {
+                    this.object.frames_are_unloaded &= *this.cursor.name()? != *b".eh_frame";
+                    Ok(())
+                }));
+            }
             ".cfi_escape" => return Some(self.list(|this| this.escape(place))),
             ".cfi_def_cfa" => self.column_and_offset().map(|(register, offset)| Cfi::DefineFrame(register, offset)),
             ".cfi_def_cfa_offset" => self.offset().map(Cfi::DefineFrameOffset),

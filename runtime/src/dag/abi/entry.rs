@@ -9,7 +9,8 @@ use super::transfer::Outgoing;
 use super::{InRegisters, fixed};
 use crate::dag::survey::Survey;
 use crate::dag::{Builder, NO_VALUE};
-use crate::ir::{Block, Node, Param, ParamRole, Part, Value};
+use crate::debug::{FrameAddress, Home};
+use crate::ir::{Block, Node, Param, ParamRole, Part, Tail, Value};
 use crate::mir::Slot;
 
 /// What a function keeps from its entry.
@@ -61,6 +62,22 @@ impl Router<'_> {
     }
 }
 
+/// Where a debugger finds a value that has arrived by a route, or as a copy on the stack.
+fn home(route: &Result<Route, u32>, keeps_stack: bool, is_padded_first: bool) -> Option<Home> {
+    match route {
+        Ok(Route::Bank(register, _)) => Some(Home::Register(*register)),
+        Ok(Route::Words(words)) => match words[..] {
+            [Location::Register(register)] => Some(Home::Register(register)),
+            [Location::Stack(offset), ..] if keeps_stack && !is_padded_first => {
+                Some(Home::Stored(FrameAddress::at(offset.into())))
+            }
+            _ => None,
+        },
+        Err(offset) if keeps_stack => Some(Home::Address(FrameAddress::at((*offset).into()))),
+        _ => None,
+    }
+}
+
 impl Builder<'_> {
     /// Begins the entry block.
     pub(in crate::dag) fn receive_parameters(&mut self) {
@@ -85,6 +102,14 @@ impl Builder<'_> {
             .flat_map(|param| body.parts_of(param).iter().map(move |part| (param, part.ty)));
         let routes: SmallVec<[_; 8]> =
             parts.map(|(param, ty)| (param, ty, router.route_argument(param, ty, false))).collect();
+        if !body.debug.records.is_empty() {
+            // Such a call puts its own arguments where these are.
+            let keeps_stack = body.calls.values().all(|call| call.tail != Tail::Must);
+            let homes = routes.iter().map(|&(_, ty, ref route)| {
+                home(route, keeps_stack, self.tables.big_endian && ty.bytes() < word.bytes())
+            });
+            self.function.arrivals.extend(homes);
+        }
         let Survey { starts_va_list, forwards_variadics, .. } = self.scratch.survey;
         let has_buffer = body.signature.fixed.is_some() && self.convention().variadic_buffer.is_some();
         let buffer_route = has_buffer.then(|| router.route(self.subtarget.pointer(0), false));

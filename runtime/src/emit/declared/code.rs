@@ -39,7 +39,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scrat
     reset(&mut scratch.counts, unit.subtarget.tables.classes.len());
     reset(&mut scratch.slots, function.slots.len());
     let out = Output::new(emitter, names, std::mem::take(&mut scratch.text));
-    let mut printer = Printer { unit, out, scratch, call: None };
+    let mut printer = Printer { unit, out, scratch, call: None, rows: vec![] };
     printer.body();
 
     let room = Vec::with_capacity(printer.out.text.len() + 256);
@@ -47,11 +47,12 @@ pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scrat
     printer.out.put("\n").function_header(unit.id)?;
     printer.out.put("\n").word(Phrase::Open).end_line();
     printer.declarations();
-    let Printer { mut out, scratch, .. } = printer;
+    let Printer { mut out, scratch, mut rows, .. } = printer;
+    rows.iter_mut().for_each(|offset| *offset += out.text.len() as u32);
     out.text.extend_from_slice(&body);
     out.word(Phrase::Close).end_line();
     scratch.text = body;
-    Ok(Code { bytes: out.text, imports: out.named, ..Code::default() })
+    Ok(Code { bytes: out.text, imports: out.named, rows, ..Code::default() })
 }
 
 fn reset<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
@@ -69,6 +70,7 @@ struct Printer<'a> {
     scratch: &'a mut Scratch,
     /// The index of the call whose scope is open.
     call: Option<u32>,
+    rows: Vec<u32>,
 }
 
 impl<'a> Printer<'a> {
@@ -100,11 +102,15 @@ impl<'a> Printer<'a> {
     fn body(&mut self) {
         let function = self.unit.function;
         self.find_targets();
+        self.unit.note_row(None, 0, &mut self.rows);
         for &block in &function.order {
             if self.scratch.targets[block.index()] {
                 label(&mut self.out, block).put(":\n");
             }
-            function.insts_of(block).iter().for_each(|&inst| self.statement(inst));
+            for (index, &inst) in function.blocks[block].insts.clone().zip(function.insts_of(block)) {
+                self.unit.note_row(Some(index), self.out.text.len(), &mut self.rows);
+                self.statement(inst);
+            }
         }
     }
 

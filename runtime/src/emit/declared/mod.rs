@@ -31,6 +31,7 @@ pub(super) fn write(emitter: &Emitter, names: &Names, fragments: &[Fragment]) ->
     for line in names.syntax.header.iter().filter_map(|choices| subtarget.choose(choices)) {
         out.put(line).end_line();
     }
+    out.text.extend_from_slice(&emitter.dwarf.directives);
     out.put("\n").text.extend_from_slice(&module.asm);
 
     let (named, aliases) = named_symbols(emitter, fragments)?;

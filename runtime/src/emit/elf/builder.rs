@@ -1,7 +1,5 @@
 //! An object while it is filled, whether from a module or from assembly text.
 
-use std::borrow::Cow;
-
 use girih_tables::{DataForm, Elf};
 use object::elf;
 use object::write::elf::AttributesWriter;
@@ -9,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Encoder, Fixup};
 use super::file::{File, Home, Relocation, SectionData, Symbol};
-use super::frames::{self, Common, FrameProgram};
-use crate::emit::section::{Kind, Section};
+use super::unwinding::Unwinding;
+use crate::emit::section::Section;
 use crate::emit::{Attribute, encode};
 use crate::mir::Operand;
 use crate::{Error, Place, Result, Subtarget};
@@ -20,13 +18,15 @@ pub(crate) const ANONYMOUS: &[u8] = b".L0 ";
 
 /// An object, and what waits until every symbol has its place.
 pub(crate) struct Builder<'a> {
-    subtarget: &'a Subtarget,
+    pub(super) subtarget: &'a Subtarget,
     elf: &'static Elf,
     pub file: File<'a>,
     /// The index of the section that takes what comes next.
     pub current: usize,
     pub words: Vec<PendingWord>,
     pub unwinding: Vec<Unwinding<'a>>,
+    /// Whether those go in `.debug_frame`, and not in `.eh_frame`.
+    pub frames_are_unloaded: bool,
     /// The symbols that only relocations need, by their sections and offsets.
     points: FxHashMap<(usize, u64), u32>,
 }
@@ -39,18 +39,6 @@ pub(crate) struct PendingWord {
     pub target: u32,
     pub base: Option<u32>,
     pub addend: i64,
-    pub place: Place,
-}
-
-/// A function's entry in the unwind tables.
-pub(crate) struct Unwinding<'a> {
-    pub section: usize,
-    pub offset: u64,
-    pub size: u32,
-    pub program: Cow<'a, FrameProgram>,
-    pub common: Common,
-    /// The symbol for its table of landing pads.
-    pub handlers: Option<u32>,
     pub place: Place,
 }
 
@@ -70,6 +58,7 @@ impl<'a> Builder<'a> {
             current: 0,
             words: vec![],
             unwinding: vec![],
+            frames_are_unloaded: false,
             points: FxHashMap::default(),
         };
         builder.describe(subtarget);
@@ -251,40 +240,5 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(())
-    }
-
-    fn unwind_tables(&mut self) {
-        if self.unwinding.is_empty() {
-            return;
-        }
-        let (tables, pointer_bytes) = (self.subtarget.tables, self.subtarget.pointer(0).bytes() as u8);
-        let kind = Kind { elf_type: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC, unit: 0 };
-        self.add_section(Section { name: b".eh_frame".into(), group: None, kind });
-        self.section().align_log2 = 2;
-        let (own, mut commons) = (self.section().symbol, FxHashMap::default());
-        for Unwinding { section, offset, size, program, common, handlers, place } in std::mem::take(&mut self.unwinding)
-        {
-            let fill = |this: &mut Self, at: usize, size, (target, more): (u32, i64), (base, less): (u32, i64)| {
-                let (section, offset, base) = (this.current, at as u64, Some(base));
-                this.words.push(PendingWord { section, offset, size, target, base, addend: more - less, place });
-            };
-            let point_to = |this: &mut Self, at: usize, target| fill(this, at, 4, target, (own, at as i64));
-            let common_offset = *commons.entry(common).or_insert_with(|| {
-                let start = self.section().bytes.len();
-                let at = frames::common_entry(&mut self.section().bytes, tables, common, pointer_bytes);
-                common.personality.into_iter().for_each(|(_, routine)| point_to(self, at, (routine, 0)));
-                start
-            });
-            let entry = self.section().bytes.len();
-            let rules = frames::function_entry(&mut self.section().bytes, common_offset, handlers.is_some(), &program);
-            let (start, end) = (self.point(section, offset), self.point(section, offset + u64::from(size)));
-            point_to(self, entry + frames::FUNCTION_FIELD, start);
-            fill(self, entry + frames::FUNCTION_FIELD + 4, 4, end, start);
-            handlers.into_iter().for_each(|table| point_to(self, entry + frames::HANDLERS_FIELD, (table, 0)));
-            for gap in &program.gaps {
-                let [from, to] = [gap.from, gap.to].map(|at| (self.symbol_at(section, offset + u64::from(at)), 0));
-                fill(self, rules + gap.at as usize, gap.size, to, from);
-            }
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Call-frame information, in the form that `.eh_frame` has.
+//! Call-frame information, in the forms that `.eh_frame` and `.debug_frame` have.
 
 use girih_tables::Tables;
 
@@ -112,6 +112,15 @@ impl FrameProgram {
         };
     }
 
+    /// Adds the rules that hold at a function's entry.
+    fn add_initial_rules(&mut self, tables: &Tables, pointer_bytes: u8) {
+        let pushed = if tables.frame.return_address.is_none() { pointer_bytes.into() } else { 0 };
+        self.add(tables, Cfi::DefineFrame(tables.frame.stack_pointer, pushed));
+        if pushed != 0 {
+            self.saved(tables.object.return_column.unwrap_or_default(), -pushed);
+        }
+    }
+
     fn saved(&mut self, column: u16, offset: i64) -> &mut Self {
         match (column, offset / DATA_FACTOR) {
             (..0x40, factored @ 0..) => self.byte(OFFSET | column as u8).unsigned(factored as u64),
@@ -169,11 +178,7 @@ pub(crate) fn common_entry(out: &mut Vec<u8>, tables: &Tables, common: Common, p
     program.byte(0).unsigned(1).signed(DATA_FACTOR).byte(return_column as u8).unsigned(data.len() as u64);
     let personality = out.len() + 8 + program.bytes.len() + 1;
     program.bytes.extend(data);
-    let pushed = if tables.frame.return_address.is_none() { pointer_bytes.into() } else { 0 };
-    program.add(tables, Cfi::DefineFrame(tables.frame.stack_pointer, pushed));
-    if pushed != 0 {
-        program.saved(return_column, -pushed);
-    }
+    program.add_initial_rules(tables, pointer_bytes);
     append_entry(out, &[0], &[&program.bytes], tables.big_endian);
     personality
 }
@@ -189,4 +194,18 @@ pub(crate) fn function_entry(
     let distance_to_common = (start + 4 - common_offset) as u32;
     append_entry(out, &[distance_to_common, 0, 0], &[augmentation, &program.bytes], program.big_endian);
     start + HANDLERS_FIELD - 1 + augmentation.len()
+}
+
+/// Begins `.debug_frame` with its one common entry.
+pub(crate) fn unloaded_common_entry(out: &mut Vec<u8>, tables: &Tables, pointer_bytes: u8) {
+    // Its version, no letters, and the factor of offsets in code.
+    let mut program = FrameProgram { bytes: vec![1, 0, 1], ..FrameProgram::new(tables) };
+    program.signed(DATA_FACTOR).byte(tables.object.return_column.unwrap_or_default() as u8);
+    program.add_initial_rules(tables, pointer_bytes);
+    append_entry(out, &[u32::MAX], &[&program.bytes], tables.big_endian);
+}
+
+/// Appends a function's entry there. The offset of the common one, an address and a size are left for the linker.
+pub(crate) fn unloaded_function_entry(out: &mut Vec<u8>, program: &FrameProgram, pointer_bytes: u8) {
+    append_entry(out, &[0], &[&[0; 16][..2 * usize::from(pointer_bytes)], &program.bytes], program.big_endian);
 }

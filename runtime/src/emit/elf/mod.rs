@@ -5,6 +5,7 @@ pub(crate) mod builder;
 pub(crate) mod code;
 pub(crate) mod file;
 pub(crate) mod frames;
+pub(crate) mod unwinding;
 
 use std::borrow::Cow;
 
@@ -13,13 +14,14 @@ use girih_tables::{Elf, Op};
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use self::builder::{ANONYMOUS, Builder, PendingWord, Unwinding};
+use self::builder::{ANONYMOUS, Builder, PendingWord};
 use self::code::Target;
 pub(super) use self::code::{Fixup, assemble};
 use self::file::{Group, Home, Symbol};
 use self::frames::Common;
+use self::unwinding::Unwinding;
 use super::section::{Identity, Section};
-use super::walk::{Distance, Label, Name, SymbolType, Word, Writer};
+use super::walk::{Label, Name, SymbolType, Word, Writer};
 use super::{Emitter, Fragment, Piece, Position, attributes, pointer, routine_name, symbol_error};
 use crate::asm::{Assembler, Workspace};
 use crate::ir::{self, Linkage, Reference, SymbolId, Visibility};
@@ -63,6 +65,7 @@ impl<'a> ElfWriter<'a> {
         }
         let mut object = Builder::new(subtarget, elf);
         object.file.source_name = module.source_name.split(|&byte| byte == 0).next().unwrap_or_default();
+        object.frames_are_unloaded = emitter.dwarf.owns_frames;
         object.file.symbols = module.symbols.values().map(undefined).collect();
         object.file.abi = emitter.appendix.abi;
         for (symbol, entry) in module.symbols.values().zip(&mut object.file.symbols) {
@@ -297,16 +300,6 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
         }
         self.object.file.symbols[fragment.function.as_u32() as usize].size = self.object.section().size() - start;
         Ok(())
-    }
-
-    fn distance(&mut self, function: SymbolId, from: Position, to: Position) -> Distance {
-        let [(section, from), (_, to)] = [from, to].map(|position| self.place_of(function, position));
-        let bytes = to.saturating_sub(from);
-        if self.object.file.sections[section].is_rigid(from, to) {
-            Distance::Exact(bytes)
-        } else {
-            Distance::AtMost(bytes)
-        }
     }
 
     fn bytes(&mut self, bytes: &[u8]) {

@@ -60,6 +60,7 @@ impl<'a> Printer<'a> {
 
     fn body(&mut self) {
         let unit = self.unit;
+        unit.note_row(None, self.out.text.len(), &mut self.code.rows);
         if unit.unwinds {
             self.out.put("\t.cfi_startproc\n");
         }
@@ -95,7 +96,8 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Labels the instruction with this index, if it is marked. Such labels are numbered after the blocks.
+    /// Labels the instruction with this index, if it is marked, and notes where it is if it begins a row.
+    /// Such labels are numbered after the blocks.
     #[inline]
     fn mark(&mut self, index: u32) {
         if self.unit.marks.get(self.code.marks.len()) == Some(&index) {
@@ -103,6 +105,7 @@ impl<'a> Printer<'a> {
             self.out.block(number).put(":\n");
             self.code.marks.push(Position(number));
         }
+        self.unit.note_row(Some(index), self.out.text.len(), &mut self.code.rows);
     }
 
     /// Prints an instruction. If it is part of an expansion, `label` numbers the point where it starts.

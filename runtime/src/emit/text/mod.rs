@@ -43,6 +43,7 @@ impl<'a> TextWriter<'a> {
         if !module.source_name.is_empty() {
             out.put("\t.file ").string(&module.source_name).end_line();
         }
+        out.text.extend_from_slice(&emitter.dwarf.directives);
         let relaxes = emitter.subtarget.relaxes() || fragments.iter().any(|fragment| fragment.relaxes);
         let mut writer = TextWriter { out, relaxes };
         writer.switch_relaxation(false, relaxes);
