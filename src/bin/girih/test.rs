@@ -48,7 +48,7 @@ pub struct Test {
     /// The most bits in a witness's types. By default, no limit.
     #[arg(long, value_name = "N")]
     bits: Option<u32>,
-    /// The number of random programs.
+    /// The number of random programs, and of random control-flow graphs.
     #[arg(long, value_name = "N", default_value_t = 200)]
     programs: u64,
     /// The number of inputs on which each program has to agree. With 0, witnesses are only compiled.
@@ -85,7 +85,8 @@ impl Test {
             failures += summarize("witnesses", witnesses);
             if self.runs != 0 && self.op.is_none() && self.programs != 0 {
                 let seeds = (0..self.programs).map(|index| self.seed.wrapping_add(index));
-                failures += summarize("random programs", bench.run_random_programs(seeds, self.runs));
+                failures += summarize("random programs", bench.run_random_programs(seeds.clone(), self.runs));
+                failures += summarize("random graphs", bench.run_random_graphs(seeds, self.runs));
             }
         }
         if failures == 0 { Ok(()) } else { Err(format!("girih: error: {}", count(failures, "failure"))) }

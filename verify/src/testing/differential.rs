@@ -44,6 +44,20 @@ impl Bench<'_> {
         seeds.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(verdict).collect()
     }
 
+    /// Compiles and runs the random control-flow graph with each seed.
+    pub fn run_random_graphs(&self, seeds: impl Iterator<Item = u64>, runs: usize) -> Vec<Verdict> {
+        let simulator = Simulator::new(self.subtarget, &self.catalog.semantics);
+        let verdict = |seed: u64| {
+            let program = super::maze::program(seed);
+            let object = self.compile(&program, seed).map_err(|message| (message, None));
+            let outcome = object.and_then(|object| self.try_inputs(&simulator, &program, &object, seed, runs));
+            outcome.unwrap_or_else(|(reason, _)| {
+                self.failed(format!("the random graph with seed {seed}"), reason, &program, seed)
+            })
+        };
+        seeds.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(verdict).collect()
+    }
+
     fn is_refusal(&self, message: &str) -> bool {
         let mut refusals = self.catalog.examples.iter().flat_map(|example| &example.refusals);
         refusals.any(|&(when, text)| self.subtarget.holds(when) && message.contains(text))

@@ -6,6 +6,7 @@
 mod bench;
 mod differential;
 mod kernel;
+mod maze;
 mod program;
 mod random;
 mod reference;
