@@ -101,7 +101,7 @@ impl Run<'_> {
             let immediates = immediates.collect::<Result<Vec<_>>>()?;
             let outputs = self.instruction(*opcode, &immediates, |run, port, ty| {
                 let source = port.register.map_or_else(|| operands[usize::from(port.slot)], Source::Register);
-                run.selected_value(frame, &temporaries, source, ty)
+                run.selected_value(frame, &temporaries, source, ty).map(|value| read_as(value, ty))
             })?;
             for (port, value) in outputs {
                 temporaries
@@ -109,7 +109,12 @@ impl Run<'_> {
             }
         }
         let ty = frame.types[&0];
-        pattern.results.iter().map(|&source| self.selected_value(frame, &temporaries, source, ty)).collect()
+        let results = pattern.results.iter().map(|&source| self.selected_value(frame, &temporaries, source, ty));
+        let mut results = results.collect::<Result<Vec<_>>>()?;
+        if let Some(first) = results.first_mut() {
+            *first = read_as(first.clone(), ty);
+        }
+        Ok(results)
     }
 
     fn selected_immediate(
@@ -153,7 +158,9 @@ impl Run<'_> {
             Source::Register(register) if tables.register(register).zero => Ok(Value::number(ty, 0)),
             _ if let Some(value) = written.get(&source) => Ok(value.clone()),
             Source::Slot(slot) => Ok(frame.values[&slot].clone()),
-            Source::Materialized(_, ref expr) => Ok(Value::of(ty, self.number(frame, expr)?.sext(ty.width()))),
+            Source::Materialized(_, ref expr) | Source::Immediate(ref expr) => {
+                Ok(read_as(Value::of(Type::int(ty.bits()), self.number(frame, expr)?.sext(ty.bits())), ty))
+            }
             Source::Register(register) => {
                 Err(Stop::Unknown(format!("nothing says what {} holds", tables.register(register).name)))
             }
@@ -263,6 +270,11 @@ impl Run<'_> {
         }
         Ok(registers)
     }
+}
+
+/// A register's value as another type of its size.
+fn read_as(value: Value<Term>, ty: Type) -> Value<Term> {
+    if value.ty != ty && value.ty.bits() == ty.bits() { value.bitcast(ty, false) } else { value }
 }
 
 /// What was written to the low bits of which register, in order.

@@ -1,0 +1,82 @@
+"""LLVM's own list of `llvm.nvvm` intrinsics: each is refused, or becomes the instruction that llc makes of it."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from .tools import PTXAS, REFERENCE, complaint, must, parallel, run, tally
+
+FLAGS = ["-O2", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_90a", "-mattr=+ptx88"]
+# Families of hundreds that are refused as a whole.
+LEFT_OUT = re.compile(r"llvm\.nvvm\.(tex|tld4|txq|suld|sust|suq|wmma|tcgen05|mma\.(sp|block)|cp\.async\.bulk\.tensor)")
+# Immediates that have to be something other than 1.
+IMMEDIATES = {"discard": "128", "applypriority": "128", "setmaxnreg": "64"}
+# What moves arguments and results, which each compiler does in its own way.
+PLUMBING = re.compile(r"(ld|st)\.param|mov\.[bf]|cvt\.[us]\d+\.[us]\d+|selp|setp|and\.b|ret|cvta")
+FEWEST = 700
+
+
+def declarations() -> dict[str, str]:
+    """The type of each intrinsic that is not overloaded, from LLVM's library."""
+    path = Path(re.findall(r"libLLVM\S* => (\S+)", must("ldd", shutil.which(REFERENCE) or REFERENCE))[0])
+    llvm, pointer = ctypes.CDLL(str(path)), ctypes.c_void_p
+    llvm.LLVMModuleCreateWithName.restype = llvm.LLVMGetIntrinsicDeclaration.restype = pointer
+    llvm.LLVMPrintValueToString.restype = ctypes.c_char_p
+    module, found = pointer(llvm.LLVMModuleCreateWithName(b"")), {}
+    for name in sorted(set(re.findall(rb"llvm\.nvvm\.[\w.]+", path.read_bytes()))):
+        number = llvm.LLVMLookupIntrinsicID(name, ctypes.c_size_t(len(name)))
+        if number and not llvm.LLVMIntrinsicIsOverloaded(number) and not LEFT_OUT.match(name.decode()):
+            function = pointer(llvm.LLVMGetIntrinsicDeclaration(module, number, None, ctypes.c_size_t(0)))
+            found[name.decode()] = llvm.LLVMPrintValueToString(function).decode()
+    return found
+
+
+def symbol(name: str) -> str:
+    return name.replace(".", "$")
+
+
+def caller(name: str, declaration: str) -> str:
+    """A function that passes its parameters to an intrinsic, and gives its result."""
+    bare = re.sub(r" (captures|range)\([^)]*\)| (noundef|readonly|writeonly|readnone|noalias|nonnull)\b", "", declaration)
+    result, inside = re.findall(r"declare (.*) @[\w.]+\((.*)\)", bare)[0]
+    types = inside.split(", ") if inside else []
+    constant = next((value for word, value in IMMEDIATES.items() if word in name), "1")
+    arguments = [t.replace("immarg", constant) if "immarg" in t else f"{t} %a{i}" for i, t in enumerate(types)]
+    call = f"call {result} @{name}({', '.join(arguments)})"
+    body = f"{call}\nret void" if result == "void" else f"%r = {call}\nret {result} %r"
+    parameters = ", ".join(argument for argument in arguments if "%" in argument)
+    return f"declare {result} @{name}({inside})\ndefine {result} @{symbol(name)}({parameters}) {{\n{body}\n}}\n"
+
+
+def instructions(ptx: str) -> dict[str, set[str]]:
+    """The mnemonics in each function, with the special registers that they read."""
+    bodies = re.findall(r"\.func[^{;]*?(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.S | re.M)
+    lines = r"^\s*([a-z][\w.:]*)(?:[^;%]*%\w+, (%(?![rp]\d|r[sd]\d)[\w.]+))?.*;"
+    return {name: {" ".join(filter(None, line)) for line in re.findall(lines, body, re.M) if not PLUMBING.match(line[0])}
+            for name, body in bodies}
+
+
+def nvvm(options: Namespace) -> bool:
+    """Each `llvm.nvvm` intrinsic is refused, or becomes llc's instruction, which ptxas accepts."""
+    callers = {name: caller(name, text) for name, text in list(declarations().items())[::options.every]
+               if all(word in name for word in options.only)}
+    tried = parallel(lambda text: run(options.llc, *FLAGS, "-", "-o", "-", stdin=text.encode()), callers.values())
+    results: list[tuple[str, str | None]] = [
+        (name, None if done.returncode == 1 and re.search("is not supported|are not supported|it needs", done.stderr.decode())
+         else complaint(done)) for name, done in zip(callers, tried) if done.returncode]
+    accepted = [name for name, done in zip(callers, tried) if not done.returncode]
+    source, text = options.work / "nvvm.ll", options.work / "nvvm.ptx"
+    source.write_text("".join(callers[name] for name in accepted))
+    must(options.llc, *FLAGS, source, "-o", text)
+    ours, theirs = instructions(text.read_text()), instructions(must(REFERENCE, *FLAGS, source, "-o", "-"))
+    for name in accepted:
+        found, wanted = ours[symbol(name)], theirs[symbol(name)]
+        results.append((name, None if found == wanted else f"{sorted(found)}, where llc has {sorted(wanted)}"))
+    done = run(PTXAS, "-c", "-O0", "-arch=sm_90a", text, "-o", text.with_suffix(".o"), timeout=600)
+    results.append(("ptxas", complaint(done) if done.returncode else None))
+    print(f"nvvm: {len(accepted)} of {len(callers)} intrinsics compile")
+    return tally("nvvm", results) and (len(accepted) >= FEWEST or options.every > 1 or bool(options.only))
