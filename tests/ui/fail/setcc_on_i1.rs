@@ -6,8 +6,7 @@ static TOY: girih::Target = girih::target! {
 
     registers Pred: i1 = p0..p3;
 
-    legalize (setcc<i1>[ne] x: i1, y) => (xor x, y);
-    legalize (setcc<i1>[eq] x: i1, y) => (xor (xor x, y), 1);
+    let boolean_comparisons = [(eq, not((xor x, y))), (ne, (xor x, y))];
 };
 
 fn main() {}
