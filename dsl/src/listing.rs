@@ -15,6 +15,8 @@ pub struct Listing {
     pub patterns: Vec<Written>,
     /// Each of [`Frame::peepholes`](girih_tables::Frame::peepholes).
     pub peepholes: Vec<Vec<Written>>,
+    /// Likewise, those that span several instructions.
+    pub fusions: Vec<Vec<Written>>,
     /// The arms of the description's rules that no case of this target takes, so that the tables leave them out.
     pub unused: Vec<Written>,
 }

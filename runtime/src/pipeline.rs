@@ -5,6 +5,7 @@ use crate::debug::{Moves, SourceMap};
 use crate::frame::{self, Finisher};
 use crate::ir::{Body, FunctionAttributes, SymbolId, SymbolKind};
 use crate::memory::MemoryPasses;
+use crate::peephole::Folder;
 use crate::regalloc::Allocator;
 use crate::select::Selector;
 use crate::timing::{self, Scheduler};
@@ -22,6 +23,7 @@ pub struct Pipeline {
     dag: Dag,
     scratch: dag::Scratch,
     selector: Selector,
+    folder: Folder,
     scheduler: Scheduler,
     waves: WavePasses,
     allocator: Allocator,
@@ -53,6 +55,9 @@ impl Pipeline {
             self.waves.analyse(context, &mut self.dag);
         }
         self.selector.select(context, &mut self.dag, function);
+        if Folder::serves(subtarget.tables) {
+            self.folder.run(subtarget, function);
+        }
         if subtarget.tables.object.declarations.is_some() {
             self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
             self.unallocated.finish(subtarget, function)?;

@@ -42,6 +42,8 @@ table_types! {
         pub stop: Option<Opcode>,
         /// The peepholes by [`Opcode`], the best first. Their slots are the instruction's operands.
         pub peepholes: &'static [&'static [MachineRule]],
+        /// Those that span several instructions, by the [`Opcode`] of the last. The list may end early.
+        pub fusions: &'static [&'static [Fusion]],
     }
 
     /// A stack that grows upwards, on which each lane of a wave has memory of its own under one stack pointer.
@@ -106,6 +108,14 @@ table_types! {
         pub emits: &'static [Emit],
     }
 
+    /// A peephole that applies before allocation, and makes one instruction.
+    pub struct Fusion {
+        /// Each slot whose definition it matches, with the opcode of that. Its operands go to the next slots.
+        pub inner: &'static [(Slot, Opcode)],
+        /// The tests and the result. The first slots are the operands of the last instruction.
+        pub rule: MachineRule,
+    }
+
     /// One test in a [`MachineRule`].
     pub enum OperandTest {
         /// The two slots hold the same register or number.
@@ -145,6 +155,7 @@ impl Frame {
         moves: &[],
         stop: None,
         peepholes: &[],
+        fusions: &[],
     };
 }
 

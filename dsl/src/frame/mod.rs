@@ -1,6 +1,7 @@
 //! Stack frames, the recipes for code that is written after allocation, and peepholes.
 
 mod compare;
+mod fusions;
 mod peepholes;
 mod recipes;
 mod rule;
@@ -33,11 +34,13 @@ const RECIPES: &[&str] = &["spill", "copy", "add", "align", "jump", "far_jump", 
 /// The instructions have to know already what follows from their meanings.
 pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
     let mut errors = Diagnostics::default();
-    let peepholes = peepholes::lower(cx, machine, &mut errors);
-    let Some(items) = Items::read(cx, machine)? else { return errors.finish(Frame { peepholes, ..Frame::NONE }) };
+    let (peepholes, fusions) = (peepholes::lower(cx, machine, &mut errors), fusions::lower(cx, machine, &mut errors));
+    let Some(items) = Items::read(cx, machine)? else {
+        return errors.finish(Frame { peepholes, fusions, ..Frame::NONE });
+    };
     if cx.description.all("declarations").next().is_some() {
         let frame = unallocated::lower(&items)?;
-        return errors.finish(Frame { peepholes, ..frame });
+        return errors.finish(Frame { peepholes, fusions, ..frame });
     }
     let register = |keyword| machine.registers.register(items.setting(keyword)?.name()?);
     let scratch = machine.registers.class(items.setting("scratch")?.name()?)?;
@@ -60,6 +63,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
         inverses: errors.report(transfers::inverses(&items)).unwrap_or_default(),
         wave,
         peepholes,
+        fusions,
         ..Frame::NONE
     };
     errors.finish(frame)

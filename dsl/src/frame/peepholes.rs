@@ -5,17 +5,18 @@ use std::cmp::Reverse;
 use girih_tables::{MachineRule, Opcode, Role};
 
 use super::compare::compare;
+use super::fusions::is_fusion;
 use super::rule::{Matcher, Rule};
 use crate::context::Context;
 use crate::listing::Written;
-use crate::machine::{Def, Kind, Machine};
-use crate::syntax::{Decl, Expr, ExprKind, count};
+use crate::machine::{Def, Machine};
+use crate::syntax::{Decl, Expr, ExprKind};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 /// The peepholes by opcode, the best first.
 pub(super) fn lower(cx: &Context, machine: &Machine, errors: &mut Diagnostics) -> &'static [&'static [MachineRule]] {
     let mut by_opcode: Vec<Vec<Rule>> = machine.defs.iter().map(|_| Vec::new()).collect();
-    for decl in cx.description.all("peephole") {
+    for decl in cx.description.all("peephole").filter(|decl| !is_fusion(decl)) {
         if let Some((opcode, rules)) = errors.report(read(cx, machine, decl)) {
             by_opcode[opcode.index()].extend(rules);
         }
@@ -26,26 +27,18 @@ pub(super) fn lower(cx: &Context, machine: &Machine, errors: &mut Diagnostics) -
 
 /// Reads a peephole as one rule, or as two if its instruction is commutative.
 fn read<'a>(cx: &'a Context, machine: &'a Machine, decl: &'a Decl) -> Result<(Opcode, Vec<Rule<'a>>)> {
-    let Expr { kind: ExprKind::Node(head, written), span } = decl.single()? else {
+    let left @ Expr { kind: ExprKind::Node(head, written), .. } = decl.single()? else {
         return Err(decl.malformed("peephole (ADD rd, rd, x) => (INCREASE rd, x);"));
     };
     let opcode = machine.opcode(head.name)?;
     let def = &machine.defs[opcode.index()];
     let declared = def.info.operands;
-    if let Some(extra) = head.types.first().or(head.attributes.first()) {
-        return Err(Diagnostic::new(Code::Mismatch, extra.span, "an instruction has only operands"));
-    }
-    if written.len() != declared.len() {
-        let names: Vec<_> = declared.iter().map(|operand| operand.name).collect();
-        let message = format!("`{}` has {}", def.name, count(declared.len(), "operand"));
-        return Err(Diagnostic::new(Code::Arity, *span, message).note(format!("they are: {}", names.join(", "))));
-    }
-    let compile = |written: &[Expr]| {
+    let compile = |left: &Expr| {
         let mut matcher = Matcher::new(cx, machine, def.when);
-        written.iter().zip(declared).try_for_each(|(expr, info)| matcher.operand(expr, Kind::of(machine, info)))?;
+        matcher.instruction(left, true)?;
         matcher.finish(decl)
     };
-    let mut rules = vec![compile(written)?];
+    let mut rules = vec![compile(left)?];
     let is_expanded = !def.info.expansion.is_empty() && def.info.expansion.iter().all(|emit| emit.is_plain());
     if is_expanded || opcode.index() < Opcode::PSEUDO.len() {
         return Err(rules[0].dead().note(format!("`{}` is replaced before peepholes apply", def.name)));
@@ -57,7 +50,10 @@ fn read<'a>(cx: &'a Context, machine: &'a Machine, decl: &'a Decl) -> Result<(Op
     {
         let mut swapped = written.clone();
         swapped.swap(first, first + 1);
-        rules.extend(Some(compile(&swapped)?).filter(|other| other.entry.tests != rules[0].entry.tests));
+        rules.extend(
+            Some(compile(&Expr { kind: ExprKind::Node(head.clone(), swapped), ..*left })?)
+                .filter(|other| other.entry.tests != rules[0].entry.tests),
+        );
     }
     Ok((opcode, rules))
 }
@@ -92,10 +88,12 @@ fn rank(cx: &Context, machine: &Machine, def: &Def, rules: &[Rule]) -> Result<&'
     }
     let mut order: Vec<_> = rules.iter().zip(wider).collect();
     order.sort_by_key(|&(rule, wider)| (Reverse(rule.decl.layer), size(rule), Reverse(wider)));
-    let written = order.iter().map(|(Rule { decl, .. }, _)| {
-        let (left, right) = (decl.head[0].span, decl.result.as_ref().map_or(decl.span, |result| result.span));
-        Written { keyword: "peephole", left, right, guards: vec![] }
-    });
-    cx.listing.borrow_mut().peepholes.push(written.collect());
+    cx.listing.borrow_mut().peepholes.push(order.iter().map(|(rule, _)| written(rule.decl)).collect());
     Ok(leak_all(order.into_iter().map(|(rule, _)| rule.entry)))
+}
+
+/// Where the parts of a peephole stand.
+pub(super) fn written(decl: &Decl) -> Written {
+    let (left, right) = (decl.head[0].span, decl.result.as_ref().map_or(decl.span, |result| result.span));
+    Written { keyword: "peephole", left, right, guards: vec![] }
 }

@@ -1,12 +1,12 @@
 //! Compiles one rule over allocated operands: a peephole, or an arm of a recipe.
 
-use girih_tables::{Binary, Expr as Number, Immediate, MachineRule, OperandTest, Slot, Source};
+use girih_tables::{Binary, Expr as Number, Immediate, MachineRule, Opcode, OperandTest, Role, Slot, Source};
 
 use super::register_set;
 use crate::bdd::Bdd;
 use crate::context::Context;
 use crate::machine::{Kind, Machine, Sequence, Slots};
-use crate::syntax::{Decl, Expr, ExprKind, Part};
+use crate::syntax::{Decl, Expr, ExprKind, Name, Part, count};
 use crate::{Code, Diagnostic, Result, leak_all};
 
 /// A rule, with what the checks need to know of it.
@@ -39,6 +39,47 @@ impl<'a> Matcher<'a> {
         self.slots.0.push((name, kind));
     }
 
+    /// Matches the next slots against an instruction's operands. An option that is left out has its default.
+    ///
+    /// Gives the opcode, and the slots whose operands are instructions themselves.
+    pub fn instruction<'e>(&mut self, expr: &'e Expr, has_outputs: bool) -> Result<(Opcode, Vec<(Slot, &'e Expr)>)> {
+        let ExprKind::Node(head, written) = &expr.kind else { return Err(expr.expected("an instruction")) };
+        if let Some(extra) = head.types.first().or(head.attributes.first()) {
+            return Err(Diagnostic::new(Code::Mismatch, extra.span, "an instruction has only operands"));
+        }
+        let (machine, opcode) = (self.machine, self.machine.opcode(head.name)?);
+        let def = &machine.defs[opcode.index()];
+        let (required, options) = def.info.operands.split_at(machine.required_operands(&def.info));
+        let (outputs, listed) =
+            required.split_at(required.iter().filter(|it| !has_outputs && it.role != Role::Use).count());
+        let (written, settings) = machine.settings(def, written)?;
+        if written.len() != listed.len() {
+            let names: Vec<_> = listed.iter().map(|operand| operand.name).collect();
+            let message =
+                format!("`{}` has {}", def.name, count(listed.len(), if has_outputs { "operand" } else { "input" }));
+            return Err(
+                Diagnostic::new(Code::Arity, expr.span, message).note(format!("they are: {}", names.join(", ")))
+            );
+        }
+        self.when = self.cx.bdds.and(self.when, def.when);
+        outputs.iter().for_each(|output| self.provide("_", Kind::of(machine, output)));
+        let mut inner = vec![];
+        for (info, expr) in listed.iter().chain(options).zip(written.iter().map(Some).chain(settings)) {
+            let (at, kind) = (self.slots.0.len() as Slot, Kind::of(machine, info));
+            match (expr, machine.default_of(info)) {
+                (Some(expr @ Expr { kind: ExprKind::Node(..), .. }), _) if info.role == Role::Use => {
+                    inner.push((at, expr))
+                }
+                (Some(expr), _) => self.operand(expr, kind)?,
+                (None, default) => {
+                    self.tests.extend(default.map(|value| OperandTest::Number { at, min: value, max: value, step: 1 }));
+                }
+            }
+            self.slots.0.resize(usize::from(at) + 1, ("_", kind));
+        }
+        Ok((opcode, inner))
+    }
+
     /// Matches the next slot against `_`, `x`, `x: Type`, a register or a number.
     pub fn operand(&mut self, expr: &Expr, kind: Kind) -> Result<()> {
         let at = self.slots.0.len() as Slot;
@@ -68,13 +109,22 @@ impl<'a> Matcher<'a> {
     }
 
     fn narrow(&mut self, at: Slot, ty: &Expr) -> Result<()> {
-        let (name, registers) = (ty.name()?, &self.machine.registers);
+        let registers = &self.machine.registers;
+        let is_simple = |name: &Name| {
+            registers.find_class(name.text).is_some() || !self.cx.description.definitions.contains_key(name.text)
+        };
+        let Some(name) = ty.name().ok().filter(is_simple) else {
+            let (union, _) = self.machine.operand_kind(self.cx, ty, Role::Use)?;
+            self.slots.0[usize::from(at)].1 = Kind::of(self.machine, &union);
+            self.tests.push(self.machine.test_for(at, &union));
+            return Ok(());
+        };
         let kind = &mut self.slots.0[usize::from(at)].1;
         let never = |what| Diagnostic::new(Code::Operand, ty.span, format!("this operand is never {what}"));
         if let Some(class) = registers.find_class(name.text) {
-            let declared = kind.class.ok_or_else(|| never("a register"))?;
+            let (declared, also) = (kind.class.ok_or_else(|| never("a register"))?, kind.also);
             *kind = Kind { class: Some(class), ..Kind::default() };
-            if registers.is_within(declared, class) && !registers.is_within(class, declared) {
+            if also.is_none() && registers.is_within(declared, class) && !registers.is_within(class, declared) {
                 kind.class = Some(declared);
             }
             let class = &registers.classes[class.index()];

@@ -183,6 +183,13 @@ pub fn acceptance(immediate: &Immediate, number: Number, kind_of: &dyn Fn(Slot) 
     tests.into_iter().flatten().reduce(|all, test| binary(Binary::Both, all, test)).unwrap_or(Number::Literal(1))
 }
 
+/// Whether a number has a code of its own, whatever it turns out to be.
+pub(super) fn is_inline(immediate: &Immediate, number: &Number) -> bool {
+    let Bounds { min, max, .. } = Bounds::of(number, &|_| None);
+    max.saturating_sub(min) < immediate.codes.len() as i128
+        && (min..=max).all(|value| immediate.code_of(value as i64).is_some())
+}
+
 /// A guard's value for a number.
 fn with_value(guard: &Number, value: Number) -> Number {
     match *guard {

@@ -1,9 +1,8 @@
 //! An instruction's operands, and what each may be.
 
-use girih_tables::{
-    ClassId, Expr as Number, ImmediateId, Instruction, OperandInfo, OperandTest, Role, Slot, Source, Type, TypeExpr,
-};
+use girih_tables::{ClassId, ImmediateId, Instruction, OperandInfo, OperandTest, Role, Slot, Source, Type, TypeExpr};
 
+use super::immediates::is_inline;
 use super::{Def, Machine};
 use crate::context::Context;
 use crate::frame::register_set;
@@ -91,11 +90,7 @@ impl Machine {
             let is_shared =
                 |class: Option<ClassId>| class.is_some_and(|it| self.registers.classes[it.index()].per_wave);
             let list = match *source {
-                Source::Immediate(Number::Literal(value))
-                    if kind.is_none_or(|it| it.code_of(value as i64).is_some()) =>
-                {
-                    continue;
-                }
+                Source::Immediate(ref number) if kind.is_none_or(|kind| is_inline(kind, number)) => continue,
                 Source::Immediate(_) | Source::Symbol(..) | Source::Label(..) if kind.is_some() => &mut literals,
                 Source::Slot(_) | Source::Temporary(_) | Source::Register(_) if is_shared(operand.class) => {
                     &mut scalars

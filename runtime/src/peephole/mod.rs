@@ -1,10 +1,13 @@
 //! Writes allocated instructions, expanding pseudo-instructions and applying peepholes on the way.
 
+mod fold;
+mod fuse;
 mod rule;
 mod sieve;
 
 use girih_tables::{Emit, Opcode};
 
+pub use self::fold::Folder;
 pub(crate) use self::rule::first_match;
 use self::sieve::Peephole;
 pub(crate) use self::sieve::Sieve;

@@ -1,6 +1,6 @@
 //! Matches machine rules against operands, and makes their instructions.
 
-use girih_tables::{Emit, Expr, MachineRule, OperandTest, Source};
+use girih_tables::{Emit, Expr, MachineRule, OperandInfo, OperandTest, Source};
 
 use crate::mir::{Function, Inst, Operand};
 use crate::{Place, Subtarget};
@@ -51,17 +51,20 @@ pub fn instantiate(subtarget: &Subtarget, function: &mut Function, emit: &Emit, 
     let (operands, slots) = (&mut function.operands, slots as usize);
     let first = operands.len() as u32;
     for (source, declared) in emit.operands.iter().zip(subtarget.tables.instruction(emit.opcode).operands) {
-        let mut operand = match *source {
-            Source::Slot(at) | Source::Immediate(Expr::Value(at)) => operands[slots + usize::from(at)],
-            Source::Register(register) => Operand::Register(register, declared.role),
-            Source::Immediate(Expr::Literal(number)) => Operand::Immediate(number as i64),
-            Source::Immediate(ref expr) => Operand::Immediate(evaluate(subtarget, expr, &operands[slots..]) as i64),
-            _ => unreachable!("the instruction is plain"),
-        };
-        if let Operand::Register(_, role) = &mut operand {
-            *role = declared.role;
-        }
-        operands.push(operand);
+        operands.push(operand_of(subtarget, source, declared, &operands[slots..]));
     }
     Inst { opcode: emit.opcode, count: (operands.len() as u32 - first) as u16, first, place }
+}
+
+/// An operand of a plain instruction.
+#[inline(always)]
+pub fn operand_of(subtarget: &Subtarget, source: &Source, declared: &OperandInfo, slots: &[Operand]) -> Operand {
+    let operand = match *source {
+        Source::Slot(at) | Source::Immediate(Expr::Value(at)) => slots[usize::from(at)],
+        Source::Register(register) => Operand::Register(register, declared.role),
+        Source::Immediate(Expr::Literal(number)) => Operand::Immediate(number as i64),
+        Source::Immediate(ref expr) => Operand::Immediate(evaluate(subtarget, expr, slots) as i64),
+        _ => unreachable!("the instruction is plain"),
+    };
+    if let Operand::Register(register, _) = operand { Operand::Register(register, declared.role) } else { operand }
 }

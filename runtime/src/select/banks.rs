@@ -182,7 +182,7 @@ impl Selection<'_> {
         }
     }
 
-    fn deferred_value(&mut self, value: Value) -> Location {
+    pub(super) fn deferred_value(&mut self, value: Value) -> Location {
         if self.dag.graph[value].op == Op::CONST { Location::Constant(value) } else { self.location(value) }
     }
 

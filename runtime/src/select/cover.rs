@@ -148,10 +148,16 @@ impl Selection<'_> {
         }
         let choice = self.choice(value);
         (choice.pattern, choice.slots) = (rule, start as u32);
-        for sources in pattern.emits.iter().map(|emit| emit.operands).chain([pattern.results]) {
-            for source in sources {
-                if let Source::Slot(slot) = *source {
-                    self.want(slots[usize::from(slot)], home, self.buffers.demands[usize::from(slot)].max(floor));
+        for (emit, sources) in
+            pattern.emits.iter().map(|emit| (Some(emit), emit.operands)).chain([(None, pattern.results)])
+        {
+            for (index, source) in sources.iter().enumerate() {
+                let Source::Slot(slot) = *source else { continue };
+                match emit.filter(|_| self.has_banks).and_then(|emit| self.absorbed(emit, index, slots)) {
+                    Some((below, _)) => self.want(below, home, Matcher::ALL_BITS),
+                    None => {
+                        self.want(slots[usize::from(slot)], home, self.buffers.demands[usize::from(slot)].max(floor))
+                    }
                 }
             }
         }

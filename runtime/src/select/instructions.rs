@@ -185,7 +185,10 @@ impl Selection<'_> {
             return self.set_temporary(instance.temporaries + usize::from(output), location);
         }
         for (index, source) in emit.operands.iter().enumerate() {
-            let operand = self.operand(instruction, index, source, instance);
+            let operand = match self.has_banks.then(|| self.modified_operand(emit, index, instance.slots)).flatten() {
+                Some(operand) => operand,
+                None => self.operand(instruction, index, source, instance),
+            };
             self.buffers.operands.push(operand);
         }
         let inst = self.function.make(emit.opcode, self.buffers.operands[start..].iter().copied(), self.place);

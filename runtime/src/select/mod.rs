@@ -9,6 +9,7 @@ mod cover;
 mod demand;
 mod floating;
 mod instructions;
+mod modifiers;
 mod placement;
 
 use cranelift_entity::EntityRef;
