@@ -127,8 +127,7 @@ impl<'a> Reader<'a> {
             any_order: self.listed(decl, "any_order")?,
             drained_by: self.listed(decl, "drained_by")?,
             outlives_calls: decl.flag("outlives_calls")?,
-            // The greatest value of the operand waits for nothing.
-            most: (count.max - 1).clamp(0, u8::MAX.into()) as u8,
+            most: count.max.clamp(0, i64::from(u8::MAX - 1)) as u8,
         })
     }
 

@@ -143,6 +143,9 @@ const STRING_ATTRIBUTES: &[(Meaning, &[&str])] = &[
 /// The string attributes that describe kernels and the modes that they run in.
 const KEPT_ATTRIBUTES: &[&str] = &["amdgpu-*", "nvvm.*", "denormal-fp-math*", "uniform-work-group-size"];
 
+/// The kind of metadata by which an atomic update says that its memory is the device's own.
+pub const COARSE_MEMORY: &str = "amdgpu.no.fine.grained.memory";
+
 /// The module flags that only some targets have a use for.
 pub const KEPT_FLAGS: &[&str] =
     &["amdhsa_code_object_version", "amdgpu_code_object_version", "nvvm-reflect-ftz", "nvvm-reflect-prec-sqrt"];
@@ -187,7 +190,7 @@ pub const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"
 
 /// Fails for named metadata that asks something of code generation, unless it is empty.
 pub fn named_metadata(name: &str, is_empty: bool) -> Result<()> {
-    if !is_empty && matches!(name, "llvm.linker.options" | "llvm.dependent-libraries") {
+    if !is_empty && matches!(name, "llvm.linker.options" | "llvm.dependent-libraries" | "llvm.printf.fmts") {
         fail!("the metadata `!{name}` is not supported");
     }
     Ok(())

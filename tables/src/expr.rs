@@ -134,6 +134,8 @@ table_types! {
         Invariant,
         /// The sum points into the same object as its first operand. Only targets with several spaces see this.
         Displaces,
+        /// The atomic update is of the device's own memory, and not of memory that it shares over a bus.
+        Coarse,
     }
 
     /// What a rule can ask about a type.

@@ -151,6 +151,8 @@ table_types! {
         pub printed: Option<Expr>,
         /// If it is printed as all the hexadecimal digits that its range has, what comes before them.
         pub hexadecimal: Option<&'static str>,
+        /// The text before it, if it is left out together with that when it is zero.
+        pub label: Option<&'static str>,
         /// The words that are printed for values, where they have names.
         pub names: &'static [(i64, &'static str)],
         /// Whether it is a block or a label, encoded as the distance from the instruction.

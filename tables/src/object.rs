@@ -40,6 +40,8 @@ table_types! {
         pub suffix: &'static str,
         /// Its ELF types. The first that fits an operand applies.
         pub types: &'static [RelocationType],
+        /// What it adds to its symbol's offset, which its text includes.
+        pub addend: i32,
         /// Whether a linker that relaxes may shorten or drop its instruction.
         pub relaxable: bool,
     }

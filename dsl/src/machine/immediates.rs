@@ -72,6 +72,7 @@ fn plain(name: &'static str, min: i64, max: i64) -> Immediate {
         guard: None,
         printed: None,
         hexadecimal: None,
+        label: None,
         names: &[],
         is_target: false,
         relocations: &[],
@@ -98,6 +99,7 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
         "only",
         "printed",
         "hexadecimal",
+        "labelled",
         "names",
         "target",
         "relocations",
@@ -122,6 +124,7 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
         immediate.guard = Some(immediate.guard.map_or(guard, |earlier| binary(Binary::Both, earlier, guard)));
     }
     immediate.printed = decl.setting("printed")?.map(|printed| cx.number(printed, &ValueScope)).transpose()?;
+    immediate.label = decl.setting("labelled")?.map(|label| cx.string(label)).transpose()?;
     immediate.hexadecimal = decl.setting("hexadecimal")?.map(|prefix| cx.string(prefix)).transpose()?;
     immediate.bias = decl.setting("bias")?.map_or(Ok(0), |bias| cx.integer(bias))?;
     codes::read_codes(cx, decl, &mut immediate)?;
@@ -140,8 +143,8 @@ fn read(cx: &Context, decl: &Decl, name: Name, relocations: &Names<u8>) -> Resul
         names.extend(pairs.collect::<Result<Vec<_>>>()?);
     }
     immediate.names = leak_all(names);
-    if let Some(clause) = decl.optional("relocations")? {
-        let ids = clause.takes(&[])?.some()?.iter().map(|name| relocations.get(name.name()?).map(RelocationId));
+    if let Some((_, clause)) = cx.clauses(decl, "relocations")?.into_iter().find(|&(when, _)| cx.is_possible(when)) {
+        let ids = clause.some()?.iter().map(|name| relocations.get(name.name()?).map(RelocationId));
         immediate.relocations = leak_all(ids.collect::<Result<Vec<_>>>()?);
     }
     Ok(immediate)

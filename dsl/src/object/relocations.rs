@@ -9,7 +9,7 @@ use crate::syntax::{Decl, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
 pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
-    decl.takes(&[Part::Clauses])?.only(&["elf", "value", "fills", "followed_by", "relaxable"])?;
+    decl.takes(&[Part::Clauses])?.only(&["elf", "value", "fills", "followed_by", "relaxable", "addend"])?;
     let (name, (prefix, suffix)) = match &decl.head[..] {
         [name] => (name, ("", "")),
         [name, syntax] => {
@@ -23,6 +23,7 @@ pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
         prefix,
         suffix,
         types: leak_all(types),
+        addend: decl.setting("addend")?.map_or(Ok(0), |addend| cx.integer(addend))?,
         relaxable: decl.flag("relaxable")?,
     })
 }

@@ -1,6 +1,6 @@
 //! All that follows from what an instruction `does`: its patterns, its effect, and how it passes control on.
 
-use girih_tables::{Control, Effect, Instruction, Op, OperandInfo, Parameter, Role};
+use girih_tables::{ClassId, Control, Effect, Instruction, Op, OperandInfo, Parameter, Role};
 
 use super::form::{Body, Rule, RuleKind};
 use super::modifiers::as_argument;
@@ -113,23 +113,28 @@ impl Reader<'_> {
 
         let inputs = || (0u8..).zip(info.operands).filter(|(_, operand)| operand.role == Role::Use);
         // Whether every statement uses two inputs only as the first operands of one node that passes a test.
-        let always_paired = |x: &str, y: &str, accepts: &dyn Fn(Op) -> bool| {
+        let always_paired = |x: &str, y: &str, may_scale: bool, accepts: &dyn Fn(Op) -> bool| {
             !statements.is_empty()
                 && statements.iter().all(|Statement { meaning, .. }| {
                     let pairs = |(head, operands): (&Head, &[Expr])| {
-                        operands.iter().take(2).filter(|operand| operand.is(x) || operand.is(y)).count() == 2
+                        let is_base = |operand: &Expr| operand.is(x) || may_scale && is_scaled(operand, x);
+                        operands.iter().take(2).filter(|operand| is_base(operand) || operand.is(y)).count() == 2
                             && self.words.op(head.name).is_ok_and(accepts)
                     };
                     mentions(meaning, x) == 1 && mentions(meaning, y) == 1 && nodes(meaning).into_iter().any(pairs)
                 })
         };
-        let registers = inputs().filter(|(_, operand)| operand.class.is_some());
+        // A wave's lanes share its stack pointer, which may count the bytes of them all.
+        let has_wave = self.cx.description.all("wave").next().is_some();
+        let can_be_base = |class: ClassId| !has_wave || self.machine.registers.classes[class.index()].per_wave;
+        let registers = inputs().filter(|(_, operand)| operand.class.is_some_and(can_be_base));
         let mut pairs = registers
             .flat_map(|base| inputs().filter(|(_, operand)| operand.class.is_none()).map(move |offset| (base, offset)));
-        let address = pairs.find(|((_, base), (_, offset))| always_paired(base.name, offset.name, &|op| op == Op::ADD));
+        let address =
+            pairs.find(|((_, base), (_, offset))| always_paired(base.name, offset.name, has_wave, &|op| op == Op::ADD));
         let commutative = inputs().zip(inputs().skip(1)).next().is_some_and(|((_, x), (_, y))| {
             (x.class, x.also, x.immediate, None) == (y.class, y.also, y.immediate, x.modifiers.or(y.modifiers))
-                && always_paired(x.name, y.name, &|op| self.words.decl(op).info.commutative)
+                && always_paired(x.name, y.name, false, &|op| self.words.decl(op).info.commutative)
         });
         let copies =
             matches!((&statements[..], inputs().next()), ([only], Some((1, input))) if only.meaning.is(input.name));
@@ -168,6 +173,11 @@ pub(super) fn check_exit(rule: &Rule, defs: &[Def]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether an expression is `(lshr name, …)`.
+fn is_scaled(expr: &Expr, name: &str) -> bool {
+    matches!(&expr.kind, ExprKind::Node(head, operands) if head.name.text == "lshr" && operands.first().is_some_and(|it| it.is(name)))
 }
 
 /// An expression and all that it contains.

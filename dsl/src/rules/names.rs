@@ -33,6 +33,7 @@ const QUERIES: &[(&str, Query)] = &[
     ("reassoc", Query::Flag(Flag::Reassociate)),
     ("volatile", Query::Flag(Flag::Volatile)),
     ("strict", Query::Flag(Flag::Strict)),
+    ("coarse", Query::Flag(Flag::Coarse)),
     ("invariant", Query::Flag(Flag::Invariant)),
 ];
 

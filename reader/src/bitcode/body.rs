@@ -12,6 +12,7 @@ use super::{Bodies, Definition, entry, undefined};
 use crate::build::{Builder, Locals};
 use crate::constant::{Kind, Operand};
 use crate::locate;
+use crate::policy::COARSE_MEMORY;
 use crate::types::{Ty, layered};
 
 /// The bitcode reader's buffers.
@@ -153,7 +154,9 @@ impl<'s> BodyReader<'s> {
                     self.debug.begin_instruction(record.place());
                 }
                 let result = self.instruction(&mut record)?;
-                if record.code == function::LOAD && self.builder.pool.layout.tables.spaces.len() > 1 {
+                if matches!(record.code, function::LOAD | function::UPDATE)
+                    && self.builder.pool.layout.tables.spaces.len() > 1
+                {
                     self.loads.push((self.instruction_count, result));
                 }
                 if !matches!(result.ty, Ty::Void) {
@@ -223,10 +226,14 @@ impl<'s> BodyReader<'s> {
                     {
                         self.builder.keep_rolled(Block::from_u32(block as u32));
                     }
-                    if pairs.iter().any(|pair| pair[0] == INVARIANT_LOAD)
-                        && let Ok(index) = self.loads.binary_search_by_key(instruction, |load| load.0)
-                    {
-                        self.builder.mark_invariant(self.loads[index].1);
+                    if let Ok(index) = self.loads.binary_search_by_key(instruction, |load| load.0) {
+                        for &[kind, _] in pairs {
+                            if kind == INVARIANT_LOAD {
+                                self.builder.mark_invariant(self.loads[index].1);
+                            } else if module.metadata_kinds.get(&kind).is_some_and(|name| name == COARSE_MEMORY) {
+                                self.builder.mark_coarse(self.loads[index].1);
+                            }
+                        }
                     }
                     if let Some(&[_, node]) = pairs.iter().find(|pair| pair[0] == PROFILE)
                         && let Ok(block) = self.terminators.binary_search(instruction)

@@ -177,6 +177,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Notes that an atomic update is of the device's own memory.
+    pub fn mark_coarse(&mut self, old: Operand) {
+        if let Kind::Node(value) = old.kind
+            && self.globals.updates.contains(&Some(self.body.graph[value].op))
+        {
+            self.body.graph[value].flags = self.body.graph[value].flags.with(Flag::Coarse);
+        }
+    }
+
     pub fn store(&mut self, value: Operand, pointer: Operand, how: Transfer) -> Result<Operand> {
         let (address, address_type, space) = self.address(pointer)?;
         let access = Access { align_log2: self.alignment(value.ty, how)?, space };

@@ -123,6 +123,8 @@ impl<'a> BodyParser<'a, '_> {
             {
                 let block = self.host.current_block();
                 self.host.keep_rolled(block);
+            } else if kind == crate::policy::COARSE_MEMORY.as_bytes() {
+                self.host.mark_coarse(result);
             }
         }
         match (result.ty, name) {

@@ -131,6 +131,9 @@ impl Selection<'_> {
         let mut matcher = Matcher::new(self.dag, self.context);
         if self.buffers.values[root.index()].wanted_in != FLOATING {
             matcher.demanded = self.buffers.values[root.index()].demanded;
+        } else if self.dag.ty(root) != Type::NONE {
+            // It is here only for its effect.
+            matcher.demanded = 0;
         }
         let rule = self.best_pattern(&matcher, root, slots);
         let pattern = &self.tables.plan.patterns[usize::from(rule)];

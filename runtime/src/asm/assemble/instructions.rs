@@ -200,6 +200,9 @@ impl Assembler<'_> {
     }
 
     fn immediate(&mut self, immediate: &Immediate) -> Result<Written> {
+        if immediate.label.is_some_and(|label| !self.cursor.eat(label)) {
+            return Ok(Written::Number(0));
+        }
         let is_next = |(_, name): &&(i64, &str)| { self.cursor }.eat_word(name);
         if let Some(&(value, name)) = immediate.names.iter().filter(is_next).min_by_key(|(_, name)| Reverse(name.len()))
         {

@@ -172,6 +172,9 @@ impl Builder<'_> {
 
     /// Where the function returns to.
     pub(in crate::dag) fn return_address(&mut self, ty: Type) -> Value {
+        if self.function.needs.is_kernel {
+            return self.constant(ty, 0);
+        }
         let Some(register) = self.tables.frame.return_address else {
             let pushed = self.new_slot(Slot::Incoming(-(ty.bytes() as i32)));
             return self.load_from(ty, pushed, 0);

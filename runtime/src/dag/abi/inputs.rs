@@ -134,11 +134,12 @@ impl Builder<'_> {
         let needs = &self.function.needs;
         let has_addresses = needs.calls || needs.dynamic_stack || !self.function.slots.is_empty();
         let read = self.function.usage.inputs_read;
-        let given = self.possible_inputs(launch).filter_map(|(index, input)| {
+        let existing = (0..).zip(launch.inputs).filter(|(_, input)| self.subtarget.holds(input.when));
+        let given = existing.filter_map(|(index, input): (u8, _)| {
             let is_given = match input.need {
                 _ if read >> index & 1 != 0 => true,
                 Need::Never => false,
-                Need::StackAddresses => has_addresses,
+                Need::StackAddresses => has_addresses && !disclaims(self.attributes, input),
                 Need::Always | Need::Padded(_) | Need::Stack => true,
             };
             is_given.then_some((index, input))

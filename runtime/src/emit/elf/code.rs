@@ -141,7 +141,8 @@ impl<'a> Encoder<'a> {
                 let relocation = &tables.object.relocations[id.index()];
                 let (elf_type, is_relaxable) =
                     (relocation.elf_type(instruction, index)?.number, relaxes && relocation.relaxable);
-                Some(Fixup { offset: here + at, elf_type, target, addend: address.offset, is_relaxable })
+                let addend = address.offset.wrapping_add(relocation.addend);
+                Some(Fixup { offset: here + at, elf_type, target, addend, is_relaxable })
             };
             let bits = match (relocation, target) {
                 (Some(id), _) => fixup(id, self.branches.is_some()).map(|fixup| {

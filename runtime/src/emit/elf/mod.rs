@@ -244,7 +244,7 @@ impl<'a> Writer<'a> for ElfWriter<'a> {
     }
 
     fn align(&mut self, log2: u8) -> Result<()> {
-        if !self.object.section().relaxable.is_empty() {
+        if self.object.section().section.kind.flags & elf::SHF_EXECINSTR != 0 {
             let aligned = self.object.align_code(self.emitter.subtarget, log2);
             return aligned.ok_or_else(|| Error::new("its section would be too large"));
         }

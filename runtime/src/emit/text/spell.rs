@@ -132,6 +132,10 @@ pub(crate) trait Spell {
     #[inline]
     fn immediate(&mut self, subtarget: &Subtarget, immediate: &Immediate, number: i64) -> &mut Self {
         match (immediate.names.iter().find(|(named, _)| *named == number), &immediate.printed) {
+            _ if let Some(label) = immediate.label => match number {
+                0 => self,
+                _ => self.put(label).number(number),
+            },
             (Some((_, name)), _) => self.put(name),
             (None, Some(printed)) => self.number(subtarget.evaluate(printed, |_| number) as i64),
             (None, None) if let Some(prefix) = immediate.hexadecimal => {
