@@ -8,6 +8,9 @@ use crate::context::{Context, Scope, binary, choose, unary};
 use crate::syntax::{Decl, Expr, ExprKind, Name, Part};
 use crate::{Diagnostics, Result, leak_all};
 
+/// The most values of a number on which a guard is tried, to show that it always holds.
+const MOST_TRIED: i128 = 64;
+
 /// A target's kinds of immediate operand.
 #[derive(Debug)]
 pub struct Immediates {
@@ -177,11 +180,16 @@ pub fn acceptance(immediate: &Immediate, number: Number, kind_of: &dyn Fn(Slot) 
     let low_bits = binary(Binary::And, number, Number::Literal(step - 1));
     let has_guard =
         matches!(number, Number::Value(slot) if kind_of(slot).is_some_and(|kind| kind.guard == immediate.guard));
+    let passes_always = |guard: &Number| {
+        let passes =
+            |value| matches!(with_value(guard, Number::Literal(value)), Number::Literal(answer) if answer != 0);
+        known.max.saturating_sub(known.min) < MOST_TRIED && (known.min..=known.max).all(passes)
+    };
     let tests = [
         (known.min < min).then(|| binary(Binary::Le, Number::Literal(min), number)),
         (known.max > max).then(|| binary(Binary::Le, number, Number::Literal(max))),
         (known.zeros < step.trailing_zeros()).then(|| unary(Unary::Not, low_bits)),
-        immediate.guard.filter(|_| !has_guard).map(|guard| with_value(&guard, number)),
+        immediate.guard.filter(|guard| !has_guard && !passes_always(guard)).map(|guard| with_value(&guard, number)),
     ];
     tests.into_iter().flatten().reduce(|all, test| binary(Binary::Both, all, test)).unwrap_or(Number::Literal(1))
 }
