@@ -7,6 +7,7 @@ use super::scopes::{MAX_DEPTH, too_deep};
 use super::units::{Entry, Units};
 use crate::Result;
 use crate::debug::{Field, Flags, Key, Kind, Node, NodeId, SubprogramFlags};
+use crate::emit::encode::append_unsigned;
 
 /// The flags that are each an attribute.
 const FLAGS: [(Flags, DwAt); 8] = [
@@ -265,9 +266,10 @@ impl<'a> Units<'_, 'a> {
         self.set_flag(entry, dw::DW_AT_main_subprogram, flags.contains(SubprogramFlags::MAIN_SUBPROGRAM));
         if let virtuality @ 1.. = (flags & (SubprogramFlags::VIRTUAL | SubprogramFlags::PURE_VIRTUAL)).bits() {
             self.set(entry, dw::DW_AT_virtuality, AttributeValue::Virtuality(gimli::DwVirtuality(virtuality as u8)));
-            let mut slot = Expression::new();
-            slot.op_constu(node.number(Key::VirtualIndex));
-            self.set(entry, dw::DW_AT_vtable_elem_location, AttributeValue::Exprloc(slot));
+            // gdb knows no shorter form of this number.
+            let mut slot = vec![dw::DW_OP_constu.0];
+            append_unsigned(&mut slot, node.number(Key::VirtualIndex));
+            self.set(entry, dw::DW_AT_vtable_elem_location, AttributeValue::Exprloc(Expression::raw(slot)));
             self.link(entry, dw::DW_AT_containing_type, node.link(Key::ContainingType))?;
         }
         let ty = node.link(Key::Type).map(|id| self.scopes.node(id)).transpose()?;
