@@ -37,7 +37,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let external = module.symbols.push(function_symbol("external", false));
         let mut functions = vec![];
         for (opcode, instruction) in (Opcode::PSEUDO.len() as u16..).map(Opcode).zip(all) {
-            if subtarget.holds(instruction.when) && written.insert((triple, instruction.name)) {
+            if is_comparable(instruction)
+                && subtarget.holds(instruction.when)
+                && written.insert((triple, instruction.name))
+            {
                 let mut sampler = Sampler { subtarget: &subtarget, random: &mut random, external };
                 functions.push((
                     module.symbols.push(function_symbol(instruction.name, true)),
@@ -54,10 +57,19 @@ fn main() -> Result<(), Box<dyn Error>> {
             std::fs::write(Path::new(folder).join(format!("{number}.{extension}")), emitter.finish(&fragments)?)?;
         }
     }
-    for instruction in all.iter().filter(|instruction| written.iter().all(|&(_, name)| name != instruction.name)) {
+    for instruction in all
+        .iter()
+        .filter(|instruction| is_comparable(instruction) && written.iter().all(|&(_, name)| name != instruction.name))
+    {
         println!("{}", instruction.name);
     }
     Ok(())
+}
+
+/// Whether another assembler has to give the same bytes. It may load a long number in its own way, takes `la` to mean
+/// what its own options say, and checks that a directive spells something that could be an instruction.
+fn is_comparable(instruction: &Instruction) -> bool {
+    !instruction.is_directive() && !matches!(instruction.name, "LI_WIDE" | "LI_UNSIGNED" | "LA_32_TEXT" | "LA_64_TEXT")
 }
 
 fn function_symbol(name: &str, defined: bool) -> Symbol {
@@ -133,7 +145,9 @@ impl Sampler<'_> {
             let offset = if self.random.bool() { 0 } else { self.random.i32(-100..100) };
             return Operand::Symbol { reference: Reference::Global(self.external), offset, relocation };
         }
-        if let Some(&(value, _)) = self.random.choice(immediate.names) {
+        // Only RV32 has the high halves of control registers.
+        let names: Vec<_> = immediate.names.iter().filter(|(_, name)| !name.ends_with('h')).collect();
+        if let Some(&(value, _)) = self.random.choice(names) {
             return Operand::Immediate(value);
         }
         loop {

@@ -13,7 +13,7 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use snapbox::cmd::Command;
 use snapbox::str;
 
-const EXTENSIONS: &str = "+m,+a,+d,+c,+zifencei,+zicond,+zfh,+zba,+zbb,+zbs";
+const EXTENSIONS: &str = "+m,+a,+d,+c,+zifencei,+zicond,+zfh,+zba,+zbb,+zbs,+zbc,+zicbom,+zicboz,+zawrs";
 
 fn options(triple: &str, features: &str) -> Options {
     Options { triple: Some(triple.into()), features: features.into(), ..Options::default() }
@@ -93,7 +93,9 @@ fn random_operands(subtarget: &Subtarget, instruction: &Instruction, random: &mu
 #[test]
 fn every_instruction_survives_printing_parsing_encoding_and_decoding() {
     let (mut random, mut seen) = (Rng::with_seed(1), BTreeSet::new());
-    let real = |(_, info): &(Opcode, &Instruction)| info.expansion.is_empty() && !info.fixed.is_empty();
+    let real = |(_, info): &(Opcode, &Instruction)| {
+        info.expansion.is_empty() && !info.fixed.is_empty() && !info.is_directive()
+    };
     let all = || (0..).map(Opcode).zip(subtarget("riscv64", "").tables.instructions).filter(real);
     for (triple, features) in ["riscv32", "riscv64"].into_iter().flat_map(|it| [(it, EXTENSIONS), (it, "+f")]) {
         let subtarget = subtarget(triple, features);
@@ -161,6 +163,24 @@ fn different_spellings_give_the_same_bytes() {
         ),
         (".half 0x102; .word -1; .long later; later = 9", ".byte 2,1, 255,255,255,255, 9,0,0,0"),
         (r#".ascii "\t\101\x42;#", ""; .asciz "c"; .skip 2, 7"#, ".byte 9,65,66,59,35, 99,0, 7,7"),
+        ("beqz a0, 1f; .zero 4096; 1:", "bne a0, zero, 8; j 4100; .zero 4096"),
+        (".byte 2 > 1, 1 == 2, 1 && 2, !3, 1 | 2 || 0, 1 < 1 << 1", ".byte -1, 0, 1, 0, 1, -1"),
+        (".irpc n, 12; .irp m, 3 4; .byte \\n\\m; .endr; .endr", ".byte 13, 14, 23, 24"),
+        (".macro m a, b=5; .byte \\a, \\b\\()0, \\@; .endm; m 1 + 1 3; m b=7, a=(1)", ".byte 2, 30, 0, 1, 70, 1"),
+        ("x = 1; .ifdef y; .if 1; no; .endif; .elseif x; .byte 1; .else; no; .endif", ".byte 1"),
+        (
+            ".uleb128 300; .sleb128 -65; .float 1.5; .fill 2, 2, 258; .org 13",
+            ".byte 172,2, 191,127, 0,0,192,63, 2,1,2,1, 0",
+        ),
+        (
+            ".insn r OP, 0, 0, a0, a1, a2; .insn 2, 1; .insn s STORE, 2, a0, 4(a1)",
+            "add a0, a1, a2; c.nop; sw a0, 4(a1)",
+        ),
+        ("csrr a0, mhartid; csrw pmpaddr3, 4; jr ra", "csrrs a0, 0xf14, zero; csrrwi zero, 0x3b3, 4; ret"),
+        (
+            ".option arch, rv64gc_zbb; .option arch, -m, +zba; lr.w a0, 0(a1); andn a0, a0, a0",
+            ".word 0x1005a52f, 0x40a57533",
+        ),
         (".byte 1; .balign 8", ".byte 1, 0; c.nop; nop"),
         ("ret; .pushsection x; nop; .popsection; .data; .byte 1; .previous; ret", "ret; ret"),
         (
@@ -186,7 +206,7 @@ fn errors_have_a_place_and_a_cause() {
         ("lui a0, x", "1:9: expected a number from 0 to 1048575"),
         ("call 4", "1:6: 4 is not a symbol"),
         ("ret a0", "1:5: expected the end of the statement"),
-        ("beq a0, a1, 1f; .zero 4096; 1:", "1:1: this instruction cannot reach its target"),
+        ("beq a0, a1, 1f; .zero 1 << 20; 1:", "1:1: this instruction cannot reach its target"),
         ("j .+1", "1:1: this instruction cannot reach its target"),
         ("j 1f", "1:3: the label `1f` is not defined"),
         ("j 1b", "1:3: no label `1` comes before this"),
@@ -200,7 +220,13 @@ fn errors_have_a_place_and_a_cause() {
         (".zero 1 << 40", "1:1: the section would be too large"),
         (".bss; nop", "1:7: this section can hold only zeros"),
         (".ascii \"a", "1:8: this string does not end"),
-        (".macro m", "1:1: the directive `.macro` is not supported"),
+        (".incbin \"x\"", "1:1: the directive `.incbin` is not supported"),
+        (".macro m", "1:1: this has no `.endm`"),
+        (".macro m; frob; .endm\nm", "2:1: where this expands to `; frob;`: riscv has no instruction `frob`"),
+        (".macro m a:req; .endm\nm", "2:1: this needs a value for `a`"),
+        (".rept 1 << 40; .endr", "1:1: macros and repeats expand beyond the limit of 100 levels or 256 MiB"),
+        (".if 0", "1:1: this condition has no `.endif`"),
+        (".if 1; .error \"no\"; .endif", "1:8: no"),
         (".section .text, \"aw\"", "1:10: this section has other flags or another type"),
         (".cfi_startproc", "1:1: this `.cfi_startproc` has no `.cfi_endproc`"),
         (".option arch, rv64i2p1", "1:15: `rv64i2p1` is not a variant like `rv32i2p1`"),

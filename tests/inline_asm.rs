@@ -122,3 +122,40 @@ fn what_is_impossible_is_a_located_error() {
         assert!(report.contains(expected) && report.contains("in.ll:3:"), "{call}: {report}");
     }
 }
+
+fn compile_object(module: &str) -> Result<Vec<u8>, String> {
+    let file_type = girih::runtime::emit::FileType::Object;
+    let options = girih::Options { triple: Some("riscv64".into()), file_type, ..Default::default() };
+    girih::compile(module.as_bytes(), &options).map_err(|error| error.to_string())
+}
+
+#[test]
+fn statements_share_macros_labels_and_symbols_in_an_object() {
+    use object::{Object, ObjectSection, ObjectSymbol};
+    let bytes = compile_object(
+        r#"module asm ".macro twice; nop; nop; .endm; helper: ret"
+        declare void @helper()
+        define void @first() { call void asm sideeffect "again: twice", ""()  ret void }
+        define void @plain() { tail call void @helper()  ret void }
+        define void @second() { call void asm sideeffect "j again", ""()  ret void }"#,
+    );
+    let bytes = bytes.unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let place = |name| file.symbol_by_name(name).map(|it| (it.address(), it.size(), it.is_global())).unwrap();
+    let expected = [(0, 0, false), (4, 12, true), (16, 8, true), (24, 8, true)];
+    assert_eq!(["helper", "first", "plain", "second"].map(place), expected);
+    assert_eq!(file.section_by_name(".text").unwrap().data().unwrap()[24..28], 0xfedf_f06f_u32.to_le_bytes());
+}
+
+#[test]
+fn an_error_in_an_object_has_the_place_of_its_statement() {
+    for (body, expected) in [
+        (r#"call void asm "nop; frob", ""()"#, "in inline assembly, at `nop; frob`: riscv has no instruction `frob`"),
+        (r#"call void asm "j 1f", ""()"#, "in inline assembly, at `j 1f`: the label `1f` is not defined"),
+        (r#"call void asm "f:", ""()"#, "in inline assembly, at `f:`: this symbol is already defined"),
+        (r#"call i64 @llvm.read_register.i64(metadata !{!"a0"})"#, "`a0` is used as a variable, but is not reserved"),
+    ] {
+        let error = compile_object(&format!("define void @f() {{\n  {body}\n  ret void\n}}")).unwrap_err();
+        assert!(error.starts_with("2:3: ") && error.ends_with(expected), "{error}");
+    }
+}

@@ -58,7 +58,7 @@ pub(crate) fn tables(
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
     let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
-    let frame = frame::lower(&cx, &machine)?;
+    let frame = frame::lower(&cx, &machine, ops)?;
     let wave = wave::lower(&cx, &machine)?;
     let (timing, launch) = (timing::lower(&cx, &machine)?, launch::lower(&cx, &machine, ops)?);
     let object = object::lower(&cx, &machine)?;

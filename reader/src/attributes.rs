@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use girih_runtime::Result;
 use girih_runtime::ir::{
-    Extension, FramePointer, FunctionAttributes, Param, ParamKind, ParamLayout, ParamRole, SlotData, StringAttributes,
+    Extension, FrameExtras, FramePointer, FunctionAttributes, Param, ParamKind, ParamLayout, ParamRole, Protector,
+    SlotData, StringAttributes,
 };
 use smallvec::SmallVec;
 
@@ -160,6 +161,14 @@ impl Requests {
             (Meaning::Ignored | Meaning::NoAlias | Meaning::OnlyReads, _) => {}
             (Meaning::ReturnsTwice, _) => self.returns_twice = true,
             (Meaning::Align, Argument::Number(bytes)) => self.align_log2 = Some(align_log2(bytes)?),
+            (Meaning::Small, _) => {
+                // As a string, it can switch a feature of the target on.
+                self.strings.set(&lossy(keyword.name), "");
+                self.set(Meaning::Small, None);
+            }
+            (Meaning::StackAlign, Argument::Number(bytes)) => {
+                self.set(Meaning::StackAlign, Some(align_log2(bytes)?.to_string().into()));
+            }
             (Meaning::Refused | Meaning::StackAlign, _) => self.set(Meaning::Refused, Some(lossy(keyword.name).into())),
             (meaning, _) => self.set(meaning, None),
         }
@@ -203,13 +212,50 @@ impl Requests {
         self.returns_twice |= other.returns_twice;
     }
 
+    fn has(&self, meaning: Meaning) -> bool {
+        self.entries.iter().any(|entry| entry.0 == meaning)
+    }
+
+    pub fn value(&self, meaning: Meaning) -> Option<&str> {
+        self.entries.iter().rfind(|entry| entry.0 == meaning)?.1.as_deref()
+    }
+
+    fn number<T: std::str::FromStr>(&self, meaning: Meaning) -> Result<Option<T>> {
+        let Some(text) = self.value(meaning) else { return Ok(None) };
+        let Ok(number) = text.parse() else {
+            fail!("an attribute has the value {text:?}, which is not a number in range")
+        };
+        Ok(Some(number))
+    }
+
+    /// What is asked of the frame, but for the routines to call.
+    fn extras(&self) -> Result<FrameExtras> {
+        let (patch_before, patch_after) = (self.number(Meaning::PatchBefore)?, self.number(Meaning::PatchAfter)?);
+        let extras = FrameExtras {
+            naked: self.has(Meaning::Naked),
+            patch_before: patch_before.unwrap_or(0),
+            patch_after: patch_after.unwrap_or(0),
+            ..FrameExtras::default()
+        };
+        if extras.naked {
+            return Ok(extras);
+        }
+        let protectors = [
+            (Meaning::ProtectAlways, Protector::Always),
+            (Meaning::ProtectStrongly, Protector::Buffers(0)),
+            (Meaning::ProtectBuffers, Protector::Buffers(self.number(Meaning::BufferSize)?.unwrap_or(8))),
+        ];
+        Ok(FrameExtras {
+            protector: protectors.into_iter().find(|&(meaning, _)| self.has(meaning)).map(|(_, protector)| protector),
+            probe_bytes: self.has(Meaning::Probe).then_some(self.number(Meaning::ProbeSize)?.unwrap_or(4096)),
+            realign_log2: self.number(Meaning::StackAlign)?.or(self.has(Meaning::Realign).then_some(0)),
+            ..extras
+        })
+    }
+
     /// What code generation is asked for. What is refused is an error only for a definition, as it concerns no other.
     pub fn honour(&self, is_definition: bool) -> Result<FunctionAttributes> {
-        let has = |meaning| self.entries.iter().any(|entry| entry.0 == meaning);
-        let value = |meaning| {
-            let entry = self.entries.iter().rfind(|entry| entry.0 == meaning && is_definition);
-            entry.and_then(|entry| entry.1.as_deref())
-        };
+        let (has, value) = (|meaning| self.has(meaning), |meaning| self.value(meaning).filter(|_| is_definition));
         if let Some(name) = value(Meaning::Refused) {
             fail!("the attribute `{name}` is not supported");
         }
@@ -230,6 +276,8 @@ impl Requests {
             unwind_table: has(Meaning::UnwindTable) || !has(Meaning::NoUnwind),
             personality: None,
             small: has(Meaning::Small),
+            unoptimized: has(Meaning::Unoptimized),
+            extras: if is_definition { self.extras()? } else { FrameExtras::default() },
             no_tail_calls: has(Meaning::NoTailCalls),
             no_jump_tables: has(Meaning::NoJumpTables),
             no_return: has(Meaning::NoReturn),

@@ -10,6 +10,8 @@ use crate::attributes::{CallAttributes, Requests};
 use crate::constant::{Compound, Kind, Operand, Relocatable};
 use crate::intrinsics::Intrinsic;
 use crate::layout::Layout;
+use crate::policy::Meaning;
+use crate::support::Support;
 use crate::types::{FunctionType, Pool, Store, Ty};
 use crate::{Overrides, data, limits, lossy, matches, policy, support};
 
@@ -126,7 +128,7 @@ pub struct ModuleBuilder {
     prototypes: Vec<Option<Box<Prototype>>>,
     attribute_sets: FxHashMap<FunctionAttributes, u32>,
     data_budget: u64,
-    may_resume: bool,
+    support: Support,
     overrides: Overrides,
 }
 
@@ -138,7 +140,7 @@ impl ModuleBuilder {
             prototypes: vec![],
             attribute_sets: FxHashMap::default(),
             data_budget: limits::data(input_bytes),
-            may_resume: false,
+            support: Support::default(),
             overrides: overrides.clone(),
         }
     }
@@ -248,7 +250,18 @@ impl ModuleBuilder {
         let mut attributes = FunctionAttributes { convention: prototype.convention, ..requests.honour(defined)? };
         attributes.personality = personality.and_then(|routine| pool.evaluate(routine)?.symbol);
         attributes.unwind_table |= attributes.personality.is_some();
-        self.may_resume |= personality.is_some();
+        self.support.may_resume |= personality.is_some();
+        if defined && !attributes.extras.naked {
+            let mut tracer = |meaning| requests.value(meaning).map(|name| self.support.tracer(&mut self.module, name));
+            (attributes.extras.on_entry, attributes.extras.on_exit) =
+                (tracer(Meaning::TraceEntry), tracer(Meaning::TraceExit));
+        }
+        if defined && attributes.strings.get("interrupt").is_some() {
+            if prototype.ty.result != Ty::Void || !prototype.ty.params.is_empty() || prototype.ty.variadic {
+                fail!("the handler of an interrupt cannot have parameters or a result");
+            }
+            (prototype.convention, attributes.convention) = ("interrupt", "interrupt");
+        }
         let attributes = self.attribute_set(attributes);
         prototype.attributes.returns_twice = requests.returns_twice;
         placement.align_log2 = placement.align_log2.or(requests.align_log2);
@@ -351,6 +364,10 @@ impl ModuleBuilder {
             ("Dwarf Version", FlagValue::Number(version @ 2..=5)) => self.module.debug.version = Some(version as u16),
             ("Debug Info Version", FlagValue::Number(version)) => self.module.debug.is_current = version == 3,
             ("target-abi", FlagValue::Text(abi)) => flags.abi = Some(abi).filter(|abi| !abi.is_empty()),
+            ("SmallDataLimit", FlagValue::Number(bytes)) => flags.small_data = bytes.try_into().unwrap_or(0),
+            (_, value) if let Some(ending) = name.strip_prefix("stack-protector-guard") => {
+                self.support.describe_guard(ending, value)?;
+            }
             (_, FlagValue::Number(value)) if policy::KEPT_FLAGS.contains(&name) => {
                 flags.numbers.push((name.into(), value))
             }
@@ -379,7 +396,8 @@ impl ModuleBuilder {
                 updates[index] = Some(Op(op as u16));
             }
         }
-        let unwinds = self.may_resume && layout.tables.object.exception_registers.is_some();
+        self.module.guard = self.support.guard(&mut self.module)?;
+        let unwinds = self.support.may_resume && layout.tables.object.exception_registers.is_some();
         let resume = unwinds.then(|| support::symbol(&mut self.module, b"_Unwind_Resume"));
         if layout.tables.object.declarations.is_some() {
             let pool = Pool { layout: &layout, shared: &store, own: &mut Store::default() };

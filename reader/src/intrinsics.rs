@@ -28,6 +28,10 @@ pub enum Action {
     Rearrange(Rearrangement),
     /// The selector of a type of exception.
     Selector,
+    /// A read or a write of a register variable.
+    Register,
+    /// A demand that the prologue save all that the function preserves.
+    SaveAll,
     Unknown,
 }
 
@@ -64,6 +68,10 @@ impl Intrinsic {
         let action = match (look_up(&current, tables), constrained) {
             _ if stem.starts_with("dbg.") => Action::Table(IntrinsicMeaning::Ignored),
             _ if stem == "eh.typeid.for" => Action::Selector,
+            (None, _) if matches!(stem, "read_register" | "read_volatile_register" | "write_register") => {
+                Action::Register
+            }
+            (None, _) if stem == "eh.unwind.init" => Action::SaveAll,
             (Some(meaning), _) => Action::Table(meaning),
             (None, Some(operation)) => unconstrained(operation, tables),
             (None, None) => rearrangement(stem).map_or(Action::Unknown, Action::Rearrange),

@@ -26,6 +26,11 @@ pub enum Meaning {
     // On functions.
     Cold,
     Small,
+    Unoptimized,
+    Naked,
+    ProtectBuffers,
+    ProtectStrongly,
+    ProtectAlways,
     NoReturn,
     NoUnwind,
     UnwindTable,
@@ -35,6 +40,14 @@ pub enum Meaning {
     FramePointer,
     NoTailCalls,
     NoJumpTables,
+    BufferSize,
+    Probe,
+    ProbeSize,
+    Realign,
+    PatchBefore,
+    PatchAfter,
+    TraceEntry,
+    TraceExit,
     /// A string that is passed on as it is, for the targets that know it.
     Kept,
 }
@@ -85,16 +98,21 @@ keywords! {
     StackAlign: b"alignstack" 25;
     Cold: b"cold" 36;
     Small: b"minsize" 6, b"optsize" 19;
+    Unoptimized: b"optnone" 37;
+    Naked: b"naked" 7;
+    ProtectBuffers: b"ssp" 26;
+    ProtectStrongly: b"sspstrong" 28;
+    ProtectAlways: b"sspreq" 27;
     NoReturn: b"noreturn" 17;
     NoUnwind: b"nounwind" 18;
     UnwindTable: b"uwtable" 33;
     ReturnsTwice: b"returns_twice" 23;
 
     // Hardening.
-    Refused: b"ssp" 26, b"sspreq" 27, b"sspstrong" 28, b"safestack" 44, b"shadowcallstack" 58,
+    Refused: b"safestack" 44, b"shadowcallstack" 58,
         b"speculative_load_hardening" 59, b"sanitize_memtag" 64, b"fn_ret_thunk_extern" 84;
     // Conventions and frames.
-    Refused: b"naked" 7, b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
+    Refused: b"inalloca" 38, b"jumptable" 40, b"swiftself" 46, b"swifterror" 47,
         b"preallocated" 65, b"swiftasync" 75, b"presplitcoroutine" 83, b"hybrid_patchable" 95;
 
     // Facts about values.
@@ -111,7 +129,7 @@ keywords! {
     Ignored: b"nobuiltin" 10, b"noduplicate" 12, b"convergent" 43, b"nomerge" 66, b"noimplicitfloat" 13, b"noredzone" 16,
         b"null_pointer_is_valid" 67, b"strictfp" 54, b"nocf_check" 56;
     // Advice to optimizers, and instrumentation that is already in the code.
-    Ignored: b"alwaysinline" 2, b"inlinehint" 4, b"noinline" 14, b"builtin" 35, b"optnone" 37, b"optdebug" 88,
+    Ignored: b"alwaysinline" 2, b"inlinehint" 4, b"noinline" 14, b"builtin" 35, b"optdebug" 88,
         b"optforfuzzing" 57, b"nonlazybind" 15, b"noprofile" 73, b"skipprofile" 85, b"coro_only_destroy_when_complete" 90,
         b"coro_elide_safe" 98, b"sanitize_address" 30, b"sanitize_thread" 31, b"sanitize_memory" 32,
         b"sanitize_hwaddress" 55, b"sanitize_numerical_stability" 93, b"sanitize_realtime" 96,
@@ -127,14 +145,23 @@ const STRING_ATTRIBUTES: &[(Meaning, &[&str])] = &[
     (Meaning::FramePointer, &["frame-pointer"]),
     (Meaning::NoTailCalls, &["disable-tail-calls"]),
     (Meaning::NoJumpTables, &["no-jump-tables"]),
+    (Meaning::BufferSize, &["stack-protector-buffer-size"]),
+    (Meaning::Probe, &["probe-stack"]),
+    (Meaning::ProbeSize, &["stack-probe-size"]),
+    (Meaning::Realign, &["stackrealign"]),
+    (Meaning::PatchBefore, &["patchable-function-prefix"]),
+    (Meaning::PatchAfter, &["patchable-function-entry"]),
+    (Meaning::TraceEntry, &["instrument-function-entry*"]),
+    (Meaning::TraceExit, &["instrument-function-exit*"]),
+    (Meaning::Kept, &["interrupt"]),
     // Hardening.
-    (Meaning::Refused, &["probe-stack", "zero-call-used-regs", "hw-shadow-stack", "branch-target-enforcement"]),
+    (Meaning::Refused, &["zero-call-used-regs", "hw-shadow-stack", "branch-target-enforcement"]),
     (Meaning::Refused, &["sign-return-address", "ptrauth-*", "guarded-control-stack"]),
     // Conventions and frames.
-    (Meaning::Refused, &["interrupt", "signal", "split-stack", "stackrealign", "backchain", "use-soft-float"]),
+    (Meaning::Refused, &["signal", "split-stack", "backchain", "use-soft-float"]),
     (Meaning::Refused, &["no_caller_saved_registers", "no_callee_saved_registers", "thunk", "trap-func-name"]),
     // Instrumentation.
-    (Meaning::Refused, &["patchable-function*", "fentry-call", "instrument-function-*", "xray-instruction-threshold"]),
+    (Meaning::Refused, &["patchable-function", "fentry-call", "xray-instruction-threshold"]),
     (Meaning::Refused, &["function-instrument"]),
     // Placement.
     (Meaning::Refused, &["implicit-section-name", "bss-section", "data-section", "rodata-section", "relro-section"]),
@@ -178,11 +205,9 @@ pub const IGNORED_FLAGS: &[&str] = &[
     "SDK Version", "openmp*", "julia.*", "nosanitize_*", "Strict*", "SemanticInterposition", "CFI Canonical Jump Tables",
     "nvvm-reflect-*", "amdgpu_printf_kind",
     // Defaults for new functions, which each function's own attributes repeat.
-    "frame-pointer", "uwtable",
+    "frame-pointer", "uwtable", "probe-stack", "stack-probe-size",
     // Choices between equally correct code.
-    "SmallDataLimit", "direct-access-external-data", "RtLibUseGOT", "Large Data Threshold",
-    // Details of stack protectors, which are refused where they are asked for.
-    "stack-protector-guard*",
+    "direct-access-external-data", "RtLibUseGOT", "Large Data Threshold",
 ];
 
 /// The names of the code models, by the value of the module flag.

@@ -12,7 +12,7 @@ use crate::timing::{self, Scheduler};
 use crate::trace::{Code, Pass, Trace};
 use crate::unallocated::Unallocated;
 use crate::wave::WavePasses;
-use crate::{Context, Error, Result, mir, reflection, reservations};
+use crate::{CodeOptions, Context, Error, Result, mir, reflection, reservations};
 
 /// Compiles functions one after another, and keeps its buffers between them.
 #[derive(Default)]
@@ -35,8 +35,10 @@ pub struct Pipeline {
 impl Pipeline {
     /// Turns a function's body into machine code that is ready to emit.
     pub fn compile(&mut self, context: &Context, symbol: SymbolId, body: &mut Body) -> Result<&mir::Function> {
-        let Context { subtarget, options, .. } = *context;
         let (function, mut attributes) = (&mut self.function, attributes_of(context, symbol)?);
+        let options =
+            &CodeOptions { optimize: context.options.optimize && !attributes.unoptimized, ..*context.options };
+        let (context, subtarget) = (&Context { options, ..*context }, context.subtarget);
         // A debugger finds frames as an unwinder does.
         attributes.unwind_table |= !body.debug.locations.is_empty() && subtarget.tables.object.return_column.is_some();
         function.clear();
@@ -99,6 +101,7 @@ fn attributes_of(context: &Context, symbol: SymbolId) -> Result<FunctionAttribut
         return Err(Error::at(symbol.place, "only a function can be compiled"));
     };
     let own = &context.module.attributes[attributes as usize];
+    frame::check_extras(context.subtarget, own).map_err(|message| Error::at(symbol.place, message))?;
     let frame_pointer = own.frame_pointer.max(context.options.frame_pointer.unwrap_or_default());
     Ok(FunctionAttributes { cpu: None, features: None, frame_pointer, strings: own.strings.clone(), ..*own })
 }

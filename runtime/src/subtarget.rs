@@ -110,6 +110,12 @@ impl Subtarget {
         relaxation.is_some_and(|relaxation| self.features[relaxation.feature.index()])
     }
 
+    /// The shortest instruction that does nothing, if it has one.
+    pub fn shortest_padding(&self) -> Option<girih_tables::Opcode> {
+        let mut all = self.tables.object.assembly.padding.iter().copied();
+        all.rfind(|&opcode| self.holds(self.tables.instruction(opcode).when))
+    }
+
     /// Whether a condition on features holds.
     #[inline]
     pub fn holds(&self, condition: Condition) -> bool {

@@ -74,3 +74,10 @@ table_types! {
         pub registers: &'static [Register],
     }
 }
+
+impl Convention {
+    /// Whether it preserves the registers for words, apart from those that hold a function's results.
+    pub fn preserves_arguments(&self) -> bool {
+        self.arguments.words.first().is_some_and(|first| self.preserved.iter().any(|(_, kept)| kept.contains(first)))
+    }
+}

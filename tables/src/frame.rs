@@ -1,6 +1,6 @@
 //! What the passes after allocation need: stack frames, copies, spills, branches and peepholes.
 
-use crate::{ClassId, Condition, Emit, Expr, ImmediateId, Opcode, Origin, Register, Slot, Source};
+use crate::{ClassId, Condition, Emit, Expr, ImmediateId, Op, Opcode, Origin, Register, Slot, Source};
 
 table_types! {
     /// The target's stack frames, and the code that passes after allocation may write.
@@ -34,6 +34,14 @@ table_types! {
         pub far_jump: &'static [MachineRule],
         /// Each branch, and the one that is taken exactly when it is not, given the same operands.
         pub inverses: &'static [(Opcode, Opcode)],
+        /// `limit`: moves the stack pointer down to or past it, and writes to the stack on the way. It may be empty.
+        pub probe: &'static [MachineRule],
+        /// The most bytes between those writes.
+        pub probe_step: u32,
+        /// Each kind of interrupt, and the instruction that returns from its handler.
+        pub interrupts: &'static [(&'static str, Opcode)],
+        /// The library's prologues and epilogues, if it has any.
+        pub shared_saves: Option<SharedSaves>,
         /// What takes the place of `spills` where the lanes of a wave share the stack pointer.
         pub wave: Option<WaveFrame>,
         /// By class, where none is allocated: the instruction that copies one of its registers.
@@ -44,6 +52,23 @@ table_types! {
         pub peepholes: &'static [&'static [MachineRule]],
         /// Those that span several instructions, by the [`Opcode`] of the last. The list may end early.
         pub fusions: &'static [&'static [Fusion]],
+    }
+
+    /// Library routines that save and restore registers, which makes code smaller.
+    ///
+    /// The pair with index `n` handles the first `n + 1` registers. They lie downwards from the stack pointer at entry,
+    /// which moves by their size, rounded up to its alignment.
+    pub struct SharedSaves {
+        /// When they are used.
+        pub when: Condition,
+        /// The registers.
+        pub registers: &'static [Register],
+        /// Each routine that saves, and the one that restores and returns.
+        pub routines: &'static [(Op, Op)],
+        /// The instruction that calls the first kind.
+        pub call: Opcode,
+        /// The instruction that jumps to the second.
+        pub leave: Opcode,
     }
 
     /// A stack that grows upwards, on which each lane of a wave has memory of its own under one stack pointer.
@@ -151,6 +176,10 @@ impl Frame {
         jump: &[],
         far_jump: &[],
         inverses: &[],
+        probe: &[],
+        probe_step: 0,
+        interrupts: &[],
+        shared_saves: None,
         wave: None,
         moves: &[],
         stop: None,

@@ -242,3 +242,10 @@ impl Immediate {
             && self.guard.is_none_or(|guard| guard.evaluate(&leaf) != 0)
     }
 }
+
+impl Instruction {
+    /// Whether it is a directive such as `.insn`, which can spell other instructions and is never decoded.
+    pub fn is_directive(&self) -> bool {
+        matches!(self.syntax, [SyntaxPiece::Text(text), ..] if text.starts_with('.'))
+    }
+}

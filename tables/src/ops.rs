@@ -51,7 +51,7 @@ core_ops! {
     MEMCPY "memcpy",
     DYNAMIC_ALLOCA "dynamic_alloca", VA_ARG "va_arg",
     STACK_POINTER "stack_pointer", SET_STACK_POINTER "set_stack_pointer", FRAME_POINTER "frame_pointer",
-    RETURN_ADDRESS "return_address", OUTGOING_BYTES "outgoing_bytes",
+    RETURN_ADDRESS "return_address", THREAD_POINTER "thread_pointer", OUTGOING_BYTES "outgoing_bytes",
     ATOMIC_LOAD "atomic_load", ATOMIC_STORE "atomic_store", CMPXCHG "cmpxchg", FENCE "fence",
 }
 

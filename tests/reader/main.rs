@@ -84,7 +84,7 @@ fn faults_have_a_place_and_a_cause() {
 #[test]
 fn what_is_refused_may_be_mentioned() {
     let listing =
-        read("%long = type { x86_fp80 }\ndeclare <vscale x 2 x i8> @f(%long inreg) ssp \"probe-stack\"=\"p\"");
+        read("%long = type { x86_fp80 }\ndeclare <vscale x 2 x i8> @f(%long inreg) safestack \"split-stack\"");
     assert!(listing.contains("@f"));
 }
 

@@ -1,6 +1,7 @@
 //! Stack frames, the recipes for code that is written after allocation, and peepholes.
 
 mod compare;
+mod extras;
 mod fusions;
 mod peepholes;
 mod recipes;
@@ -13,7 +14,7 @@ mod wave;
 
 use std::cmp::Reverse;
 
-use girih_tables::{ClassId, Frame, Register, RegisterClass, RegisterSet, Type, TypeExpr};
+use girih_tables::{ClassId, Frame, OpInfo, Register, RegisterClass, RegisterSet, Type, TypeExpr};
 
 use self::recipes::Recipes;
 pub use self::recipes::{NUMBER, register, unconditional};
@@ -32,7 +33,7 @@ const RECIPES: &[&str] = &["spill", "copy", "add", "align", "jump", "far_jump", 
 /// Reads the `frame` and `peephole` items, and checks that the passes after allocation can never be stuck.
 ///
 /// The instructions have to know already what follows from their meanings.
-pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
+pub fn lower(cx: &Context, machine: &Machine, ops: &[OpInfo]) -> Result<Frame, Diagnostics> {
     let mut errors = Diagnostics::default();
     let (peepholes, fusions) = (peepholes::lower(cx, machine, &mut errors), fusions::lower(cx, machine, &mut errors));
     let Some(items) = Items::read(cx, machine)? else {
@@ -47,6 +48,7 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
     let recipes = Recipes { items: &items, scratch };
     let jump = errors.report(recipes.jump()).unwrap_or_default();
     let wave = items.all("lanes").next().map(|decl| wave::lower(&recipes, decl)).transpose()?;
+    let (probe, probe_step) = errors.report(extras::probe(&recipes)).unwrap_or_default();
     let frame = Frame {
         stack_pointer: register("stack_pointer")?,
         frame_pointer: register("frame_pointer")?,
@@ -61,6 +63,10 @@ pub fn lower(cx: &Context, machine: &Machine) -> Result<Frame, Diagnostics> {
         jump,
         far_jump: errors.report(recipes.far_jump(jump)).unwrap_or_default(),
         inverses: errors.report(transfers::inverses(&items)).unwrap_or_default(),
+        probe,
+        probe_step,
+        interrupts: errors.report(extras::interrupts(&items)).unwrap_or_default(),
+        shared_saves: errors.report(extras::shared_saves(&items, ops)).flatten(),
         wave,
         peepholes,
         fusions,
@@ -82,8 +88,11 @@ impl<'a> Items<'a> {
         let mut decls: Vec<&Decl> = cx.description.all("frame").collect();
         decls.sort_by_key(|decl| Reverse(decl.layer));
         let is_virtual = cx.description.all("declarations").next().is_some();
-        let clauses =
-            if is_virtual { unallocated::CLAUSES.to_vec() } else { [SETTINGS, RECIPES, wave::CLAUSES].concat() };
+        let clauses = if is_virtual {
+            unallocated::CLAUSES.to_vec()
+        } else {
+            [SETTINGS, RECIPES, extras::CLAUSES, wave::CLAUSES].concat()
+        };
         for decl in &decls {
             decl.takes(&[Part::Clauses])?.only(&clauses)?.exactly::<0>()?;
         }

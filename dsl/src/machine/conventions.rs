@@ -127,7 +127,9 @@ impl Reader<'_> {
             return Err(Diagnostic::new(Code::OutOfRange, decl.span, "the stack's alignment has to be a power of two"));
         }
         Ok(Convention {
-            names: leak_all(decl.some()?.iter().map(|name| cx.string(name)).collect::<Result<Vec<_>>>()?),
+            names: leak_all(
+                cx.description.splice(decl.some()?)?.iter().map(|name| cx.string(name)).collect::<Result<Vec<_>>>()?,
+            ),
             when: cx.export(when),
             word: cx.ty(word, &())?,
             arguments: Passing { banks: leak_all(argument_banks), words: self.words(decl, "arguments")? },

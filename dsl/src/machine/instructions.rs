@@ -20,7 +20,8 @@ impl Machine {
                 let mut def = self.read_def(cx, decl.subject()?.0.name()?, &mut resolved)?;
                 let forms = self.read_forms(cx, &def, &resolved)?;
                 self.store_forms(cx, &mut def.info, &forms, &mut shapes);
-                encodings.extend(forms.into_iter().filter_map(|form| form.encoding));
+                encodings
+                    .extend(forms.into_iter().filter_map(|form| form.encoding).filter(|_| !def.info.is_directive()));
                 defs.push(def);
                 decls.push(resolved);
                 Ok(())

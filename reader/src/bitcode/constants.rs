@@ -175,7 +175,12 @@ fn asm(mut record: Record) -> Result<Compound> {
     let mut string = || record.take().and_then(|length| record.take_many(length)).map(bytes_of);
     let (text, constraints) = (string()?.into(), lossy(&string()?).into());
     Ok(match flags & !(SIDE_EFFECTS | ALIGN_STACK) {
-        0 => Compound::Asm(InlineAsm { text, constraints, has_side_effects: flags & SIDE_EFFECTS != 0 }),
+        0 => Compound::Asm(InlineAsm {
+            text,
+            constraints,
+            has_side_effects: flags & SIDE_EFFECTS != 0,
+            ..InlineAsm::default()
+        }),
         _ => Compound::Refused("inline assembly with `inteldialect` or `unwind` is not supported".into()),
     })
 }

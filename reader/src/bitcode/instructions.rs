@@ -240,7 +240,12 @@ impl BodyReader<'_> {
                 Ty::Metadata => {
                     let number = self.values.next().wrapping_sub(record.take()? as u32);
                     metadata.push(number.into());
-                    Operand::metadata(self.metadata()?.text(number).unwrap_or_default())
+                    if self.builder.names_register(callee) {
+                        let name = self.metadata()?.first_text(number)?;
+                        self.builder.register_name(&name)
+                    } else {
+                        Operand::metadata(self.metadata()?.text(number).unwrap_or_default())
+                    }
                 }
                 _ => self.operand(record, param)?,
             });

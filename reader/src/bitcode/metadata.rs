@@ -131,6 +131,11 @@ impl<'a> View<'a, '_> {
         })
     }
 
+    /// The string that a tuple begins with, or an empty one.
+    pub fn first_text(&self, number: u32) -> Result<Vec<u8>> {
+        Ok(self.tuple(number)?.first().and_then(|&first| self.text(first)).unwrap_or_default().to_vec())
+    }
+
     /// The weights in a `!prof` attachment, if it has any.
     pub fn branch_weights(&self, number: u32) -> Result<Vec<u32>> {
         let mut weights = vec![];

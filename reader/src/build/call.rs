@@ -92,6 +92,24 @@ impl Builder<'_> {
         self.call_intrinsic(intrinsic, site)
     }
 
+    /// A call that the input only implies, with C's convention and no attributes.
+    pub(super) fn call_plainly(&mut self, callee: Operand, arguments: &[Operand], result: Ty) -> Result<Operand> {
+        self.call(&CallSite {
+            callee: Callee::Value(callee),
+            ty: &FunctionType {
+                result,
+                params: arguments.iter().map(|argument| argument.ty).collect(),
+                variadic: false,
+            },
+            arguments,
+            attributes: &CallAttributes::default(),
+            convention: "ccc",
+            tail: Tail::No,
+            flags: Flags::default(),
+            bundle: None,
+        })
+    }
+
     fn call_value(&mut self, callee: Operand, site: &CallSite) -> Result<Operand> {
         let globals = self.globals;
         let prototype = if let Kind::Symbol(symbol) = callee.kind { globals.prototype(symbol) } else { None };

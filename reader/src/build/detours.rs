@@ -1,13 +1,12 @@
 //! Exceptions, and inline assembly that jumps.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Clause, Detour, Flags, LandingPad, Node, Tail};
+use girih_runtime::ir::{Clause, Detour, LandingPad, Node};
 use girih_tables::{Op, Type};
 
-use super::{Builder, CallSite, Callee, Stage, node};
-use crate::attributes::CallAttributes;
+use super::{Builder, CallSite, Stage, node};
 use crate::constant::{Kind, Operand, Relocatable};
-use crate::types::{FunctionType, Ty};
+use crate::types::Ty;
 
 impl Builder<'_> {
     /// A call that ends its block. It goes on to the first label, unless it takes its detour to another.
@@ -70,16 +69,8 @@ impl Builder<'_> {
     pub fn resume(&mut self, landed: Operand) -> Result<Operand> {
         if let Some(routine) = self.globals.resume {
             let exception = if landed.ty.machine().is_some() { landed } else { self.extract_value(landed, &[0])? };
-            self.call(&CallSite {
-                callee: Callee::Value(Operand { ty: self.pool.layout.pointer, kind: Kind::Symbol(routine) }),
-                ty: &FunctionType { result: Ty::Void, params: [exception.ty].into_iter().collect(), variadic: false },
-                arguments: &[exception],
-                attributes: &CallAttributes::default(),
-                convention: "ccc",
-                tail: Tail::No,
-                flags: Flags::default(),
-                bundle: None,
-            })?;
+            let callee = Operand { ty: self.pool.layout.pointer, kind: Kind::Symbol(routine) };
+            self.call_plainly(callee, &[exception], Ty::Void)?;
         } else if self.pool.layout.tables.object.exception_registers.is_some() {
             fail!("a function with a `resume` must have a personality");
         }

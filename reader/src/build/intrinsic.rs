@@ -1,7 +1,7 @@
 //! Calls to intrinsics, checked against the ops that they become.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Access, Flags};
+use girih_runtime::ir::{Access, AsmPurpose, Flags};
 use girih_tables::{Flag, FloatCond, IntrinsicMeaning, Op, OpInfo, Parameter, Type, TypeExpr};
 use smallvec::SmallVec;
 
@@ -47,6 +47,10 @@ impl Builder<'_> {
                 answer
             }
             (Action::Selector, &[descriptor]) => self.selector_for(descriptor)?,
+            (Action::Register, &[register, ref written @ ..]) if written.len() == usize::from(ty == Ty::Void) => {
+                self.register_variable(register, written, ty)?
+            }
+            (Action::SaveAll, []) => self.blank_asm(AsmPurpose::SaveAll, String::new(), &[], Ty::Void)?,
             (Action::Rearrange(how), _) => self.rearrange(how, name, site)?,
             _ => fail!("`{name}` has the wrong arguments"),
         };

@@ -10,6 +10,7 @@ mod detours;
 mod intrinsic;
 mod memory;
 mod rearrange;
+mod registers;
 mod values;
 
 use std::ops::Range;

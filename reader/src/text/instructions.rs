@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::body::BodyParser;
 use super::constants::{FAST_MATH, IN_BOUNDS, SAME_SIGN, binary_named, cast_named};
-use super::cursor::Name;
+use super::cursor::{Cursor, Name};
 use crate::attributes::{CallAttributes, Requests};
 use crate::build::{Atomic, CallSite, Callee, Transfer};
 use crate::constant::{Compound, Operand};
@@ -308,7 +308,7 @@ impl BodyParser<'_, '_> {
             if !(tail == Tail::Must && self.at.eat_word("...")) {
                 let ty = self.ty()?;
                 attributes.params.push(self.param_attributes()?);
-                arguments.push(if ty == Ty::Metadata { self.metadata_argument()? } else { self.operand(ty)? });
+                arguments.push(if ty == Ty::Metadata { self.metadata_argument(callee)? } else { self.operand(ty)? });
             }
             more = self.at.continues(b')')?;
         }
@@ -345,15 +345,20 @@ impl BodyParser<'_, '_> {
         }
         let text = self.at.string()?.into();
         self.at.expect(b',')?;
-        let asm = InlineAsm { text, constraints: lossy(&self.at.string()?).into(), has_side_effects };
+        let asm =
+            InlineAsm { text, constraints: lossy(&self.at.string()?).into(), has_side_effects, ..InlineAsm::default() };
         Ok(self.host.pool.compound(pointer, Compound::Asm(asm)))
     }
 
-    fn metadata_argument(&mut self) -> Result<Operand> {
+    fn metadata_argument(&mut self, callee: Callee) -> Result<Operand> {
         match (self.at.peek(), self.at.ahead(1)) {
             (b'!', b'"') => {
                 self.at.offset += 1;
                 return Ok(Operand::metadata(&self.at.string()?));
+            }
+            (b'!', _) if self.host.names_register(callee) => {
+                let name = self.scope.first_text(Cursor { bytes: self.names.bytes, ..self.at })?;
+                return self.at.skip_metadata().map(|()| self.host.register_name(&name));
             }
             (b'!', _) => self.at.skip_metadata()?,
             _ => drop(self.typed()?),

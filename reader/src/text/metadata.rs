@@ -80,6 +80,11 @@ impl<'a> Scope<'a> {
         Ok(items)
     }
 
+    /// The string that a tuple begins with, or an empty one.
+    pub(super) fn first_text(&self, at: Cursor<'a>) -> Result<Cow<'a, [u8]>> {
+        Ok(if let Some(Item::Text(text)) = self.tuple(at)?.into_iter().next() { text } else { Cow::default() })
+    }
+
     /// The weights in a `!prof` attachment, if it has any.
     pub(super) fn branch_weights(&self, at: Cursor<'a>) -> Result<Vec<u32>> {
         let items = self.tuple(at)?;

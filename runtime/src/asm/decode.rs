@@ -52,7 +52,10 @@ struct Candidate {
 impl<'a> Decoder<'a> {
     /// Indexes a subtarget's instructions.
     pub fn new(subtarget: &'a Subtarget) -> Decoder<'a> {
-        let real = (0..).map(Opcode).zip(subtarget.tables.instructions).filter(|(_, info)| !info.fixed.is_empty());
+        let real = (0..)
+            .map(Opcode)
+            .zip(subtarget.tables.instructions)
+            .filter(|(_, info)| !info.fixed.is_empty() && !info.is_directive());
         let forms = real.flat_map(|(opcode, info)| subtarget.layouts(info).map(move |layout| (opcode, layout)));
         let mut candidates: Vec<_> =
             forms.map(|(opcode, layout)| Candidate { opcode, layout, mask: fixed_bits(&layout) }).collect();

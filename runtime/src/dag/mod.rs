@@ -9,6 +9,7 @@ mod blocks;
 mod branch;
 mod builder;
 mod detours;
+mod extras;
 mod facts;
 mod fold;
 mod held;

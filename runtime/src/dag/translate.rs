@@ -86,6 +86,7 @@ impl Builder<'_> {
         self.open(block);
         if block.index() == 0 {
             self.receive_parameters();
+            self.begin_extras();
         }
         let translated = if self.scratch.rolled.contains(block) { self.begin_rolled_loop(block) } else { 0 };
         for value in graph.values(block).skip(translated) {
@@ -266,6 +267,7 @@ impl Builder<'_> {
             Op::SWITCH => self.switch(operands, edges),
             Op::RET => {
                 let results = self.operands(operands);
+                self.end_extras();
                 self.give_back(&results);
                 self.close([]);
             }

@@ -25,7 +25,7 @@ use self::dwarf::{Dwarf, Mapped};
 use self::unit::{Step, Unit};
 use crate::asm::Workspace;
 use crate::debug::Metadata;
-use crate::ir::{Block, Module, SymbolId, SymbolKind};
+use crate::ir::{Block, FrameExtras, Module, SymbolId, SymbolKind};
 use crate::{Error, Place, Result, Subtarget, mir};
 
 /// The forms of a pointer in unwind tables: DWARF's `DW_EH_PE_*`.
@@ -99,6 +99,8 @@ pub struct Fragment {
     handlers: Option<Box<handlers::Table>>,
     /// Whether the linker may shorten its code.
     relaxes: bool,
+    /// If a tracer may overwrite its start, the instructions that come before its symbol.
+    patch_prefix: Option<Vec<u8>>,
     record: Option<Box<appendix::Record>>,
     mapped: Option<Box<Mapped>>,
 }
@@ -155,16 +157,14 @@ impl<'a> Emitter<'a> {
     ) -> Result<Fragment> {
         let format = &subtarget.tables.object;
         let symbol = &self.module.symbols[id];
-        let (unwinds, personality) = match symbol.kind {
-            SymbolKind::Function { attributes, .. } if format.return_column.is_some() => {
-                let attributes = &self.module.attributes[attributes as usize];
-                (
-                    attributes.unwind_table || function.source_map.is_some(),
-                    attributes.personality.filter(|_| !function.invokes.is_empty()),
-                )
-            }
-            _ => (false, None),
+        let attributes = match symbol.kind {
+            SymbolKind::Function { attributes, .. } => self.module.attributes.get(attributes as usize),
+            _ => None,
         };
+        let unwinding = attributes
+            .filter(|it| (it.unwind_table || function.source_map.is_some()) && format.return_column.is_some());
+        let (unwinds, personality) = (unwinding.is_some(), unwinding.and_then(|it| it.personality));
+        let personality = personality.filter(|_| !function.invokes.is_empty());
         let sites = personality.map_or(vec![], |_| handlers::sites(subtarget.tables, function));
         scratch.marks.clear();
         scratch.marks.extend(sites.iter().flat_map(handlers::Site::marks));
@@ -209,6 +209,7 @@ impl<'a> Emitter<'a> {
             handlers,
             relaxes: subtarget.relaxes(),
             mapped: function.source_map.as_ref().map(|map| Box::new(Mapped::new(map, end, unit.marks))),
+            patch_prefix: attributes.and_then(|it| patch_prefix(subtarget, &it.extras)),
         })
     }
 
@@ -231,6 +232,13 @@ impl<'a> Emitter<'a> {
             }
         }
     }
+}
+
+fn patch_prefix(subtarget: &Subtarget, extras: &FrameExtras) -> Option<Vec<u8>> {
+    let idle = (extras.patch_before.max(extras.patch_after) > 0).then(|| subtarget.shortest_padding())??;
+    let mut encoder = elf::code::Encoder::new(subtarget, 0);
+    encoder.instruction::<mir::Operand>(idle, &[]);
+    Some(encoder.bytes.repeat(extras.patch_before.into()))
 }
 
 /// The tag and value of each build attribute of a subtarget, whose variant has this name.

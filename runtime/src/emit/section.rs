@@ -42,13 +42,16 @@ pub(crate) const RODATA: Family = family(".rodata", SHT_PROGBITS, 0);
 pub(crate) const RELRO: Family = family(".data.rel.ro", SHT_PROGBITS, SHF_WRITE);
 const DATA: Family = family(".data", SHT_PROGBITS, SHF_WRITE);
 const BSS: Family = family(".bss", SHT_NOBITS, SHF_WRITE);
+const SDATA: Family = family(".sdata", SHT_PROGBITS, SHF_WRITE);
+const SBSS: Family = family(".sbss", SHT_NOBITS, SHF_WRITE);
 const TDATA: Family = family(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS);
 const TBSS: Family = family(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS);
 pub(crate) const HANDLERS: Family = family(".gcc_except_table", SHT_PROGBITS, 0);
+pub(crate) const PATCHABLE: Family = family("__patchable_function_entries", SHT_PROGBITS, SHF_WRITE);
 pub(crate) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
 pub(crate) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
 
-const FAMILIES: [Family; 12] = [
+const FAMILIES: [Family; 13] = [
     TEXT,
     RODATA,
     RELRO,
@@ -59,7 +62,8 @@ const FAMILIES: [Family; 12] = [
     CONSTRUCTORS,
     DESTRUCTORS,
     family(".preinit_array", SHT_PREINIT_ARRAY, SHF_WRITE),
-    family(".sbss", SHT_NOBITS, SHF_WRITE),
+    SDATA,
+    SBSS,
     family(".note", SHT_NOTE, 0),
 ];
 
@@ -94,15 +98,16 @@ impl<'a> Section<'a> {
         Section { name: name.as_bytes().into(), group: None, kind: Kind { elf_type, flags: 0, unit: 0 } }
     }
 
-    /// The section of a function or of a variable that the module defines.
-    pub fn of(symbol: &'a Symbol, retained: bool, options: &OutputOptions) -> Section<'a> {
+    /// The section of a function or of a variable that the module defines. Variables of up to `small` bytes are small data.
+    pub fn of(symbol: &'a Symbol, retained: bool, small: u64, options: &OutputOptions) -> Section<'a> {
         let (family, separate) = match &symbol.kind {
             SymbolKind::Variable { size, constant, initializer: Some(initializer) } => {
                 let mergeable = *constant && !retained && is_anonymous(symbol) && initializer.addresses.is_empty();
                 if mergeable && let Some(section) = Section::merged(*size, symbol.align_log2, initializer.string_unit) {
                     return section;
                 }
-                (variable_family(symbol, *constant, initializer, options), options.data_sections)
+                let is_small = (1..=small).contains(size);
+                (variable_family(symbol, *constant, initializer, options, is_small), options.data_sections)
             }
             _ => (TEXT, options.function_sections),
         };
@@ -162,7 +167,13 @@ fn is_anonymous(symbol: &Symbol) -> bool {
         && symbol.thread_local.is_none()
 }
 
-fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, options: &OutputOptions) -> Family {
+fn variable_family(
+    symbol: &Symbol,
+    constant: bool,
+    initializer: &Initializer,
+    options: &OutputOptions,
+    is_small: bool,
+) -> Family {
     let is_loaded_late = || options.pic && initializer.addresses.iter().any(|address| address.base.is_none());
     let takes_no_room = || !options.stored_zeros && is_zero(initializer);
     match (symbol.thread_local.is_some(), constant) {
@@ -170,6 +181,8 @@ fn variable_family(symbol: &Symbol, constant: bool, initializer: &Initializer, o
         (true, _) => TDATA,
         (false, true) if is_loaded_late() => RELRO,
         (false, true) => RODATA,
+        (false, false) if is_small && takes_no_room() => SBSS,
+        (false, false) if is_small => SDATA,
         (false, false) if takes_no_room() => BSS,
         (false, false) => DATA,
     }

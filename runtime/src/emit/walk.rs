@@ -159,9 +159,14 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         if align_log2 == 0 { Ok(()) } else { self.writer.align(align_log2) }
     }
 
+    fn section_of(&self, id: SymbolId) -> Section<'a> {
+        let small = self.module.flags.small_data;
+        Section::of(&self.module.symbols[id], self.retained.contains(id), small, &self.emitter.options)
+    }
+
     /// Enters a symbol's section and defines the symbol there.
     fn begin(&mut self, id: SymbolId, align_log2: u8, size: Option<u64>, is_zero: impl Fn() -> bool) -> Result<()> {
-        let section = Section::of(&self.module.symbols[id], self.retained.contains(id), &self.emitter.options);
+        let section = self.section_of(id);
         if section.kind.elf_type == SHT_NOBITS && !is_zero() {
             return Err(symbol_error(self.module, id, "has contents, but its section holds only zeros"));
         }
@@ -184,7 +189,11 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
 
     fn function(&mut self, fragment: &'a Fragment) -> Result<()> {
         let symbol = &self.module.symbols[fragment.function];
-        self.begin(fragment.function, fragment.align_log2, None, || false)?;
+        let mut align_log2 = fragment.align_log2;
+        if let Some(prefix) = &fragment.patch_prefix {
+            self.patchable(fragment.function, prefix, std::mem::take(&mut align_log2))?;
+        }
+        self.begin(fragment.function, align_log2, None, || false)?;
         self.writer.code(fragment)?;
         for &(label, position) in &fragment.labels {
             self.writer.equate(label, Name::Code(fragment.function, position), 0);
@@ -210,6 +219,18 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
             table.write(&mut self.writer, fragment.function, symbol.place);
             self.pointed_to.extend(table.types.iter().flatten().copied().chain([table.personality]));
         }
+        Ok(())
+    }
+
+    /// Lists the place that a tracer may overwrite in a function, and writes what of it comes before the symbol.
+    fn patchable(&mut self, function: SymbolId, prefix: &[u8], align_log2: u8) -> Result<()> {
+        let (symbol, label) = (&self.module.symbols[function], Label { kind: "patch", number: function.as_u32() });
+        let size = self.emitter.subtarget.pointer(0).bytes() as u8;
+        self.enter(section::PATCHABLE.section(None, symbol.comdat), size.ilog2() as u8)?;
+        self.writer.word(Word { size, target: Name::Label(label), base: None, addend: 0, place: symbol.place });
+        self.enter(self.section_of(function), align_log2)?;
+        self.writer.mark(label);
+        self.writer.bytes(prefix);
         Ok(())
     }
 

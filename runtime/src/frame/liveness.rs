@@ -43,7 +43,8 @@ impl Liveness {
             self.solve(subtarget, function);
             self.is_current = true;
         }
-        let busy = self.before_inst.get(index as usize)? | if in_body { 0 } else { self.saved };
+        let busy =
+            self.before_inst.get(index as usize)? | if in_body || plan.interrupt.is_some() { 0 } else { self.saved };
         self.candidates.get(busy.trailing_ones() as usize).copied()
     }
 

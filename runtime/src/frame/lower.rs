@@ -5,7 +5,7 @@ use std::ops::Range;
 use girih_tables::{Control, Immediate, Opcode, Register, Role};
 
 use super::liveness::Liveness;
-use super::recipes::{spill_for, steps_to_add};
+use super::recipes::{named, spill_for, steps_to_add};
 use super::{Plan, Region, registers_of};
 use crate::ir::StackSlot;
 use crate::mir::{Cfi, Function, Inst, Operand, Slot};
@@ -79,6 +79,9 @@ impl Pass<'_> {
         match (inst.opcode, operands) {
             (Opcode::ENTRY | Opcode::UNDEFINED, _) => return Ok(()),
             (Opcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) => {
+                if self.plan.probe_bytes.is_some() && to == subtarget.tables.frame.stack_pointer {
+                    self.probe(from)?;
+                }
                 return self.writer.copy(to, from);
             }
             (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)]) => {
@@ -99,10 +102,41 @@ impl Pass<'_> {
         {
             return self.access_slot(inst, slot, offset);
         }
-        if framed && instruction.control == Control::Leaves {
-            self.epilogue()?;
+        if instruction.control == Control::Leaves {
+            return self.leave(inst, framed);
         }
         self.writer.push(inst);
+        Ok(())
+    }
+
+    fn leave(&mut self, inst: Inst, framed: bool) -> Result<()> {
+        if framed {
+            self.epilogue()?;
+        }
+        let last = match (self.plan.shared, self.plan.interrupt) {
+            (Some(shared), _) => self.writer.on_routine(shared.restore.0, shared.restore.1),
+            (_, Some(opcode)) => self.writer.function.make(opcode, [], inst.place),
+            _ => inst,
+        };
+        self.writer.push(last);
+        Ok(())
+    }
+
+    /// Touches the stack down to the address in a register, and leaves the stack pointer there or below.
+    fn probe(&mut self, limit: Register) -> Result<()> {
+        self.writer.follow(self.writer.subtarget.tables.frame.probe, &[named(limit)], |_| None)
+    }
+
+    /// Makes the prologue's second step, touching the stack on the way and as far as realignment may move it.
+    fn probe_frame(&mut self, slack: i64) -> Result<()> {
+        let (plan, stack) = (self.plan, self.writer.subtarget.tables.frame.stack_pointer);
+        let limit = self.scratch.find(&self.writer).ok_or_else(|| self.writer.no_scratch())?;
+        let depth = plan.unwind_depth(true);
+        self.writer.add(limit, stack, plan.first_step - plan.size - slack, |_| Some(limit))?;
+        depth.into_iter().for_each(|depth| self.cfi(Cfi::DefineFrame(limit, depth)));
+        self.probe(limit)?;
+        self.writer.add(stack, limit, slack, |_| Some(stack))?;
+        depth.into_iter().for_each(|depth| self.cfi(Cfi::DefineFrame(stack, depth)));
         Ok(())
     }
 
@@ -110,8 +144,14 @@ impl Pass<'_> {
         let (plan, frame) = (self.plan, &self.writer.subtarget.tables.frame);
         let stack = frame.stack_pointer;
         (self.scratch.in_body, self.writer.place) = (false, Place::default());
-        self.move_stack(-plan.first_step, Some(plan.first_step))?;
-        for save in &plan.saves {
+        let (by_routine, moved) = plan.shared.map_or((0, 0), |shared| (shared.count, shared.bytes));
+        if let Some(shared) = plan.shared {
+            let call = self.writer.on_routine(shared.save.0, shared.save.1);
+            self.writer.push(call);
+            self.cfi(Cfi::DefineFrameOffset(moved));
+        }
+        self.move_stack(moved - plan.first_step, Some(plan.first_step))?;
+        for save in &plan.saves[by_routine..] {
             let store = self.writer.transfer(save.spill.store, save.register);
             self.access(store, stack, plan.first_step + save.offset)?;
         }
@@ -120,7 +160,12 @@ impl Pass<'_> {
             self.add(frame.frame_pointer, stack, plan.first_step - plan.pointer_depth)?;
             self.cfi(Cfi::DefineFrame(frame.frame_pointer, plan.pointer_depth));
         }
-        self.move_stack(plan.first_step - plan.size, plan.unwind_depth(true))?;
+        let slack = plan.demands.realignment.unwrap_or(0) as i64;
+        if plan.probe_bytes.is_some_and(|most| plan.size + slack > most.into()) {
+            self.probe_frame(slack)?;
+        } else {
+            self.move_stack(plan.first_step - plan.size, plan.unwind_depth(true))?;
+        }
         if let Some(bytes) = plan.demands.realignment {
             let operands = [Operand::Register(stack, Role::Use), Operand::Immediate(bytes as i64)];
             self.writer.follow(frame.align, &operands, |writer| self.scratch.find(writer))?;
@@ -144,12 +189,13 @@ impl Pass<'_> {
         if plan.demands.frame_pointer {
             self.cfi(Cfi::DefineFrame(stack, plan.first_step));
         }
-        for save in &plan.saves {
+        let (by_routine, moved) = plan.shared.map_or((0, 0), |shared| (shared.count, shared.bytes));
+        for save in &plan.saves[by_routine..] {
             let load = self.writer.transfer(save.spill.load, save.register);
             self.access(load, stack, plan.first_step + save.offset)?;
         }
-        plan.describe_saves(&mut self.writer, false);
-        self.move_stack(plan.first_step, Some(0))?;
+        plan.saves[by_routine..].iter().for_each(|save| self.cfi(Cfi::Restored(save.register)));
+        self.move_stack(plan.first_step - moved, Some(moved))?;
         self.scratch.in_body = true;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Stack frames, and the passes that take allocated code to what the emitters write. See `docs/frames.md`.
 
 mod asm_goto;
+mod extras;
 mod liveness;
 mod lower;
 mod plan;
@@ -13,6 +14,7 @@ mod wave;
 use girih_tables::{Register, Role};
 use smallvec::SmallVec;
 
+pub use self::extras::check as check_extras;
 use self::lower::Lowerer;
 use self::plan::Demands;
 pub(crate) use self::plan::{Plan, preserved_by};
@@ -89,7 +91,9 @@ impl Finisher {
             self.timer.run(subtarget, function);
         }
         let placed = self.layout.arrange(subtarget, function, optimize, attributes.small);
-        self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)
+        self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)?;
+        extras::make_patchable(subtarget, function, attributes.extras.patch_after);
+        Ok(())
     }
 }
 

@@ -5,9 +5,10 @@
 //! registers.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Control, Convention, Opcode, Register, Role, Spill};
+use girih_tables::{Control, Convention, Op, Opcode, Register, Role, Spill};
 use smallvec::SmallVec;
 
+use super::extras;
 use super::recipes::{spill_for, steps_to_add};
 use crate::debug::FrameAddress;
 use crate::ir::{FramePointer, FunctionAttributes, SlotData, StackSlot};
@@ -31,12 +32,16 @@ impl Demands {
         let alignment = u64::from(convention(subtarget, needs.convention).stack_alignment);
         let of_local = |slot: &Slot| if let Slot::Local(data) = slot { 1 << data.align_log2 } else { 1 };
         let realignment = function.slots.values().map(of_local).max().filter(|&bytes| bytes > alignment);
+        let realignment = realignment.max(attributes.extras.realign_log2.map(|log2| alignment.max(1 << log2)));
         let requested = match attributes.frame_pointer {
             FramePointer::None | FramePointer::Reserved => false,
             FramePointer::NonLeaf => needs.calls,
             FramePointer::All => true,
         };
         let frame_pointer = requested || needs.frame_pointer || needs.dynamic_stack || realignment.is_some();
+        if attributes.extras.naked {
+            return Demands { alignment, ..Demands::default() };
+        }
         Demands { alignment, realignment, dynamic: needs.dynamic_stack, frame_pointer }
     }
 
@@ -59,11 +64,27 @@ pub(crate) struct Save {
     pub offset: i64,
 }
 
+/// A prologue and an epilogue of the library's.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared {
+    /// The instruction that calls each, and the routine.
+    pub save: (Opcode, Op),
+    pub restore: (Opcode, Op),
+    /// How many of the saves they make, and how far they move the stack pointer.
+    pub count: usize,
+    pub bytes: i64,
+}
+
 /// The layout of one function's frame.
 #[derive(Default)]
 pub(crate) struct Plan {
     pub demands: Demands,
     pub saves: Vec<Save>,
+    pub shared: Option<Shared>,
+    /// In the handler of an interrupt, the instruction that returns.
+    pub interrupt: Option<Opcode>,
+    /// The most bytes by which the stack may grow without being touched.
+    pub probe_bytes: Option<u32>,
     /// The frame's size, without what realignment adds.
     pub size: i64,
     /// How much of it the prologue allocates before it saves registers, so that they are within reach.
@@ -92,7 +113,7 @@ fn convention(subtarget: &Subtarget, index: u8) -> &'static Convention {
 }
 
 /// The registers that a convention preserves, each with the bytes of it that survive.
-pub(crate) fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> {
+pub(crate) fn preserved_by(subtarget: &Subtarget, index: u8) -> impl Iterator<Item = (Register, u32)> + Clone {
     let classes = convention(subtarget, index).preserved.iter();
     classes.filter(|(class, _)| subtarget.holds(subtarget.tables.class(*class).when)).flat_map(|&(class, registers)| {
         let bytes = subtarget.class_bytes(class);
@@ -110,9 +131,35 @@ impl Plan {
         self.demands = Demands::of(subtarget, function, attributes);
         self.reserved = super::reserved(subtarget, function, attributes);
         self.unwinds = attributes.unwind_table;
+        (self.interrupt, self.probe_bytes) =
+            (extras::interrupt_return(subtarget, attributes), attributes.extras.probe_bytes);
         self.scan(subtarget, function)?;
+        if attributes.extras.naked {
+            return self.leave_bare(subtarget, function);
+        }
         let saved_bytes = self.choose_saves(subtarget, function)?;
-        self.place_slots(subtarget, function, saved_bytes)
+        self.place_slots(subtarget, function, saved_bytes)?;
+        if self.interrupt.is_some() && (self.first_step != self.size || self.demands.floats()) {
+            // Such a prologue may need a scratch register, and a handler has only those that it saves.
+            let scratch = self.allocatable(subtarget).next();
+            scratch.into_iter().for_each(|register| self.write(subtarget, register));
+            let saved_bytes = self.choose_saves(subtarget, function)?;
+            self.place_slots(subtarget, function, saved_bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Plans no frame at all, for a `naked` function.
+    fn leave_bare(&mut self, subtarget: &Subtarget, function: &Function) -> Result<()> {
+        self.saves.clear();
+        self.shared = None;
+        self.place_slots(subtarget, function, 0)?;
+        let place = function.insts.first().map(|inst| inst.place).unwrap_or_default();
+        if self.size == 0 {
+            Ok(())
+        } else {
+            Err(Error::at(place, "a `naked` function cannot have values on the stack"))
+        }
     }
 
     /// Whether the function needs no prologue.
@@ -204,6 +251,15 @@ impl Plan {
                 }
             }
         }
+        if convention(subtarget, own).preserves_arguments() {
+            let returns =
+                function.insts.iter().filter(|inst| tables.instruction(inst.opcode).control == Control::Leaves);
+            for operand in returns.flat_map(|&inst| function.operands_of(inst)) {
+                if let Operand::Register(result, _) = *operand {
+                    self.written[tables.register(result).units()].fill(false);
+                }
+            }
+        }
         Ok(())
     }
 
@@ -234,6 +290,7 @@ impl Plan {
         let mut depth = u64::from(function.needs.variadic_bytes).next_multiple_of(self.demands.alignment);
         self.pointer_depth = depth as i64;
         self.saves.clear();
+        self.preserved.fill(false);
 
         let linked = self.demands.frame_pointer;
         let own = [
@@ -243,13 +300,29 @@ impl Plan {
         ];
         let preserved = (preserved_by(subtarget, function.needs.convention))
             .filter(|&(register, _)| !subtarget.is_reserved(register))
-            .map(|(register, bytes)| (register, bytes, false));
-        for (register, bytes, always) in own.into_iter().flatten().chain(preserved) {
+            .map(|(register, bytes)| (register, bytes, function.needs.saves_all));
+        let candidates = own.into_iter().flatten().chain(preserved);
+        let is_needed =
+            |written: &[bool], register, always| always || written[tables.register(register).units()].contains(&true);
+        let shared = extras::shared_saves(subtarget, function).and_then(|shared| {
+            let needed = candidates.clone().filter(|&(register, _, always)| is_needed(&self.written, register, always));
+            let last =
+                needed.filter_map(|(register, ..)| shared.registers.iter().position(|&it| it == register)).max()?;
+            Some((shared, last))
+        });
+        let by_routine = shared.map_or(&[][..], |(shared, last)| &shared.registers[..=last]);
+        let bytes = (by_routine.len() as u64 * u64::from(word)).next_multiple_of(self.demands.alignment);
+        self.shared = shared.map(|(shared, last)| {
+            let (save, restore) = shared.routines[last];
+            Shared { save: (shared.call, save), restore: (shared.leave, restore), count: last + 1, bytes: bytes as i64 }
+        });
+        for (register, size, always) in by_routine.iter().map(|&register| (register, word, true)).chain(candidates) {
             let units = tables.register(register).units();
-            if !self.preserved[units.start] && (always || self.written[units.clone()].contains(&true)) {
-                depth = (depth + u64::from(bytes)).next_multiple_of(u64::from(bytes).min(self.demands.alignment));
-                let spill = spill_for(subtarget, register, bytes.into())?;
+            if !self.preserved[units.start] && is_needed(&self.written, register, always) {
+                depth = (depth + u64::from(size)).next_multiple_of(u64::from(size).min(self.demands.alignment));
+                let spill = spill_for(subtarget, register, size.into())?;
                 self.saves.push(Save { register, spill, offset: -(depth as i64) });
+                depth = if self.saves.len() == by_routine.len() { bytes } else { depth };
             }
             units.for_each(|at| self.preserved[at] = true);
         }
@@ -269,6 +342,11 @@ impl Plan {
         self.by_nearness.sort_unstable_by_key(|&(slot, data)| (bytes_per_use(slot, data.size), slot));
         if self.demands.dynamic && realignment.is_none() {
             self.by_nearness.reverse();
+        }
+        if let Some(guard) = function.needs.guard {
+            // What runs off the end of a buffer meets only larger ones, and then the guard.
+            let is_local = |slot| matches!(function.slots[slot], Slot::Local(_));
+            self.by_nearness.sort_by_key(|&(slot, data)| (slot == guard, is_local(slot), data.size));
         }
 
         refill(&mut self.offsets, function.slots.len());

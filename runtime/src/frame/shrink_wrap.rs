@@ -64,7 +64,7 @@ impl Region {
         self.first_exit = function.blocks.len();
         // Elsewhere than at the entry, there may be no scratch register for a second step.
         let movable = !plan.demands.floats() && plan.first_step == plan.size && !function.needs.returns_twice;
-        if optimize && movable && !plan.is_empty() && function.blocks.len() > 1 {
+        if optimize && movable && plan.shared.is_none() && !plan.is_empty() && function.blocks.len() > 1 {
             sink(subtarget, function, plan);
             let mut start = self.common_dominator(subtarget, function, plan);
             for _ in 0..MOST_TRIES {

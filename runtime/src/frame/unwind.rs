@@ -55,7 +55,7 @@ impl Plan {
     pub fn loan(&self, writer: &Writer, depth: Option<i64>, suits: impl Fn(Register) -> bool) -> Result<Loan> {
         let subtarget = writer.subtarget;
         let register = (self.allocatable(subtarget))
-            .find(|&register| !self.is_preserved(subtarget, register) && suits(register))
+            .find(|&register| (self.interrupt.is_some() || !self.is_preserved(subtarget, register)) && suits(register))
             .ok_or_else(|| writer.no_scratch())?;
         let bytes = u64::from(subtarget.class_bytes(subtarget.tables.frame.scratch));
         Ok(Loan { register, bytes: bytes.next_multiple_of(self.demands.alignment) as i64, depth })

@@ -165,4 +165,18 @@ pub struct InlineAsm {
     pub constraints: Box<str>,
     /// Whether it has to stay even if its results are unused.
     pub has_side_effects: bool,
+    /// What it stands for.
+    pub purpose: AsmPurpose,
+}
+
+/// What a statement of inline assembly stands for. Those that the reader makes have no text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AsmPurpose {
+    /// Itself.
+    #[default]
+    Written,
+    /// A read or a write of a register variable, whose register has to be reserved.
+    RegisterVariable,
+    /// `llvm.eh.unwind.init`, which makes the prologue save every register that the function has to preserve.
+    SaveAll,
 }

@@ -2,6 +2,7 @@
 
 mod body;
 mod call;
+mod extras;
 mod graph;
 mod handlers;
 mod interface;
@@ -10,6 +11,7 @@ mod node;
 
 pub use body::*;
 pub use call::*;
+pub use extras::*;
 pub use graph::*;
 pub use handlers::*;
 pub use interface::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use girih_tables::{AttributePattern, Type};
 
-use super::{Prototype, entities};
+use super::{FrameExtras, Prototype, StackGuard, entities};
 use crate::Place;
 use crate::debug::ModuleInfo;
 
@@ -33,6 +33,8 @@ pub struct Module {
     pub retained: Vec<SymbolId>,
     /// Assembly text at module level.
     pub asm: Vec<u8>,
+    /// What stack protectors use, if a function has one.
+    pub guard: Option<StackGuard>,
     /// What the module's flags ask for.
     pub flags: ModuleFlags,
     /// Its debug information.
@@ -58,6 +60,8 @@ pub struct ModuleFlags {
     pub abi: Option<String>,
     /// What assemblers call the features of each module that was linked into this one.
     pub variants: Vec<String>,
+    /// The size in bytes of the largest variable that goes to the sections for small data.
+    pub small_data: u64,
     /// The flags that only some targets have a use for, and their values.
     pub numbers: Vec<(String, i64)>,
 }
@@ -232,6 +236,10 @@ pub struct FunctionAttributes {
     pub personality: Option<SymbolId>,
     /// `optsize` or `minsize`.
     pub small: bool,
+    /// `optnone`.
+    pub unoptimized: bool,
+    /// What it asks of its prologue and epilogues.
+    pub extras: FrameExtras,
     /// `"disable-tail-calls"`.
     pub no_tail_calls: bool,
     /// `"no-jump-tables"`.

@@ -137,6 +137,12 @@ pub struct FrameNeeds {
     pub is_kernel: bool,
     /// Whether it makes calls other than tail calls.
     pub calls: bool,
+    /// Whether it makes tail calls.
+    pub tail_calls: bool,
+    /// Whether it saves every register that it has to preserve, changed or not.
+    pub saves_all: bool,
+    /// The slot of its stack protector, which has to lie above all the others.
+    pub guard: Option<StackSlot>,
     /// Whether one of them may return twice, so that no spill slot may be shared.
     pub returns_twice: bool,
     /// Whether it moves the stack pointer itself.

@@ -18,7 +18,7 @@ def code(obj: Path) -> list[str]:
     headers = (line.split() for line in must("llvm-objdump-22", "-h", obj).splitlines())
     names = {words[1] for words in headers if words[-1:] == ["TEXT"]}
     sections = must("llvm-objdump-22", "-s", obj).split("Contents of section ")
-    return [section for section in sections if section.partition(":\n")[0] in names]
+    return sorted(section.strip() for section in sections if section.partition(":\n")[0] in names)
 
 
 def reassemble(llc: str, program: corpus.Program, source: str, work: Path) -> str | None:

@@ -16,7 +16,11 @@ VARIANTS = [(triple, features) for triple in ("riscv64", "riscv32") for features
 QEMU_EXTENSIONS = "Zfh=true,zba=true,zbb=true,zbs=true"
 
 # A pseudo-instruction runs as the instructions that it expands to, and no two reads of a counter agree.
-NOT_COMPARED = re.compile(r"LIW?|F?LD_POOL|CALL|TAILR?|JUMP|LLA.*|LA_.*|LGA_.*|CMPXCHG_.*|RD(CYCLE|TIME)H?")
+# What only assembly text uses has no meaning, or needs a privilege.
+NOT_COMPARED = re.compile(
+    r"LIW?|F?LD_POOL|CALL.*|TAIL.*|JUMP|SAVE|PROBE|LLA.*|LA_.*|LGA_.*|.*_TEXT|CMPXCHG_.*|RD(CYCLE|TIME|INSTRET)H?|"
+    r"CSR.*|F[RS](CSR|FLAGS).*|FSRMI?_.*|ROUNDED_.*|FCLASS_.*|CLMUL.?|[MS]RET|ECALL|WFI|WRS_.*|CBO_.*|PREFETCH_.*|"
+    r"S?FENCE_(I|VMA.*)|JA?L?R_(ANY|OFFSET|PLUS|LINK.*)")
 SIGNALS = {"unimp": 4, "c.unimp": 4, "ebreak": 5, "c.ebreak": 5}
 # Older qemus lack Zicond, but have on RV64 the vendor's instructions that it was taken from.
 STAND_INS = {"czero.eqz": 6, "czero.nez": 7}

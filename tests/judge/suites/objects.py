@@ -9,7 +9,8 @@ from pathlib import Path
 
 from .tools import HERE, TARGETS, Arg, assemble, complaint, must, parallel, run, tally
 
-EXTENSIONS = "+m,+a,+f,+d,+zicsr,+zifencei,+zicond,+zfh,+zba,+zbb,+zbs"
+EXTENSIONS = ("+m,+a,+f,+d,+zicsr,+zifencei,+zicond,+zfh,+zba,+zbb,+zbs,+zbc,+zicbom,+zicbop,+zicboz,+zawrs,"
+              "+zihintntl,+zihintpause")
 
 # With C, llvm-mc compresses whatever it can, so that variant comes last and adds only its own instructions.
 VARIANTS = [(triple, features) for triple in ("riscv64", "riscv32")

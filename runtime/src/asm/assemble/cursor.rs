@@ -207,7 +207,8 @@ impl<'a> Cursor<'a> {
 
     /// Reads a [signed word](Self::signed_word), and the numbers in brackets that follow it at once.
     pub fn subscripted_word(&mut self) -> &'a [u8] {
-        let start = self.place().0 as usize;
+        self.skip_space();
+        let start = self.at;
         self.signed_word();
         let inside = self.rest().strip_prefix(b"[").unwrap_or_default();
         let length = inside.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b':')).count();

@@ -3,16 +3,14 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use girih_tables::{
-    Immediate, Instruction, Layout, Opcode, OperandInfo, Register, RelocationId, Source, SyntaxPiece, Tables,
-};
+use girih_tables::{Immediate, Instruction, Layout, Opcode, OperandInfo, Register, RelocationId, SyntaxPiece};
 use smallvec::{SmallVec, smallvec};
 
 use super::Assembler;
 use super::expr::Sum;
 use crate::asm::decode::{admits, shared_with};
 use crate::asm::quoted;
-use crate::emit::elf::code::{Encoder, Target};
+use crate::emit::elf::code::{Encoder, Target, is_relaxable};
 use crate::emit::text::spell::Spell;
 use crate::emit::value::{Address, Anchor, Value};
 use crate::ir::{Reference, SymbolId};
@@ -58,15 +56,6 @@ pub(super) struct Placed {
     place: Place,
 }
 
-/// Whether an instruction's expansion has a relocation that lets the linker shorten it.
-fn expands_relaxably(tables: &Tables, instruction: &Instruction) -> bool {
-    let is_relaxable =
-        |source: &Source| matches!(*source, Source::Symbol(_, id) if tables.object.relocations[id.index()].relaxable);
-    (instruction.expansion.iter()).any(|emit| {
-        emit.operands.iter().any(is_relaxable) || expands_relaxably(tables, tables.instruction(emit.opcode))
-    })
-}
-
 impl Assembler<'_> {
     /// Reads an instruction: the first that matches. If none does, the one that came closest says why.
     pub(super) fn instruction(&mut self) -> Result<()> {
@@ -103,11 +92,9 @@ impl Assembler<'_> {
         };
         let offset = self.reserve(long_size.map_or(size.into(), u64::from), place)?;
         self.object.require_alignment(variant.code_alignment().ilog2() as u8);
-        let is_relaxable =
-            |it: &Written| matches!(*it, Written::Symbol(_, id) if tables.object.relocations[id.index()].relaxable);
-        if variant.relaxes()
-            && (operands.iter().any(is_relaxable) || expands_relaxably(tables, tables.instruction(opcode)))
-        {
+        let relocations =
+            operands.iter().filter_map(|it| if let Written::Symbol(_, id) = *it { Some(id) } else { None });
+        if variant.relaxes() && is_relaxable(tables, opcode, relocations) {
             self.object.section().relaxable.push(offset.into());
         }
         self.instructions.push(Placed {
@@ -130,6 +117,12 @@ impl Assembler<'_> {
         self.cursor.expect(layout.opening)?;
         for piece in layout.shape.syntax {
             match *piece {
+                // An address that takes no offset may be written with one of zero.
+                SyntaxPiece::Text(text) if text.ends_with(" (") => {
+                    self.cursor.expect(text.trim_end_matches('('))?;
+                    self.cursor.eat_word("0");
+                    self.cursor.expect("(")?;
+                }
                 SyntaxPiece::Text(text) => self.cursor.expect(text)?,
                 SyntaxPiece::Operand(index) => {
                     let (place, index) = (self.cursor.place(), usize::from(index));

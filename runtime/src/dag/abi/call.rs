@@ -76,10 +76,14 @@ impl Builder<'_> {
             && self.context.options.optimize
             && !(self.attributes.no_tail_calls || call.returns_twice || may_be_absent || buffer.is_some())
             && !self.subtarget.has_reserved_scratch()
+            && !self.has_ending_extras()
             && convention == self.function.needs.convention
             && self.only_return_follows(block, value, &signature.result);
         let tail = if is_eligible || call.tail == Tail::Must { call.tail } else { Tail::No };
         self.function.needs.returns_twice |= call.returns_twice;
+        if tail == Tail::Must {
+            self.end_extras();
+        }
 
         let result_extension = signature.result.extension;
         let unwinds = call.detour == Detour::Unwinds && self.tables.object.exception_registers.is_some();
@@ -166,6 +170,22 @@ impl Builder<'_> {
         self.lower_call(&request).and_then(|results| results.first().copied()).unwrap_or(root)
     }
 
+    /// Calls a C function that gives nothing.
+    pub(in crate::dag) fn call_symbol(&mut self, symbol: SymbolId, values: &[Value]) {
+        let argument = |&value: &Value| Argument { value, param: Param::default(), is_variadic: false };
+        let request = Request {
+            symbol: Some(symbol),
+            convention: self.convention_named("ccc"),
+            callee: self.symbol(Reference::Global(symbol), 0),
+            arguments: &values.iter().map(argument).collect::<Vec<_>>(),
+            result: &[],
+            result_extension: Extension::Any,
+            tail: Tail::No,
+            unwinds: false,
+        };
+        self.lower_call(&request);
+    }
+
     /// Whether a call can name a symbol. A launcher has no stubs through which to call one that may be replaced.
     fn reaches_directly(&self, symbol: Option<SymbolId>) -> bool {
         self.tables.launch.is_none()
@@ -236,6 +256,8 @@ impl Builder<'_> {
         let tail_op = if is_direct { Op::TAIL_CALL } else { Op::TAIL_CALL_INDIRECT };
         let is_tail = match request.tail {
             Tail::No => false,
+            // The epilogue would put the caller's values back in the registers of the arguments.
+            _ if router.convention.preserves_arguments() => false,
             Tail::May if borrows_frame || router.stack_bytes > 0 => false,
             Tail::May | Tail::Must => self.matcher().is_native(tail_op, |_| Type::NONE, |_| 0),
         };
@@ -247,6 +269,7 @@ impl Builder<'_> {
             self.store_to(word, address, 0);
         }
 
+        self.function.needs.tail_calls |= is_tail;
         let mut arrivals = InRegisters::new();
         if !is_tail {
             result_routes.iter().flatten().for_each(|route| self.expect(route, router.word, &mut arrivals));

@@ -8,12 +8,12 @@ use cranelift_entity::EntityRef;
 use girih_tables::{Op, Role, Type};
 
 use self::choose::{Choice, Constant, Seats, Subject};
-use self::constraints::{Constraints, Wish};
+use self::constraints::{Code, Constraints, Wish};
 use self::template::Shown;
 use super::Builder;
 use super::abi::binding;
 use super::builder::Values;
-use crate::ir::{Block, Call, CallId, Detour, Extension, Node, Value};
+use crate::ir::{AsmPurpose, Block, Call, CallId, Detour, Extension, Node, Value};
 use crate::mir::{AsmPiece, Constraint, Operand};
 
 /// The most registers that a statement's operands may take, so that a tie can name any of them.
@@ -57,7 +57,8 @@ impl Builder<'_> {
         let call = &body.calls[CallId::from_u32(body.graph[value].payload())];
         let exits = (call.detour == Detour::Jumps).then(|| self.plan_exits());
         if let Err(complaint) = self.lower_asm(value, call, exits.as_ref().map_or(&[], |exits| &exits.labels)) {
-            self.refuse(format!("in inline assembly, {complaint}"));
+            let is_written = call.asm.is_some_and(|index| body.asms[index as usize].purpose == AsmPurpose::Written);
+            self.refuse(if is_written { format!("in inline assembly, {complaint}") } else { complaint });
             for (index, part) in body.parts_of(&call.signature.result).iter().enumerate() {
                 let nothing = self.constant(part.ty, 0);
                 self.define(Value::new(value.index() + index), nothing);
@@ -74,6 +75,10 @@ impl Builder<'_> {
             return Err(format!("the number of labels is {given}, but the constraints are for {wanted}"));
         }
         let wishes = &constraints.operands;
+        self.function.needs.saves_all |= asm.purpose == AsmPurpose::SaveAll;
+        if let (AsmPurpose::RegisterVariable, [wish]) = (asm.purpose, &wishes[..]) {
+            self.check_register_variable(wish)?;
+        }
         let parties = self.parties(value, call, wishes)?;
         let subjects: Vec<_> = wishes.iter().zip(&parties).map(|(wish, &party)| self.subject(wish, party)).collect();
         let choices = choose::choose(self.subtarget, &constraints, &subjects)?;
@@ -106,6 +111,19 @@ impl Builder<'_> {
         }
         if self.block != block && !labels.is_empty() {
             return Err("an output of `asm goto` has to be of a type that its registers can hold".into());
+        }
+        Ok(())
+    }
+
+    fn check_register_variable(&mut self, wish: &Wish) -> Result<(), String> {
+        let &[Code::Named(name)] = wish.codes(0) else {
+            return Err("a register variable has to name a register".into());
+        };
+        match constraints::register_named(self.tables, name) {
+            Some(register) if self.subtarget.is_reserved(register) => {}
+            Some(register) if register == self.tables.frame.frame_pointer => self.function.needs.frame_pointer = true,
+            Some(_) => return Err(format!("the register `{name}` is used as a variable, but is not reserved")),
+            None => return Err(format!("{} has no register `{}`", self.tables.name, name.escape_debug())),
         }
         Ok(())
     }

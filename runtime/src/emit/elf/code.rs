@@ -1,12 +1,12 @@
 //! Encodes a function's instructions.
 
-use girih_tables::{Instruction, Layout, Opcode, RelocationId};
+use girih_tables::{Emit, Instruction, Layout, Opcode, RelocationId, Source, Tables};
 
 use super::frames::FrameProgram;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
 use crate::emit::{Code, Position, Step, Unit, encode};
 use crate::ir::Reference;
-use crate::mir::Inst;
+use crate::mir::Operand;
 use crate::{Error, Result, Subtarget};
 
 /// An operand that the linker fills.
@@ -34,15 +34,23 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     let (function, tables) = (unit.function, unit.subtarget.tables);
     block_offsets.clear();
     block_offsets.resize(function.blocks.len(), 0);
-    let mut size = 0;
+    let (mut size, mut relaxable, relaxes) = (0, vec![], unit.subtarget.relaxes());
     for &block in &function.order {
         block_offsets[block.as_u32() as usize] = size;
-        let size_of = |&inst: &Inst| unit.subtarget.size_of(inst.opcode, function.operands_of(inst));
-        size += function.insts_of(block).iter().map(size_of).sum::<u32>();
+        for &inst in function.insts_of(block) {
+            let operands = function.operands_of(inst);
+            let relocation = |operand: &Operand| {
+                if let Operand::Symbol { relocation, .. } = *operand { Some(relocation) } else { None }
+            };
+            if relaxes && is_relaxable(tables, inst.opcode, operands.iter().filter_map(relocation)) {
+                relaxable.push(size);
+            }
+            size += unit.subtarget.size_of(inst.opcode, operands);
+        }
     }
 
-    let mut encoder =
-        Encoder { block_offsets, bytes: Vec::with_capacity(size as usize), ..Encoder::new(unit.subtarget, 0) };
+    let bytes = Vec::with_capacity(size as usize);
+    let mut encoder = Encoder { block_offsets, relaxable: &relaxable, bytes, ..Encoder::new(unit.subtarget, 0) };
     let mut frame = FrameProgram::new(tables);
     let (mut marks, mut described) = (Vec::with_capacity(unit.marks.len()), 0);
     for (index, &inst) in (0..).zip(&function.insts) {
@@ -53,10 +61,9 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
         match unit.step(inst) {
             Step::Instruction => encoder.instruction(inst.opcode, function.operands_of(inst)),
             Step::Cfi(directive) => {
-                if encoder.fixups[described..].iter().any(|fixup| fixup.is_relaxable) {
+                if is_elastic(&relaxable, std::mem::replace(&mut described, offset), offset) {
                     frame.loosen();
                 }
-                described = encoder.fixups.len();
                 frame.advance(offset).add(tables, directive);
             }
             Step::Asm(_) => unreachable!("a function with inline assembly is written as text"),
@@ -68,7 +75,6 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     }
     assert_eq!(encoder.bytes.len(), size as usize, "instructions have the sizes that they declare");
     marks.resize(unit.marks.len(), Position(size));
-    encoder.relocate_elastic_branches();
     Ok(Code {
         bytes: encoder.bytes,
         fixups: encoder.fixups,
@@ -76,6 +82,23 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
         marks,
         ..Code::default()
     })
+}
+
+/// Whether a linker that relaxes may shorten an instruction whose operands have these relocations.
+#[inline]
+pub(crate) fn is_relaxable(tables: &Tables, opcode: Opcode, mut own: impl Iterator<Item = RelocationId>) -> bool {
+    let allows = |id: RelocationId| tables.object.relocations[id.index()].relaxable;
+    let has_such = |emit: &Emit| {
+        emit.operands.iter().any(|source| matches!(*source, Source::Symbol(_, id) if allows(id)))
+            || is_relaxable(tables, emit.opcode, std::iter::empty())
+    };
+    own.any(allows) || tables.instruction(opcode).expansion.iter().any(has_such)
+}
+
+/// Whether one of the instructions that may be shortened lies between two offsets.
+fn is_elastic(relaxable: &[u32], first: u32, second: u32) -> bool {
+    let next = relaxable.partition_point(|&offset| offset < first.min(second));
+    relaxable.get(next).is_some_and(|&offset| offset < first.max(second))
 }
 
 /// Turns instructions into bytes and fixups.
@@ -86,27 +109,15 @@ pub(crate) struct Encoder<'a> {
     start: u32,
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
-    /// Where the linker relaxes, the fixups that branches need if it may change their distances.
-    branches: Option<Vec<Fixup>>,
+    /// The offsets of the function's instructions that the linker may shorten, in order.
+    relaxable: &'a [u32],
     /// The name of an instruction that was given an address which it cannot hold.
     pub fault: Option<&'static str>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(subtarget: &'a Subtarget, start: u32) -> Encoder<'a> {
-        let branches = subtarget.relaxes().then(Vec::new);
-        Encoder { subtarget, block_offsets: &[], start, bytes: vec![], fixups: vec![], branches, fault: None }
-    }
-
-    /// Leaves to the linker each branch that crosses an instruction which it may shorten.
-    fn relocate_elastic_branches(&mut self) {
-        let Some(branches) = self.branches.take() else { return };
-        let relaxable: Vec<u32> = self.fixups.iter().filter(|it| it.is_relaxable).map(|it| it.offset).collect();
-        let before = |offset| relaxable.partition_point(|&earlier| earlier < offset);
-        let is_elastic =
-            |branch: &Fixup| matches!(branch.target, Target::Code(to) if before(to) != before(branch.offset));
-        self.fixups.extend(branches.into_iter().filter(is_elastic));
-        self.fixups.sort_by_key(|fixup| fixup.offset);
+        Encoder { subtarget, block_offsets: &[], start, bytes: vec![], fixups: vec![], relaxable: &[], fault: None }
     }
 
     #[inline]
@@ -129,33 +140,24 @@ impl<'a> Encoder<'a> {
                 Anchor::Block(block) => Target::Code(self.block_offsets[block.as_u32() as usize]),
                 Anchor::Label(offset) => Target::Code(offset),
             };
-            // A branch to a symbol takes the relocation that its operand declares.
+            // A branch to a symbol, or over code that may be shortened, takes the relocation that its operand declares.
             let declared = || {
                 instruction.operands[index].immediate.and_then(|id| tables.immediates[id.index()].relocations.first())
             };
             let relocation = match (address.relocation, target) {
                 (None, Target::Reference(_)) => declared().copied(),
+                (None, Target::Code(to)) if is_elastic(self.relaxable, here, to) => declared().copied(),
                 (given, _) => given,
             };
-            let fixup = |id: RelocationId, relaxes: bool| {
-                let relocation = &tables.object.relocations[id.index()];
-                let (elf_type, is_relaxable) =
-                    (relocation.elf_type(instruction, index)?.number, relaxes && relocation.relaxable);
-                let addend = address.offset.wrapping_add(relocation.addend);
-                Some(Fixup { offset: here + at, elf_type, target, addend, is_relaxable })
-            };
-            let bits = match (relocation, target) {
-                (Some(id), _) => fixup(id, self.branches.is_some()).map(|fixup| {
-                    self.fixups.push(fixup);
+            let bits = match (relocation.map(|id| &tables.object.relocations[id.index()]), target) {
+                (Some(relocation), _) => relocation.elf_type(instruction, index).map(|ty| {
+                    let (offset, is_relaxable) = (here + at, relocation.relaxable && self.subtarget.relaxes());
+                    let addend = address.offset.wrapping_add(relocation.addend);
+                    self.fixups.push(Fixup { offset, elf_type: ty.number, target, addend, is_relaxable });
                     0
                 }),
-                (None, Target::Code(offset)) => {
-                    if let Some(branches) = &mut self.branches {
-                        branches.extend(declared().and_then(|&id| fixup(id, false)));
-                    }
-                    Some(i64::from(offset) + i64::from(address.offset) - i64::from(here))
-                        .filter(|&distance| encode::fits(tables, instruction, index, distance))
-                }
+                (None, Target::Code(offset)) => Some(i64::from(offset) + i64::from(address.offset) - i64::from(here))
+                    .filter(|&distance| encode::fits(tables, instruction, index, distance)),
                 (None, Target::Reference(_)) => None,
             };
             bits.unwrap_or_else(|| {
