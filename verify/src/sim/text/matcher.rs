@@ -119,9 +119,9 @@ impl Fit<'_> {
             (Some(number), _) if takes_anything => Some(Place::Number(number)),
             (Some(number), _) => immediate.and_then(|immediate| self.in_range(immediate, number)).map(Place::Number),
             (_, Some(place @ Place::Register(_, form))) => {
-                let bits = operand.class.map(|class| self.subtarget.fixed_type(&tables.class(class).types[0]).bits());
-                bits.filter(|&bits| bits == form.bits() || takes_anything && (2..form.bits()).contains(&bits))
-                    .map(|_| place)
+                let types = operand.class.map_or(&[][..], |class| tables.class(class).types);
+                let fits = |bits| bits == form.bits() || takes_anything && (2..form.bits()).contains(&bits);
+                types.iter().any(|ty| fits(self.subtarget.fixed_type(ty).bits())).then_some(place)
             }
             (_, Some(address)) if takes_anything || takes_symbol => Some(address),
             _ => (word == "_" && !is_input).then_some(Place::Number(0)),

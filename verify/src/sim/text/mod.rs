@@ -105,7 +105,13 @@ impl Listing {
         let outside = || FaultKind::Access.because(format!("there is no code at {pc:#x}"));
         let Statement { text, scope } = self.statement(pc).ok_or_else(outside)?;
         let (mut text, mut guard) = (self.source[text.clone()].trim(), None);
-        if let Some((test, rest)) = text.strip_prefix('@').and_then(|text| text.split_once(char::is_whitespace)) {
+        let (subtarget, spellings) = (machine.simulator.subtarget, machine.simulator.spellings());
+        let find = |text| spellings.find(subtarget, text, &|name| self.place(*scope, name));
+
+        // Any instruction may have a guard, but some have it as an operand.
+        if let Some((test, rest)) = text.strip_prefix('@').and_then(|text| text.split_once(char::is_whitespace))
+            && find(text).is_err()
+        {
             let place = self.place(*scope, test.trim_start_matches('!'));
             let unknown = || FaultKind::Input.because("its guard is not declared");
             (text, guard) = (rest.trim_start(), Some((place.ok_or_else(unknown)?, !test.starts_with('!'))));
@@ -113,12 +119,7 @@ impl Listing {
         let action = match text.split(|it: char| !it.is_ascii_alphabetic()).next() {
             Some("call") => Action::Call(self.call(*scope, text)?),
             _ => {
-                let text = if text.is_empty() { "ret" } else { text };
-                let (opcode, places) =
-                    machine
-                        .simulator
-                        .spellings()
-                        .find(machine.simulator.subtarget, text, &|name| self.place(*scope, name))?;
+                let (opcode, places) = find(if text.is_empty() { "ret" } else { text })?;
                 Action::Instruction(machine.instruction(opcode, places, rounding)?)
             }
         };
