@@ -122,7 +122,7 @@ impl<'a> Trial<'a> {
                         outcome => outcome.map(|()| Finding::Differs("it returns, and should trap".to_owned())),
                     };
                 }
-                Err(Stop::NoMeaning(op)) => return Ok(Finding::Unrunnable(format!("`{op}` has no reference meaning"))),
+                Err(Stop::NoMeaning) => return Ok(Finding::Unrunnable("the op has no reference meaning".to_owned())),
             }
             machine.write(address, &buffer)?;
         }

@@ -51,7 +51,8 @@ impl Recorder<'_> {
             (_, "end_thread", []) => effect(Effect::Transfer(Transfer::End), &[]),
             (_, "trap" | "debugtrap" | "ubsantrap" | "unreachable", _) => effect(Effect::Trap, &[]),
             (Op::BR_TABLE, _, [index, table]) => self.dispatch(index, table),
-            (Op::ADDRESS, _, [symbol]) => symbol.clone(),
+            // A symbol is its address, and a value lies in the low bits of what holds it.
+            (Op::ADDRESS | Op::INNER | Op::OUTER, _, [x]) => x.clone(),
             (_, "idle" | "clear_cache" | "__clear_cache", _) => always,
 
             (_, "get_rounding", []) => Term::number(ty.bits(), self.rounding.into()),

@@ -11,7 +11,7 @@ impl Run<'_> {
     /// The results of such an op. `variadic` is where the running function's further arguments begin.
     pub(super) fn machine_op(
         &mut self,
-        name: &'static str,
+        name: &str,
         ty: Type,
         operands: &[Value<Bits>],
         variadic: usize,
@@ -20,7 +20,7 @@ impl Run<'_> {
         let value = match (name, operands) {
             ("trap" | "debugtrap" | "ubsantrap", _) => return Err(Stop::Trap),
             ("frame_address" | "caller_address", [depth]) if depth.bits().is_set() => return Err(Stop::Undefined),
-            ("signal_unordered" | "clear_cache", _) => return Ok(smallvec![]),
+            ("signal_unordered" | "clear_cache" | "keep_rolled", _) => return Ok(smallvec![]),
             (
                 "frame_address"
                 | "caller_address"
@@ -79,7 +79,7 @@ impl Run<'_> {
                 }
                 sums
             }
-            _ => return Err(Stop::NoMeaning(name)),
+            _ => return Err(Stop::NoMeaning),
         };
         Ok(smallvec![value])
     }

@@ -15,8 +15,6 @@ const MAX_STEPS: u32 = 1 << 20;
 const MAX_DEPTH: u32 = 64;
 /// The most that one `alloca`, `memcpy` or `memset` may ask for.
 const MAX_BYTES: u64 = 1 << 12;
-/// The size that every variable is taken to have.
-const VARIABLE_BYTES: u64 = 1 << 9;
 
 /// The flags that make results poison or leave them open.
 const FLAGS: [Flag; 6] = [Flag::Nuw, Flag::Nsw, Flag::Exact, Flag::NoNans, Flag::NoInfinities, Flag::NoSignedZeros];
@@ -24,8 +22,8 @@ const FLAGS: [Flag; 6] = [Flag::Nuw, Flag::Nsw, Flag::Exact, Flag::NoNans, Flag:
 /// The functions of a module.
 pub struct Module<'a> {
     subtarget: &'a Subtarget,
-    /// Each symbol's name, and its body if it has one.
-    symbols: Vec<(Vec<u8>, Option<Body>)>,
+    /// Each symbol's name, its size, and its body if it has one.
+    symbols: Vec<(Vec<u8>, u64, Option<Body>)>,
 }
 
 /// Why a run does not return.
@@ -35,8 +33,8 @@ pub enum Stop {
     Undefined,
     /// It traps, as the code has to.
     Trap,
-    /// It needs the meaning of this op, and there is none here.
-    NoMeaning(&'static str),
+    /// It needs the meaning of an op of the target's own, or of a function that it does not define.
+    NoMeaning,
 }
 
 /// What a run left, and which freedoms it met.
@@ -60,7 +58,8 @@ impl<'a> Module<'a> {
             if let Some(body) = &mut body {
                 reader.read_body(id, &mut scratch, body)?;
             }
-            symbols.push((symbol.name.to_vec(), body));
+            let size = if let SymbolKind::Variable { size, .. } = symbol.kind { size } else { 1 };
+            symbols.push((symbol.name.to_vec(), size, body));
         }
         Ok(Module { subtarget, symbols })
     }
@@ -80,14 +79,11 @@ impl<'a> Module<'a> {
             outcome: Outcome::default(),
         };
         // Variables start as poison, so a program proves something only about what it stores first.
-        run.addresses = self
-            .symbols
-            .iter()
-            .map(|(_, body)| run.allocate(if body.is_some() { 1 } else { VARIABLE_BYTES }, 8))
-            .collect();
-        let body = self.symbols.iter().find(|(known, _)| known == name.as_bytes()).and_then(|(_, body)| body.as_ref());
+        run.addresses = self.symbols.iter().map(|&(_, size, _)| run.allocate(size, 8)).collect();
+        let body =
+            self.symbols.iter().find(|(known, ..)| known == name.as_bytes()).and_then(|(.., body)| body.as_ref());
         let argument = Value::number(self.subtarget.pointer(0), address.into());
-        run.call(body.ok_or(Stop::NoMeaning("call"))?, &[argument], 0)?;
+        run.call(body.ok_or(Stop::NoMeaning)?, &[argument], 0)?;
         Ok(Outcome { bytes: run.objects.swap_remove(0).1, ..run.outcome })
     }
 }
@@ -167,8 +163,8 @@ impl Run<'_> {
                     }
                     Op::CALL => {
                         let symbol = self.addresses.iter().position(|&address| address == operands[0].bits().to_u64());
-                        let callee = symbol.and_then(|symbol| self.module.symbols[symbol].1.as_ref());
-                        self.call(callee.ok_or(Stop::NoMeaning("call"))?, &operands[1..], depth + 1)?
+                        let callee = symbol.and_then(|symbol| self.module.symbols[symbol].2.as_ref());
+                        self.call(callee.ok_or(Stop::NoMeaning)?, &operands[1..], depth + 1)?
                     }
                     _ => self.evaluate(&frame, node, &operands)?,
                 };
@@ -238,7 +234,7 @@ impl Run<'_> {
                 Reference::Global(id) => {
                     number(i128::from(self.addresses[id.as_u32() as usize]) + i128::from(node.number()))
                 }
-                _ => Err(Stop::NoMeaning("symbol")),
+                _ => Err(Stop::NoMeaning),
             },
             // A constant expression, which lies in no block.
             _ => {

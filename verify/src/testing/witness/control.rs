@@ -30,6 +30,16 @@ define TYPE @second(i32 %fixed, ...) noinline {
 const COPIED: &str = "  %copy = alloca ptr
   call void @llvm.va_copy.p0(ptr %copy, ptr %list)
   %x = va_arg ptr %copy";
+const ROLLED: &str = "  br label %before
+before:
+  br label %turn
+turn:
+  %count = phi i32 [ 0, %before ], [ %result, %turn ]
+  %result = add i32 %count, 1
+  %again = icmp ult i32 %result, 3
+  br i1 %again, label %turn, label %after, !llvm.loop !0
+after:
+";
 const SAVED: &str = "  %before = call ptr @llvm.stacksave.p0()
   call void @llvm.stackrestore.p0(ptr %before)
   %after = call ptr @llvm.stacksave.p0()
@@ -51,6 +61,9 @@ impl Writer<'_> {
         };
         let (lines, globals) = match self.example.op {
             Op::BR | Op::RET => (format!("  br label %next\n{}", arms(&["next"])), ""),
+            _ if self.op.name == "keep_rolled" => {
+                (ROLLED.to_owned(), "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}\n")
+            }
             Op::BRCOND => (format!("  br i1 {first}, label %yes, label %no\n{}", arms(&["yes", "no"])), ""),
             Op::BR_TABLE => {
                 let names = ["other", "a", "b", "c", "d", "e", "f", "g", "h"];
