@@ -107,6 +107,8 @@ table_types! {
         pub variables: &'static [(TypeExpr, TypeKind)],
         /// The names of the values of each of its attributes.
         pub attributes: &'static [&'static [&'static str]],
+        /// What a call to its intrinsic has to satisfy, with each immediate in the slot of its index, and the message if not.
+        pub expects: Option<(crate::Expr, &'static str)>,
         /// How many memory accesses it makes. An intrinsic's are through its first pointer arguments.
         pub accesses: u8,
         /// The type that it reads or writes in memory, or `Fixed(Type::NONE)`.

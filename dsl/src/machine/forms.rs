@@ -72,6 +72,10 @@ pub(super) struct Written {
 impl Machine {
     /// Reads the ways to write an instruction: the forms that are shorter than its own, that, and the other forms.
     pub(super) fn read_forms(&self, cx: &Context, def: &Def, decl: &Decl) -> Result<Vec<Written>> {
+        if let Some(clause) = decl.all("where").next().filter(|_| !def.unselected) {
+            let message = "only an `unselected` instruction can have operands that its own encoding does not take";
+            return Err(Diagnostic::new(Code::Operand, clause.span, message));
+        }
         let mut all = Region::each(cx, def.when, |region| self.read_form(region, def, decl, None))?;
         let length = |written: &Written| written.encoding.as_ref().map_or(0, |encoding| encoding.bits.len());
         let (general, mut shorter) = (length(&all[0]), 0);

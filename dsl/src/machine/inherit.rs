@@ -12,7 +12,7 @@ use crate::{Code, Diagnostic, Result, intern};
 const OVERRIDING: &[&str] =
     &["asm", "scalar_reads", "encoding", "size", "expands", "unselected", "unmasked", "extracts", "gathers"];
 const ADDING: &[&str] =
-    &["outs", "early", "ins", "uses", "clobbers", "does", "choose", "raw", "ignores", "mnemonic", "form"];
+    &["outs", "early", "ins", "uses", "clobbers", "does", "choose", "raw", "ignores", "where", "mnemonic", "form"];
 
 /// The instruction classes of a description.
 pub(super) struct Classes<'a> {

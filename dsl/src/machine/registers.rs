@@ -169,9 +169,11 @@ impl Registers {
             [_, ..] if decl.values.is_empty() && decl.optional("holds")?.is_some() => {
                 (self.virtual_subclass(cx, decl, &annotation)?, Vec::new())
             }
-            [parent] if !decl.only(CLASS)?.values.is_empty() => {
+            [parent] if !decl.only(&[CLASS, &["every"]].concat())?.values.is_empty() => {
                 let parent = self.classes[self.class(parent.name()?)?.index()];
-                let chosen = self.among(&decl.values, (parent.name, parent.members), decl.span)?;
+                let listed = self.among(&decl.values, (parent.name, parent.members), decl.span)?;
+                let step = decl.setting("every")?.map_or(Ok(1), |step| cx.integer::<u8>(step))?.max(1);
+                let chosen: Vec<_> = listed.into_iter().step_by(step.into()).collect();
                 (parent, parent.members.iter().copied().filter(|member| chosen.contains(member)).collect())
             }
             _ => return Err(decl.malformed("subclass Low: GPR = r0..r7;")),

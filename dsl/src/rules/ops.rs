@@ -13,6 +13,7 @@ use super::intrinsics::call_example;
 use super::names::{Binding, Env, Names, Variants};
 use crate::bdd::Bdd;
 use crate::context::Context;
+use crate::machine::{Kind, Slots};
 use crate::syntax::{Decl, Expr, ExprKind, Head, Name, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, Span, leak_all};
 
@@ -38,6 +39,7 @@ const OP_CLAUSES: &[&str] = &[
     "extends",
     "uniform",
     "divergent",
+    "expects",
 ];
 const ROUTINE_CLAUSES: &[&str] = &["symbol", "pure", "traps", "reads", "writes", "means"];
 const KINDS: [&str; 9] =
@@ -231,6 +233,7 @@ impl<'a> Vocabulary<'a> {
             effect,
             uniformity,
             uniform_operands,
+            expects: expectation(cx, decl, operands)?,
             commutative: decl.flag("commutative")?,
             extends: decl.setting("extends")?.map_or(Ok(0), |bits| cx.integer(bits))?,
             routine: is_routine.then_some(symbol),
@@ -405,4 +408,19 @@ fn within(span: Span, what: &str, count: usize, limit: usize) -> Result<()> {
     } else {
         Err(Diagnostic::new(Code::Limit, span, format!("an op has at most {limit} {what}")))
     }
+}
+
+/// What an `expects` clause asks of an op's immediates, and its message.
+fn expectation(cx: &Context, decl: &Decl, operands: &[Parameter]) -> Result<Option<(Number, &'static str)>> {
+    let Some(clause) = decl.optional("expects")? else { return Ok(None) };
+    let (ExprKind::Call(_, parameters), Some(message)) =
+        (&decl.single()?.kind, clause.takes(&[Part::Message])?.message)
+    else {
+        return Err(clause.malformed("expects count < 8: \"why\";"));
+    };
+    let slot = |(parameter, &kind): (&Expr, &Parameter)| {
+        Ok((parameter.typed()?.0.text, Kind { number: kind == Parameter::Immediate, ..Kind::default() }))
+    };
+    let slots = Slots(parameters.iter().zip(operands).map(slot).collect::<Result<_>>()?);
+    Ok(Some((cx.number(clause.single()?, &slots)?, message)))
 }

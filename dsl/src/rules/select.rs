@@ -35,7 +35,9 @@ impl Reader<'_> {
                     | &Binding::Constant(Value { slot: slot @ 1.., ty }),
                 ),
             ) => {
-                if left.op == Op::BITCAST {
+                if left.op == Op::BITCAST
+                    || matches!((ty, types), (TypeExpr::Fixed(x), &[TypeExpr::Fixed(y)]) if x != y)
+                {
                     same_registers = Some(self.share_a_class(ty, types[0]));
                 } else {
                     nodes.oblige(ty, types, right.span);

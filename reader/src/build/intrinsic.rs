@@ -175,6 +175,15 @@ impl Slots<'_> {
             };
             return Err(format!("argument {} must be {wanted}", index + 1));
         }
+        let immediate = |leaf: &girih_tables::Expr| match *leaf {
+            girih_tables::Expr::Value(at) if let Kind::Number(number) = self.arguments[usize::from(at)].0.kind => {
+                number.into()
+            }
+            _ => 0,
+        };
+        if let Some((_, message)) = info.expects.filter(|(test, _)| test.evaluate(&immediate) == 0) {
+            return Err(message.to_owned());
+        }
         match results.iter().zip(info.results).find(|(leaf, expr)| leaf.ty != self.evaluate(expr)) {
             Some((leaf, expr)) => Err(format!("expected a result of type {}, found {}", self.evaluate(expr), leaf.ty)),
             None => Ok(()),
