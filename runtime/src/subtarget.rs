@@ -8,6 +8,7 @@ const TABULATED_WIDTH: u32 = 128;
 
 use crate::ir::Node;
 use crate::peephole::Sieve;
+use crate::regalloc::exchangeable_tie;
 use crate::wave::Banks;
 
 /// A target's tables with every condition on features decided.
@@ -21,6 +22,8 @@ pub struct Subtarget {
     pub unit_count: usize,
     pub(crate) sieve: Sieve,
     pub(crate) banks: Banks,
+    /// Whether some commutative instruction overwrites one of its inputs.
+    pub(crate) has_exchangeable_ties: bool,
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
@@ -47,6 +50,10 @@ impl Subtarget {
             unit_count: tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0),
             sieve: Sieve::default(),
             banks: Banks::default(),
+            has_exchangeable_ties: tables
+                .instructions
+                .iter()
+                .any(|it| it.commutative && exchangeable_tie(it).is_some()),
             conditions,
             aliases: vec![],
             holdings: vec![],

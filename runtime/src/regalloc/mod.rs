@@ -3,8 +3,8 @@
 //! The plan decides how good the code is, and the scan alone makes it right: it follows the plan where it can, and
 //! finds its own way wherever the plan is silent or an instruction's constraints forbid it.
 //!
-//! 1. `sink` reorders steps such as `p++` so that their variables need no copies. `timeline` then numbers the
-//!    instructions so that each loop is one range of positions.
+//! 1. `sink` reorders steps such as `p++` so that their variables need no copies, and `commute` chooses the input
+//!    that a two-address instruction overwrites. `timeline` then numbers the instructions so that each loop is one range.
 //! 2. `values` finds each value's definition and uses. It folds copies away, and notes what can be computed again.
 //! 3. `liveness` turns them into segments of positions, for 64 values at a time.
 //! 4. `webs` joins phis with their inputs, hottest edge first, unless they are live together. A web has one register
@@ -29,6 +29,7 @@
 //! each register of a tuple a value of its own, and the plan and the scan then keep those side by side.
 
 mod checker;
+mod commute;
 mod liveness;
 mod machine;
 mod moves;
@@ -47,6 +48,8 @@ mod webs;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use girih_tables::{Register, RegisterClass};
 
+use self::commute::Commuter;
+pub(crate) use self::commute::exchangeable_tie;
 use self::liveness::Liveness;
 use self::machine::Machine;
 use self::output::Output;
@@ -68,6 +71,7 @@ const WIDE: usize = 4;
 #[derive(Default)]
 pub struct Allocator {
     sinker: Sinker,
+    commuter: Commuter,
     narrow: Engine<1>,
     /// The second is for the registers that a wave shares, so that each can keep what it knows of its own.
     wide: [Engine<WIDE>; 2],
@@ -109,13 +113,21 @@ impl Allocator {
         also_reserved: &[Register],
         verify: bool,
     ) -> Result<()> {
-        self.sinker.run(subtarget.tables, function);
+        self.rearrange(subtarget, function);
         self.allocate_round(subtarget, function, also_reserved, Round::All, verify)
+    }
+
+    /// Reorders instructions and their operands, so that fewer copies are needed.
+    fn rearrange(&mut self, subtarget: &Subtarget, function: &mut Function) {
+        self.sinker.run(subtarget.tables, function);
+        if subtarget.has_exchangeable_ties {
+            self.commuter.run(subtarget.tables, function);
+        }
     }
 
     /// Replaces each tuple with a value for each of its registers, which the rounds for a wave need.
     pub(crate) fn take_tuples_apart(&mut self, subtarget: &Subtarget, function: &mut Function) {
-        self.sinker.run(subtarget.tables, function);
+        self.rearrange(subtarget, function);
         self.dissolver.run(subtarget, function);
     }
 

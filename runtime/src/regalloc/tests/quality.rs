@@ -83,6 +83,19 @@ fn a_tied_loop_variable_stays_in_place() {
 }
 
 #[test]
+fn a_commutative_instruction_overwrites_the_input_that_dies() {
+    let mut builder = simple_loop();
+    let [start, step] = builder.parameters();
+    builder.enter(1);
+    let (sum, next) = (builder.phi(WORD), builder.value(WORD));
+    let operands = [(next, Role::TiedDef(1)), (step, Role::Use), (sum.result, Role::Use)];
+    builder.emit(SUM, operands.map(|(vreg, role)| builder.any(vreg, role)));
+    builder.feed(sum, &[start, next]);
+    builder.read(BRANCH, &[next]);
+    assert_eq!(added(&allocate(&usual(), builder).unwrap(), &[0, 1, 2]), []);
+}
+
+#[test]
 fn a_step_waits_for_the_last_use_of_the_old_value() {
     let mut builder = simple_loop();
     let [start] = builder.parameters();

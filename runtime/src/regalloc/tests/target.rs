@@ -36,6 +36,8 @@ pub const CALL: Opcode = Opcode(WORK.0 + 3);
 pub const BRANCH: Opcode = Opcode(WORK.0 + 4);
 pub const DISPATCH: Opcode = Opcode(WORK.0 + 5);
 pub const RETURN: Opcode = Opcode(WORK.0 + 6);
+/// Is commutative, and overwrites its first input.
+pub const SUM: Opcode = Opcode(WORK.0 + 7);
 
 /// The word register for the argument with this index.
 pub fn argument(index: u16) -> Register {
@@ -131,6 +133,8 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
 fn instructions() -> Vec<Instruction> {
     let instruction = |name, effect, control| Instruction { name, size: 4, effect, control, ..Instruction::BLANK };
     let pseudos = Opcode::PSEUDO.iter().map(|&name| instruction(name, Effect::Writes, Control::Continues));
+    let word = |role| OperandInfo { role, class: Some(WORD), ..OperandInfo::BLANK };
+    let operands = [Role::TiedDef(1), Role::Use, Role::Use].map(word).to_vec().leak();
     let own = [
         instruction("WORK", Effect::Writes, Control::Continues),
         instruction("PURE", Effect::Pure, Control::Continues),
@@ -139,6 +143,7 @@ fn instructions() -> Vec<Instruction> {
         instruction("BRANCH", Effect::Terminates, Control::Branches),
         instruction("DISPATCH", Effect::Terminates, Control::Dispatches),
         instruction("RETURN", Effect::Terminates, Control::Leaves),
+        Instruction { operands, commutative: true, ..instruction("SUM", Effect::Pure, Control::Continues) },
     ];
     pseudos.chain(own).collect()
 }
