@@ -3,7 +3,7 @@
 mod flags;
 mod help;
 mod others;
-pub(crate) mod response;
+mod response;
 mod spelling;
 
 use std::ffi::OsString;
