@@ -243,6 +243,9 @@ impl ModuleBuilder {
             if has_body || header.binding == Binding::Appending {
                 fail!("`{}` cannot be defined as a function", lossy(&header.name));
             }
+            if let Kind::Intrinsic(index) = address.kind {
+                self.intrinsics[index as usize].declared = Some(prototype.ty);
+            }
             return Ok(());
         };
         let defined = has_body && header.binding != Binding::AvailableExternally;

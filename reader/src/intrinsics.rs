@@ -3,6 +3,7 @@
 use girih_tables::{IntrinsicMeaning, Op, Tables};
 
 use crate::constant::Cast;
+use crate::types::FunctionType;
 use crate::{lossy, matches, upgrade};
 
 /// A function whose name begins with `llvm.`.
@@ -12,6 +13,8 @@ pub struct Intrinsic {
     /// Whether it is a constrained floating-point operation.
     pub strict: bool,
     pub quirk: Quirk,
+    /// The type that the module declares it with.
+    pub declared: Option<FunctionType>,
 }
 
 /// What a call to an intrinsic becomes.
@@ -82,7 +85,7 @@ impl Intrinsic {
             "masked.store" | "masked.scatter" => Quirk::Alignment(2),
             _ => Quirk::None,
         };
-        Some(Intrinsic { action, strict: constrained.is_some(), quirk, name: name.to_string() })
+        Some(Intrinsic { action, strict: constrained.is_some(), quirk, declared: None, name: name.to_string() })
     }
 }
 

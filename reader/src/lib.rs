@@ -57,6 +57,12 @@ impl<'a> Source<'a> {
         if bytes.len() > limits::INPUT_BYTES {
             return Err(Error::at(Place(0), "the input is larger than the limit of 2 GiB"));
         }
+        let mistaken = match bytes {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("the input is in UTF-16; save it as UTF-8"),
+            [0x7f, b'E', b'L', b'F', ..] => Some("the input is an ELF file, not LLVM IR; pass -emit-llvm to clang"),
+            _ => None,
+        };
+        mistaken.map_or(Ok(()), |message| Err(Error::at(Place(0), message)))?;
         Ok(Source(match bitcode::is_bitcode(bytes) {
             true => Form::Bitcode(bitcode::Outline::scan(bytes)?),
             false => Form::Text(text::Outline::scan(bytes)?),

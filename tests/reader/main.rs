@@ -89,6 +89,13 @@ fn what_is_refused_may_be_mentioned() {
 }
 
 #[test]
+fn what_cannot_be_seen_is_named() {
+    assert_eq!(fault("@g = global\u{a0}i8 0"), "1:12: expected a type, found U+00A0");
+    assert!(list(b"\xff\xfe;\0", 64).unwrap_err().message().contains("UTF-16"));
+    assert!(list(b"\x7fELF\x02", 64).unwrap_err().message().contains("ELF file"));
+}
+
+#[test]
 fn columns_count_characters() {
     assert_eq!(describe("\n\"名前\" x".as_bytes(), girih::runtime::Place(10)), Location::Text { line: 2, column: 6 });
 }

@@ -161,7 +161,7 @@ impl BodyReader<'_> {
                 self.builder.landing_pad(ty, &clauses, is_cleanup != 0)
             }
             function::FIRST_PAD..=function::LAST_PAD => self.builder.refuse_funclet(),
-            code => fail!("an instruction has the unknown code {code}; it may come from an LLVM before 7 or after 22"),
+            code => fail!("an instruction has the unknown code {code}; it may come from a newer LLVM than 22"),
         }
     }
 

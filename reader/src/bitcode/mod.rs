@@ -30,6 +30,9 @@ use types::Types;
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 
+/// The first version whose bitcode has a table of names.
+const OLDEST_LLVM: u32 = 5;
+
 /// The last version whose bitcode is known. A later one may give a field a new meaning without saying so.
 const NEWEST_LLVM: u32 = 22;
 

@@ -88,6 +88,9 @@ impl Builder<'_> {
         };
         if !matches!(intrinsic.action, Action::Table(IntrinsicMeaning::Ignored)) {
             site.bundle.map_or(Ok(()), policy::bundle)?;
+            if intrinsic.declared.as_ref().is_some_and(|declared| declared != site.ty) {
+                fail!("the call does not have the type that `{}` is declared with", intrinsic.name);
+            }
         }
         self.call_intrinsic(intrinsic, site)
     }

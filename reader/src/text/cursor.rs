@@ -265,9 +265,11 @@ impl<'a> Cursor<'a> {
         let sigil = usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#'));
         let length = sigil + Cursor { offset: self.offset + sigil, ..*self }.peek_word().len();
         let text = lossy(&self.rest()[..self.rest().len().min(40)]);
-        let token = text.chars().take(length.max(1));
-        let token: String = token.map(|it| if it.is_control() { char::REPLACEMENT_CHARACTER } else { it }).collect();
-        let found = if self.is_at_end() { "the end of the input".into() } else { format!("`{token}`") };
+        let found = match text.chars().next() {
+            None => "the end of the input".into(),
+            Some(unseen) if unseen.is_control() || unseen.is_whitespace() => format!("U+{:04X}", u32::from(unseen)),
+            Some(_) => format!("`{}`", text.chars().take(length.max(1)).collect::<String>()),
+        };
         Error::at(self.place(), format!("expected {wanted}, found {found}"))
     }
 }
