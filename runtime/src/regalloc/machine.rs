@@ -148,7 +148,10 @@ impl<const W: usize> Machine<W> {
         self.features.clone_from(&subtarget.features);
         subtarget.reservations().clone_into(&mut self.reservations);
         let all = (0..tables.registers.len()).map(|index| Register(index as u16));
-        self.always_reserved = self.units_of(all.filter(|&register| subtarget.is_reserved(register)));
+        let reserved = all.filter(|&register| subtarget.is_reserved(register));
+        // A tuple is reserved if any of its parts is, which leaves the other parts free.
+        let parts = self.units_of(reserved.clone().filter(|&register| tables.register(register).unit_count == 1));
+        self.always_reserved = parts | self.units_of(reserved.filter(|&tuple| !self.units_of([tuple]).meets(parts)));
         self.flags = self
             .units_of(tables.classes.iter().filter(|class| !class.copyable).flat_map(|class| class.members).copied());
         self.banks.clear();

@@ -240,6 +240,11 @@ impl Selection<'_> {
                 let location = self.location(constant);
                 self.settle(location, class)
             }
+            // An instruction may be able to read the scalar tuple in place of its copy.
+            Location::Gathered(_) if bank == RegisterBank::Lane && self.is_scalar(location) == Some(true) => {
+                let scalar = self.settle(location, self.counterpart(class, RegisterBank::Scalar));
+                self.settle(scalar, class)
+            }
             Location::Gathered(index) => {
                 let Gather { opcode, parts } = self.buffers.transfers.gathers[index as usize];
                 let [low, high] = [0, 1].map(|part| {
@@ -249,6 +254,23 @@ impl Selection<'_> {
                 let whole = self.function.vregs.push(self.operand_class(opcode, 0, bank));
                 self.push(opcode, [self.anywhere(whole, Role::Def), low, high]);
                 Location::Virtual(whole)
+            }
+        }
+    }
+
+    /// Whether all of a value is in shared registers, unless it is made of constants alone.
+    fn is_scalar(&self, location: Location) -> Option<bool> {
+        match location {
+            Location::Virtual(vreg) => Some(self.tables.class(self.function.vregs[vreg]).per_wave),
+            Location::Fixed(register) => Some(self.subtarget.is_shared(register)),
+            Location::Constant(_) => None,
+            Location::Gathered(index) => {
+                match self.buffers.transfers.gathers[index as usize].parts.map(|it| self.is_scalar(it)) {
+                    [Some(low), Some(high)] => Some(low && high),
+                    // A constant would have to be made and then copied.
+                    [None, None] => None,
+                    _ => Some(false),
+                }
             }
         }
     }
