@@ -99,7 +99,9 @@ fn identify(stream: &Stream, span: Span, fields: &mut Vec<u64>) -> Result<()> {
                     fail!(
                         "bitcode from {producer:?} is newer than that of LLVM {NEWEST_LLVM}; pass the module as text"
                     );
-                }
+                } else if major.is_some_and(|major| major < OLDEST_LLVM) {
+ fail!("bitcode from {producer:?} is older than that of LLVM {OLDEST_LLVM}; pass it through `opt` first");
+}
             }
             codes::identification::EPOCH if record.fields != [0] => {
                 fail!("bitcode from {producer:?} is not supported; make it with LLVM {NEWEST_LLVM}")
