@@ -225,10 +225,13 @@ pub enum Body {
 }
 
 impl Body {
-    /// How many instructions it makes, with one for each number that it puts in a register.
+    /// How many instructions it makes, with one for each number that it puts in a register. Zero is shared so
+    /// widely that it is free.
     pub fn cost(self) -> usize {
         match self {
-            Body::Instructions { emits, .. } => emits.len() + self.materialized().count(),
+            Body::Instructions { emits, .. } => {
+                emits.len() + self.numbers().filter(|&(_, number)| number != Expr::Literal(0)).count()
+            }
             Body::Nodes(_) | Body::Refusal(_) => 0,
         }
     }
@@ -240,12 +243,16 @@ impl Body {
 
     /// The types of the numbers that it puts in registers.
     pub fn materialized(self) -> impl Iterator<Item = TypeExpr> {
+        self.numbers().map(|(ty, _)| ty)
+    }
+
+    fn numbers(self) -> impl Iterator<Item = (TypeExpr, Expr)> {
         let (emits, results) = match self {
             Body::Instructions { emits, results, .. } => (emits, results),
             Body::Nodes(_) | Body::Refusal(_) => Default::default(),
         };
         emits.iter().flat_map(|emit| emit.operands).chain(results).filter_map(|source| match *source {
-            Source::Materialized(ty, _) => Some(ty),
+            Source::Materialized(ty, number) => Some((ty, number)),
             _ => None,
         })
     }

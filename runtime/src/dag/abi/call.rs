@@ -207,7 +207,10 @@ impl Builder<'_> {
         }
         let mut results = Values::new();
         self.repeat(&[], |builder, _| {
-            let callee = builder.apply(launch.read_first_lane, builder.dag.ty(request.callee), &[request.callee]);
+            let word = Router::for_arguments(builder.subtarget, request.convention).word;
+            let words = builder.words_of(request.callee, word, Extension::Any);
+            let first = words.into_iter().map(|own| builder.apply(launch.read_first_lane, word, &[own])).collect();
+            let callee = builder.join_words(builder.dag.ty(request.callee), first);
             let waits = builder.compare(IntCond::Ne, callee, request.callee);
             results = builder.choose(waits, |builder, waits| match waits {
                 true => request.result.iter().map(|part| builder.apply(Op::POISON, part.ty, &[])).collect(),

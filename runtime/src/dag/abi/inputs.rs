@@ -16,9 +16,13 @@ fn disclaims(attributes: &FunctionAttributes, input: &Input) -> bool {
 impl Builder<'_> {
     /// The inputs that exist and that this function may need, with their indices.
     fn possible_inputs(&self, launch: &Launch) -> impl Iterator<Item = (u8, &'static Input)> + use<'_> {
-        (0..)
-            .zip(launch.inputs)
-            .filter(|(_, input)| self.subtarget.holds(input.when) && !disclaims(self.attributes, input))
+        (0..).zip(launch.inputs).filter(|(_, input)| self.subtarget.holds(input.when) && !self.does_without(input))
+    }
+
+    /// A kernel may disclaim what it is always given, and still use it.
+    fn does_without(&self, input: &Input) -> bool {
+        let is_sure = self.function.needs.is_kernel && matches!(input.need, Need::Always | Need::Padded(_));
+        !is_sure && disclaims(self.attributes, input)
     }
 
     /// The value of an op, if it reads an input.
@@ -30,9 +34,6 @@ impl Builder<'_> {
 
     pub(super) fn input(&mut self, launch: &Launch, index: u8, ty: Type) -> Value {
         let input = &launch.inputs[usize::from(index)];
-        if disclaims(self.attributes, input) {
-            return self.constant(ty, 0);
-        }
         self.function.usage.inputs_read |= 1 << index;
         match self.source_of(input) {
             InputSource::Zero => self.constant(ty, 0),

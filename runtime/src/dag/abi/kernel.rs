@@ -1,6 +1,6 @@
 //! A kernel's parameters, which lie in memory that an input points to.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use girih_tables::{Flag, Launch, Op, Type};
 use smallvec::SmallVec;
 
@@ -26,6 +26,10 @@ impl Builder<'_> {
         if !body.signature.result.parts.is_empty() || body.signature.fixed.is_some() {
             self.refuse("a kernel returns nothing, and has no variadic parameters");
         }
+        // The survey does not count the nodes that lie in no block.
+        let operands = body.graph.nodes.values().flat_map(|node| body.graph.operands(node));
+        let mut used = EntitySet::new();
+        used.extend(operands.copied().filter(|&operand| body.graph[operand].op == Op::PARAM));
         let mut nodes = body.graph.values(Block::new(0)).filter(|&value| body.graph[value].op == Op::PARAM);
         let (mut wanted, mut references) = (SmallVec::<[Wanted; 8]>::new(), SmallVec::<[Wanted; 2]>::new());
         for param in body.params_of(&body.signature) {
@@ -45,7 +49,7 @@ impl Builder<'_> {
             for (&Part { ty, offset }, node) in body.parts_of(param).iter().zip(&mut nodes) {
                 let part = Wanted { node, ty, offset: start + u64::from(offset) };
                 match param.role {
-                    _ if self.scratch.survey.of(node).uses == 0 => {}
+                    _ if !used.contains(node) => {}
                     ParamRole::ByReference(_) => references.push(part),
                     _ => wanted.push(part),
                 }
