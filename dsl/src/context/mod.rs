@@ -145,8 +145,10 @@ impl<'a> Context<'a> {
     /// Checks that `needed` holds wherever `when` does. The error gets a note with features for which it does not.
     pub fn ensure(&self, when: Bdd, needed: Bdd, error: impl FnOnce() -> Diagnostic) -> Result<()> {
         let failing = self.bdds.without(when, needed);
+        if !self.is_possible(failing) {
+            return Ok(());
+        }
         match self.describe(failing) {
-            _ if !self.is_possible(failing) => Ok(()),
             features if features.is_empty() => Err(error()),
             features => Err(error().note(format!("this happens {features}"))),
         }

@@ -80,6 +80,15 @@ pub fn carriers(cx: &Context, conventions: &[Convention]) -> Vec<(Bdd, Need)> {
     needs
 }
 
+/// What every cast between spaces keeps to: both its types are those of addresses. That leaves far fewer cases.
+pub fn casts_addresses(cx: &Context) -> Number {
+    let is_address = |slot| {
+        let lane = TypeExpr::Apply(TypeFunction::Lane, leak(TypeExpr::Of(slot)));
+        cx.spaces.iter().map(|space| Number::SameType(lane, space.pointer)).fold(FALSE, either)
+    };
+    both(is_address(0), is_address(1))
+}
+
 /// The casts between two different address spaces, each with the type of its addresses.
 pub fn space_casts(cx: &Context) -> Input {
     let space = |access| Number::Query(Query::Space(access), 0);

@@ -107,7 +107,9 @@ fn normal_form(
 
     machine.defs.iter_mut().zip(instructions).for_each(|(def, info)| def.info = info);
     rules.iter().try_for_each(|rule| does::check_exit(rule, &machine.defs))?;
-    words.ops[Op::ADDRSPACECAST.index()].inputs.push(holding::space_casts(cx));
+    let casts = &mut words.ops[Op::ADDRSPACECAST.index()];
+    casts.inputs.push(holding::space_casts(cx));
+    casts.constraint = form::both(casts.constraint, holding::casts_addresses(cx));
     if conventions.iter().any(|convention| convention.by_name.is_some()) {
         // A slot is declared by name too, and is reached as any symbol is. The runtime knows nothing else of the frame.
         words.ops[Op::SLOT.index()].builtin = form::TRUE;

@@ -11,12 +11,12 @@ from pathlib import Path
 from .tools import PTXAS, REFERENCE, complaint, must, parallel, run, tally
 
 FLAGS = ["-O2", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_90a", "-mattr=+ptx88"]
-# Families of hundreds that are refused as a whole.
-LEFT_OUT = re.compile(r"llvm\.nvvm\.(tex|tld4|txq|suld|sust|suq|wmma|tcgen05|mma\.(sp|block)|cp\.async\.bulk\.tensor)")
+# Families of hundreds that are refused as a whole, and the one intrinsic that takes a string.
+LEFT_OUT = re.compile(r"llvm\.nvvm\.(reflect|tex|tld4|txq|suld|sust|suq|wmma|tcgen05|mma\.(sp|block)|cp\.async\.bulk\.tensor)")
 # Immediates that have to be something other than 1.
 IMMEDIATES = {"discard": "128", "applypriority": "128", "setmaxnreg": "64"}
 # What moves arguments and results, which each compiler does in its own way.
-PLUMBING = re.compile(r"(ld|st)\.param|mov\.[bf]|cvt\.[us]\d+\.[us]\d+|selp|setp|and\.b|ret|cvta")
+PLUMBING = re.compile(r"(ld|st)\.param|mov\.[bfu]|cvt\.[us]\d+\.[us]\d+|selp|setp|and\.b|ret|cvta")
 FEWEST = 700
 
 
@@ -40,24 +40,30 @@ def symbol(name: str) -> str:
 
 
 def caller(name: str, declaration: str) -> str:
-    """A function that passes its parameters to an intrinsic, and gives its result."""
+    """A function that passes its parameters to an intrinsic and gives its result, and one that passes it constants."""
     bare = re.sub(r" (captures|range)\([^)]*\)| (noundef|readonly|writeonly|readnone|noalias|nonnull)\b", "", declaration)
     result, inside = re.findall(r"declare (.*) @[\w.]+\((.*)\)", bare)[0]
     types = inside.split(", ") if inside else []
     constant = next((value for word, value in IMMEDIATES.items() if word in name), "1")
     arguments = [t.replace("immarg", constant) if "immarg" in t else f"{t} %a{i}" for i, t in enumerate(types)]
-    call = f"call {result} @{name}({', '.join(arguments)})"
-    body = f"{call}\nret void" if result == "void" else f"%r = {call}\nret {result} %r"
     parameters = ", ".join(argument for argument in arguments if "%" in argument)
-    return f"declare {result} @{name}({inside})\ndefine {result} @{symbol(name)}({parameters}) {{\n{body}\n}}\n"
+
+    def define(prefix: str, passed: list[str]) -> str:
+        call = f"call {result} @{name}({', '.join(passed)})"
+        body = f"{call}\nret void" if result == "void" else f"%r = {call}\nret {result} %r"
+        return f"define {result} @{prefix}{symbol(name)}({parameters}) {{\n{body}\n}}\n"
+
+    constants = [re.sub(r"^(i16|i32|i64) %a\d+", r"\1 32", argument) for argument in arguments]
+    constants = [re.sub(r"^(?!ptr)(.*) %a\d+", r"\1 zeroinitializer", argument) for argument in constants]
+    return f"declare {result} @{name}({inside})\n{define('', arguments)}{define('constant_', constants)}"
 
 
 def instructions(ptx: str) -> dict[str, set[str]]:
     """The mnemonics in each function, with the special registers that they read."""
-    bodies = re.findall(r"\.func[^{;]*?(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.S | re.M)
-    lines = r"^\s*([a-z][\w.:]*)(?:[^;%]*%\w+, (%(?![rp]\d|r[sd]\d)[\w.]+))?.*;"
-    return {name: {" ".join(filter(None, line)) for line in re.findall(lines, body, re.M) if not PLUMBING.match(line[0])}
-            for name, body in bodies}
+    bodies = re.findall(r"\.func[^{;]*?\s(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.S | re.M)
+    lines = r"^\s*([a-z][\w.:]*)(?:\s+%\w+, (%(?![rp]\d|r[sd]\d)[\w.]+))?[^;]*;"
+    return {name: {special or mnemonic for mnemonic, special in re.findall(lines, body, re.M)
+                   if special or not PLUMBING.match(mnemonic)} for name, body in bodies}
 
 
 def nvvm(options: Namespace) -> bool:
