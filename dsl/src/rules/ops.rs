@@ -111,6 +111,11 @@ impl<'a> Vocabulary<'a> {
         self.by_name.get(name.text).copied().ok_or_else(unknown)
     }
 
+    /// The op with a name, if there is one.
+    pub fn find(&self, name: Name) -> Option<Op> {
+        self.by_name.get(name.text).copied()
+    }
+
     /// The declaration of an op.
     pub fn decl(&self, op: Op) -> &OpDecl {
         &self.ops[op.index()]

@@ -242,7 +242,7 @@ impl Rewriter for Closer<'_> {
 
     fn head(&self, head: &mut Head) -> Result<()> {
         let words = self.reader.words;
-        let Ok(op) = words.op(head.name).map(|op| words.decl(op)) else { return Ok(()) };
+        let Some(op) = words.find(head.name).map(|op| words.decl(op)) else { return Ok(()) };
         if head.attributes.is_empty() {
             head.attributes = vec![Name { text: "_", ..head.name }.into(); op.brackets.len()];
         }

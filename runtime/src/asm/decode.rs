@@ -6,6 +6,7 @@ use girih_tables::{Immediate, Instruction, Layout, Opcode, OperandTest, Register
 use smallvec::SmallVec;
 
 use crate::Subtarget;
+use crate::emit::elf::code::Encoder;
 use crate::mir::Operand;
 
 /// One real instruction.
@@ -26,6 +27,13 @@ impl Decoded {
     pub fn new(subtarget: &Subtarget, opcode: Opcode, layout: Layout, operands: &[Operand]) -> Option<Decoded> {
         let size = subtarget.size_in(subtarget.tables.instruction(opcode), &layout, operands) as u8;
         subtarget.fits(&layout, operands).then(|| Decoded { opcode, operands: operands.into(), layout, size })
+    }
+
+    /// Its encoding.
+    pub fn bytes(&self, subtarget: &Subtarget) -> Vec<u8> {
+        let mut encoder = Encoder::new(subtarget, 0);
+        encoder.in_form(subtarget.tables.instruction(self.opcode), &self.layout, &self.operands);
+        encoder.bytes
     }
 }
 

@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 use girih_dsl::Compiled;
-use girih_tables::{Check, Condition, Emit, Op, Opcode, Source, Type};
+use girih_tables::{Check, Condition, Emit, Fusion, Op, Opcode, Source, Type};
 use rustc_hash::FxHashSet;
 
 use super::frame::Frame;
+use super::fusion::Sides;
 use super::instances::{Root, RuleId};
 use super::logic::{Circuit, Model, Term, digest};
 use super::machine::Registers;
@@ -80,6 +81,10 @@ impl Claim {
                 Claim::of_peephole(run, opcode, index)
             });
         }
+        if let RuleId::Fusion(opcode, index) = rule {
+            let fusion = &compiled.tables.frame.fusions[opcode.index()][index];
+            add(fusion.rule.when, &[], &|run| Claim::of_fusion(run, opcode, fusion));
+        }
         roots.iter().for_each(|root| add(root.when, &root.unless, &|run| Claim::of_node(run, rule, root)));
         unknown.map_or(Ok(claims), Err)
     }
@@ -93,7 +98,7 @@ impl Claim {
             RuleId::Legalization(index) | RuleId::Combine(index) => {
                 (plan.rewrites[usize::from(index)].checks, &listing.rewrites[usize::from(index)])
             }
-            RuleId::Peephole(..) => unreachable!("a peephole has no root"),
+            RuleId::Peephole(..) | RuleId::Fusion(..) => unreachable!("a peephole has no root"),
         };
         run.is_selecting = matches!(rule, RuleId::Pattern(_));
 
@@ -115,7 +120,7 @@ impl Claim {
             RuleId::Legalization(index) | RuleId::Combine(index) => {
                 run.steps(&mut tree.frame, &plan.rewrites[usize::from(index)].body)?
             }
-            RuleId::Peephole(..) => unreachable!("a peephole has no root"),
+            RuleId::Peephole(..) | RuleId::Fusion(..) => unreachable!("a peephole has no root"),
         };
         let target = std::mem::take(&mut run.state.side);
 
@@ -171,6 +176,21 @@ impl Claim {
         let names: Vec<String> = info.operands.iter().map(|operand| operand.name.into()).collect();
         let instance = format!("({} {})", info.name, names.join(", "));
         Claim::new(run, instance, names.into_iter().zip(frame.gather(&slots)).collect(), vec![fault], [source, target])
+    }
+
+    /// The claim of a peephole that spans several instructions.
+    fn of_fusion(mut run: Run, opcode: Opcode, fusion: &Fusion) -> Result<Claim> {
+        run.is_selecting = true;
+        let Sides { mut frame, inputs, patterns: [matched, made] } = run.fusion_sides(opcode, fusion)?;
+        let expected = run.select(&mut frame, &matched)?.remove(0);
+        let source = std::mem::take(&mut run.state.side);
+        let found = run.select(&mut frame, &made)?.remove(0);
+        let target = std::mem::take(&mut run.state.side);
+        let fault = (differs(expected.lane(), found.lane()), "the results differ".into(), compared(expected, found));
+        let names: Vec<_> =
+            matched.emits.iter().rev().map(|emit| run.world.tables.instruction(emit.opcode).name).collect();
+        let inputs = inputs.into_iter().map(|(name, slot)| (name, frame.values[&slot].clone())).collect();
+        Claim::new(run, format!("({})", names.join(" of ")), inputs, vec![fault], [source, target])
     }
 
     /// Adds the faults in effects to those in results.

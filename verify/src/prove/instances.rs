@@ -16,6 +16,8 @@ pub enum RuleId {
     Pattern(u16),
     /// The peephole with this index among an instruction's.
     Peephole(Opcode, usize),
+    /// Likewise, one that spans several instructions.
+    Fusion(Opcode, usize),
 }
 
 /// The root of a rule, and the features under which the rule is tried on it.

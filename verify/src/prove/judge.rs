@@ -36,7 +36,7 @@ impl<'a> Judge<'a> {
     pub fn decide<'r>(&mut self, rule: &'r Rule) -> Result<Outcome<'r>, SolverError> {
         let tables = self.compiled.tables;
         let name = match rule.id {
-            RuleId::Peephole(opcode, _) => tables.instruction(opcode).name,
+            RuleId::Peephole(opcode, _) | RuleId::Fusion(opcode, _) => tables.instruction(opcode).name,
             _ => rule.roots.iter().flatten().next().map_or("", |root| tables.op(root.op).name),
         };
         let unproved = |doubt| {

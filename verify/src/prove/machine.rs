@@ -101,7 +101,12 @@ impl Run<'_> {
             let immediates = immediates.collect::<Result<Vec<_>>>()?;
             let outputs = self.instruction(*opcode, &immediates, |run, port, ty| {
                 let source = port.register.map_or_else(|| operands[usize::from(port.slot)], Source::Register);
-                run.selected_value(frame, &temporaries, source, ty).map(|value| read_as(value, ty))
+                // What an output's register held before may be anything.
+                let value = match declared.get(usize::from(port.slot)).map(|operand| operand.role) {
+                    Some(Role::Def) => Value::of(Type::int(ty.bits()), run.state.fresh(ty.bits())),
+                    _ => run.selected_value(frame, &temporaries, source, ty)?,
+                };
+                Ok(run.read_as(value, ty))
             })?;
             for (port, value) in outputs {
                 temporaries
@@ -112,9 +117,20 @@ impl Run<'_> {
         let results = pattern.results.iter().map(|&source| self.selected_value(frame, &temporaries, source, ty));
         let mut results = results.collect::<Result<Vec<_>>>()?;
         if let Some(first) = results.first_mut() {
-            *first = read_as(first.clone(), ty);
+            *first = self.read_as(first.clone(), ty);
         }
         Ok(results)
+    }
+
+    /// A register's value as another type. The bits beyond a narrow value are arbitrary.
+    fn read_as(&mut self, value: Value<Term>, ty: Type) -> Value<Term> {
+        let (own, wanted) = (value.ty.bits(), ty.bits());
+        if own == wanted {
+            return if value.ty == ty { value } else { value.bitcast(ty, false) };
+        }
+        let rest = self.state.fresh(wanted).and(&Term::number(wanted, (-1i128).unbounded_shl(own)));
+        let resized = value.bitcast(Type::int(own), false).lane().map(|bits| bits.zext(wanted).or(&rest));
+        Value::splat(Type::int(wanted), resized).bitcast(ty, false)
     }
 
     fn selected_immediate(
@@ -159,7 +175,8 @@ impl Run<'_> {
             _ if let Some(value) = written.get(&source) => Ok(value.clone()),
             Source::Slot(slot) => Ok(frame.values[&slot].clone()),
             Source::Materialized(_, ref expr) | Source::Immediate(ref expr) => {
-                Ok(read_as(Value::of(Type::int(ty.bits()), self.number(frame, expr)?.sext(ty.bits())), ty))
+                let bits = self.number(frame, expr)?.sext(ty.bits());
+                Ok(self.read_as(Value::of(Type::int(ty.bits()), bits), ty))
             }
             Source::Register(register) => {
                 Err(Stop::Unknown(format!("nothing says what {} holds", tables.register(register).name)))
@@ -172,13 +189,10 @@ impl Run<'_> {
     pub fn peephole_operands(&mut self, opcode: Opcode, rule: &MachineRule) -> Result<Frame> {
         let (mut frame, declared) = (Frame::default(), self.world.tables.instruction(opcode).operands);
         for (slot, operand) in (0..).zip(declared) {
-            let ty = if operand.class.is_some() { Type::int(NUMBER) } else { Type::I64 };
+            let ty = if is_number(operand, slot, rule.tests) { Type::I64 } else { Type::int(NUMBER) };
             let value = self.state.fresh(ty.width());
-            let allowed = if operand.class.is_some() {
-                self.is_of_class(operand, &value)
-            } else {
-                self.accepts(operand, &value)?
-            };
+            let allowed =
+                if ty != Type::I64 { self.is_of_class(operand, &value) } else { self.accepts(operand, &value)? };
             self.assume(&allowed)?;
             frame.fill(slot, [Value::of(ty, value)]);
         }
@@ -189,9 +203,8 @@ impl Run<'_> {
             let at = |slot: Slot| frame.values[&slot].bits().clone();
             let passes = match test {
                 OperandTest::Same(first, second) => at(first).equals(&at(second)),
-                OperandTest::Among(slot, set) => self.is_among(&at(slot), |register| set.contains(register)),
-                OperandTest::Either(..) => {
-                    return Err(Stop::Unknown("an operand may be a register or a number".into()));
+                OperandTest::Among(slot, set) | OperandTest::Either(slot, set, _) => {
+                    self.is_among(&at(slot), |register| set.contains(register))
                 }
                 OperandTest::Number { at: slot, min, max, step } => is_within(&at(slot), min, max, step),
                 OperandTest::Guard(ref guard) => self.condition(&mut frame, guard)?,
@@ -207,9 +220,7 @@ impl Run<'_> {
     }
 
     fn is_of_class(&self, operand: &OperandInfo, number: &Term) -> Term {
-        self.is_among(number, |register| {
-            operand.class.is_some_and(|class| self.world.tables.class(class).members.contains(&register))
-        })
+        self.is_among(number, |register| self.world.tables.registers_of(operand).any(|it| it == register))
     }
 
     /// Runs instructions after allocation. Only those that a rule made have their operands checked.
@@ -256,7 +267,10 @@ impl Run<'_> {
             let immediates: Vec<_> =
                 values.iter().map(|value| (value.ty == Type::I64).then(|| value.clone())).collect();
             let outputs = self.instruction(*opcode, &immediates, |run, port, ty| {
-                let whole = registers.read(run, &number(port));
+                let whole = match immediates.get(usize::from(port.slot)) {
+                    Some(Some(immediate)) => immediate.lane().clone(),
+                    _ => registers.read(run, &number(port)),
+                };
                 Ok(Value::splat(Type::int(ty.bits()), whole.map(|bits| bits.zext(ty.bits()))).bitcast(ty, false))
             })?;
             for clobbered in info.implicit_defs {
@@ -272,9 +286,9 @@ impl Run<'_> {
     }
 }
 
-/// A register's value as another type of its size.
-fn read_as(value: Value<Term>, ty: Type) -> Value<Term> {
-    if value.ty != ty && value.ty.bits() == ty.bits() { value.bitcast(ty, false) } else { value }
+/// Whether a rule takes an operand to be a number. One that may as well be a register means the same as one.
+pub(super) fn is_number(operand: &OperandInfo, slot: Slot, tests: &[OperandTest]) -> bool {
+    operand.class.is_none() || tests.iter().any(|test| matches!(*test, OperandTest::Number { at, .. } if at == slot))
 }
 
 /// What was written to the low bits of which register, in order.

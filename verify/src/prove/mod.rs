@@ -8,6 +8,7 @@ mod cache;
 mod claim;
 mod command;
 mod frame;
+mod fusion;
 mod instances;
 mod judge;
 pub(crate) mod logic;
@@ -122,7 +123,10 @@ pub fn rules(compiled: &Compiled) -> Vec<Rule> {
     let peepholes = (0..).map(Opcode).zip(&listing.peepholes).flat_map(|(opcode, all)| {
         all.iter().enumerate().map(move |(index, written)| (RuleId::Peephole(opcode, index), written))
     });
-    let mut rules: Vec<_> = (rewrites.chain(patterns).chain(peepholes))
+    let fusions = (0..).map(Opcode).zip(&listing.fusions).flat_map(|(opcode, all)| {
+        all.iter().enumerate().map(move |(index, written)| (RuleId::Fusion(opcode, index), written))
+    });
+    let mut rules: Vec<_> = (rewrites.chain(patterns).chain(peepholes).chain(fusions))
         .map(|(id, written)| Rule {
             kind: written.keyword,
             left: written.left,
