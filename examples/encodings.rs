@@ -14,7 +14,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 use girih::runtime::emit::{Emitter, FileType, OutputOptions, Scratch};
-use girih::runtime::ir::{FunctionAttributes, Linkage, Module, Reference, Symbol, SymbolId, SymbolKind, Visibility};
+use girih::runtime::ir::{FunctionAttributes, Module, Reference, Symbol, SymbolId, SymbolKind};
 use girih::runtime::mir::{BlockData, Function, Operand};
 use girih::runtime::{Place, Subtarget};
 use girih::tables::{Immediate, Instruction, Opcode, RelocationId, Role};
@@ -73,20 +73,7 @@ fn is_comparable(instruction: &Instruction) -> bool {
 }
 
 fn function_symbol(name: &str, defined: bool) -> Symbol {
-    Symbol {
-        name: name.as_bytes().into(),
-        place: Place::default(),
-        kind: SymbolKind::Function { defined, attributes: 0 },
-        linkage: Linkage::External,
-        visibility: Visibility::Default,
-        dso_local: false,
-        unnamed_addr: false,
-        thread_local: None,
-        section: None,
-        comdat: None,
-        align_log2: 0,
-        space: 0,
-    }
+    Symbol { kind: SymbolKind::Function { defined, attributes: 0 }, ..Symbol::external(name.as_bytes()) }
 }
 
 struct Sampler<'a> {

@@ -152,6 +152,7 @@ fn an_error_in_an_object_has_the_place_of_its_statement() {
     for (body, expected) in [
         (r#"call void asm "nop; frob", ""()"#, "in inline assembly, at `nop; frob`: riscv has no instruction `frob`"),
         (r#"call void asm "j 1f", ""()"#, "in inline assembly, at `j 1f`: the label `1f` is not defined"),
+        (r#"call void asm "j ${0:l}", "!i"()"#, "the number of labels is 0, but the constraints are for 1"),
         (r#"call void asm "f:", ""()"#, "in inline assembly, at `f:`: this symbol is already defined"),
         (r#"call i64 @llvm.read_register.i64(metadata !{!"a0"})"#, "`a0` is used as a variable, but is not reserved"),
     ] {

@@ -327,7 +327,17 @@ impl ModuleBuilder {
     }
 
     /// Defines an alias of this type, or with no type an ifunc.
-    pub fn define_alias(&mut self, address: Operand, ty: Option<Ty>, target: Operand, pool: &Pool) -> Result<()> {
+    pub fn define_alias(
+        &mut self,
+        address: Operand,
+        header: &Header,
+        ty: Option<Ty>,
+        target: Operand,
+        pool: &Pool,
+    ) -> Result<()> {
+        if header.binding == Binding::AvailableExternally {
+            return Ok(());
+        }
         let (Kind::Symbol(id), Some(Relocatable { symbol: Some(target), base: None, addend: offset, is_cast: false })) =
             (address.kind, pool.evaluate(target))
         else {

@@ -286,7 +286,7 @@ impl<'a> ModulePass<'a> {
                 let function = Function { personality: number.map(value).transpose()?, ..function };
                 self.module.define_function(address, header, function, pool)
             }
-            Contents::Alias(ty, target) => self.module.define_alias(address, ty, value(target)?, pool),
+            Contents::Alias(ty, target) => self.module.define_alias(address, header, ty, value(target)?, pool),
             Contents::Variable(variable, number) => {
                 let variable = Variable { value: number.map(value).transpose()?, ..variable };
                 self.module.define_variable(address, header, variable, pool)

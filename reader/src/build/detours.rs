@@ -11,6 +11,9 @@ use crate::types::Ty;
 impl Builder<'_> {
     /// A call that ends its block. It goes on to the first label, unless it takes its detour to another.
     pub fn call_with_detour(&mut self, site: &CallSite, detour: Detour, labels: &[u32]) -> Result<Operand> {
+        if detour == Detour::Unwinds && labels[0] == labels[1] {
+            fail!("an `invoke` cannot return to its own landing pad");
+        }
         let (index, result) = (self.body.calls.next_key(), self.call(site)?);
         // No intrinsic or inline assembly unwinds.
         match self.body.calls.get_mut(index) {
@@ -26,6 +29,9 @@ impl Builder<'_> {
     pub fn landing_pad(&mut self, ty: Ty, given: &[Operand], is_cleanup: bool) -> Result<Operand> {
         if self.stage != Stage::Phis {
             fail!("a `landingpad` must come before the other instructions of its block, but for phis");
+        }
+        if self.current_block().as_u32() == 0 {
+            fail!("the entry block cannot be a landing pad");
         }
         let results = self.leaves_of(ty)?;
         if !matches!(results.len(), 1 | 2) || !results.iter().all(|leaf| leaf.ty.is_scalar_int()) {

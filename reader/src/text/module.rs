@@ -222,7 +222,13 @@ impl<'a, 'm> ModulePass<'a, 'm> {
             Contents::Alias | Contents::Ifunc => {
                 let (ty, target) = parser.aliasee()?;
                 expect_end(parser.at, entity.end)?;
-                self.module.define_alias(address, matches!(contents, Contents::Alias).then_some(ty), target, &self.pool)
+                self.module.define_alias(
+                    address,
+                    &header,
+                    matches!(contents, Contents::Alias).then_some(ty),
+                    target,
+                    &self.pool,
+                )
             }
         }
     }

@@ -51,7 +51,7 @@ pub(crate) const PATCHABLE: Family = family("__patchable_function_entries", SHT_
 pub(crate) const CONSTRUCTORS: Family = family(".init_array", SHT_INIT_ARRAY, SHF_WRITE);
 pub(crate) const DESTRUCTORS: Family = family(".fini_array", SHT_FINI_ARRAY, SHF_WRITE);
 
-const FAMILIES: [Family; 13] = [
+const FAMILIES: [Family; 15] = [
     TEXT,
     RODATA,
     RELRO,
@@ -64,6 +64,8 @@ const FAMILIES: [Family; 13] = [
     family(".preinit_array", SHT_PREINIT_ARRAY, SHF_WRITE),
     SDATA,
     SBSS,
+    family(".init", SHT_PROGBITS, SHF_EXECINSTR),
+    family(".fini", SHT_PROGBITS, SHF_EXECINSTR),
     family(".note", SHT_NOTE, 0),
 ];
 

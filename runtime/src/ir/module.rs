@@ -314,6 +314,24 @@ impl Module {
 }
 
 impl Symbol {
+    /// A symbol that another module defines, and of which nothing else is known.
+    pub fn external(name: &[u8]) -> Symbol {
+        Symbol {
+            name: name.into(),
+            place: Place::default(),
+            kind: SymbolKind::Variable { size: 0, constant: false, initializer: None },
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            unnamed_addr: false,
+            thread_local: None,
+            section: None,
+            comdat: None,
+            align_log2: 0,
+            space: 0,
+        }
+    }
+
     /// Whether the linker may leave it null, which no distance from the code can be sure to reach.
     pub fn may_be_absent(&self) -> bool {
         self.linkage == Linkage::Weak && !self.is_defined()

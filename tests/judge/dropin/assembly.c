@@ -129,6 +129,8 @@ int main(void) {
   CHECK(y == 50);
   __asm__("li %0, 0x123456789abcdef0\n li %1, -0x80000001" : "=r"(x), "=r"(y));
   CHECK(x == 0x123456789abcdef0 && y == -0x80000001L);
+  __asm__("lui %0, %%hi(0x12345abc)\n addi %0, %0, %%lo(0x12345abc)" : "=r"(x));
+  CHECK(x == 0x12345abc);
   __asm__ volatile("csrwi frm, 2\n frrm %0\n csrrw %1, frm, zero" : "=r"(x), "=r"(y));
   CHECK(x == 2 && y == 2);
   __asm__ volatile("amoadd.d.aqrl %0, %2, %1\n fence" : "=r"(x), "+A"(counter) : "r"(2L));

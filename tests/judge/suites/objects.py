@@ -20,6 +20,7 @@ MODELS = {
     "static": (["-relocation-model=static"], ["-static"]),
     "medium": (["-relocation-model=static", "-code-model=medium"], ["-static"]),
     "pic": (["-relocation-model=pic"], ["-pie"]),
+    "relaxed": (["-relocation-model=static", "-code-model=medium", "-mattr=+relax"], ["-static"]),
     "sections": (["-relocation-model=pic", "-function-sections", "-data-sections"], ["-pie", "-Wl,--gc-sections"]),
 }
 

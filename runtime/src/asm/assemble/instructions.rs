@@ -229,7 +229,7 @@ impl Assembler<'_> {
             if (relocation.prefix, relocation.suffix) != ("", "") && self.cursor.eat(relocation.prefix) {
                 let sum = self.expression()?;
                 if self.cursor.eat_word(relocation.suffix) {
-                    return Ok(Some(Written::Symbol(sum, id)));
+                    return Ok(Some(Written::Symbol(self.with_symbol(sum), id)));
                 }
                 self.cursor = start;
             }
@@ -319,7 +319,7 @@ impl Assembler<'_> {
         if relocation.is_none() && !immediate.is_target {
             return self.value_of(&placed.variant, immediate, sum).map(Value::Number);
         }
-        let sum = self.folded(sum);
+        let sum = if relocation.is_some() && sum.base.is_none() { sum } else { self.folded(sum) };
         let anchor = match (sum.symbol, sum.base) {
             // A number is a distance from the instruction.
             (None, None) if relocation.is_none() => Anchor::Label(placed.offset),

@@ -67,9 +67,13 @@ impl Assembler<'_> {
         Some(outcome.and_then(|()| self.cursor.expect(ending)))
     }
 
-    /// Switches features on with all that they imply, and off with all that imply them.
     fn switch_features(&mut self, changes: impl IntoIterator<Item = (FeatureId, bool)>) {
-        let (list, mut features) = (self.tables.features.list, self.variant.features.clone());
+        self.change_features(self.variant.features.clone(), changes);
+    }
+
+    /// Switches features on with all that they imply, and off with all that imply them.
+    fn change_features(&mut self, mut features: Vec<bool>, changes: impl IntoIterator<Item = (FeatureId, bool)>) {
+        let list = self.tables.features.list;
         for (changed, on) in changes {
             for ((id, feature), state) in (0..).map(FeatureId).zip(list).zip(&mut features) {
                 let follows =
@@ -91,14 +95,15 @@ impl Assembler<'_> {
     }
 
     /// Switches the feature with this name in `-mattr`, if the target has one.
-    pub fn switch_flag(&mut self, flag: &str, on: bool) {
+    fn switch_flag(&mut self, flag: &str, on: bool) {
         self.switch_features(self.feature(flag).map(|feature| (feature, on)));
     }
 
-    /// Says whether the linker may shorten the code from here on.
-    pub fn switch_relaxation(&mut self, on: bool) {
-        let relaxation = self.tables.object.elf.and_then(|elf| elf.relaxation);
-        self.switch_features(relaxation.map(|relaxation| (relaxation.feature, on)));
+    /// Goes back to the module's features, whatever earlier text has left on, for code of this kind.
+    pub fn begin_code(&mut self, is_pic: bool, relaxes: bool) {
+        let relaxation = self.tables.object.elf.and_then(|elf| elf.relaxation).map(|it| (it.feature, relaxes));
+        let changes = self.feature("pic").map(|pic| (pic, is_pic)).into_iter().chain(relaxation);
+        self.change_features(self.subtarget.features.clone(), changes);
     }
 
     /// Reads `+name` or `-name`. A feature that the target lacks adds no instruction, which shows where one is used.
@@ -123,7 +128,9 @@ impl Assembler<'_> {
             return Err(Error::at(place, message));
         };
         let (letters, words) = rest.split_once('_').unwrap_or((rest, ""));
-        let flags = (0..letters.len()).map(|index| &letters[index..=index]).chain(words.split('_'));
+        let flags = (0..letters.len())
+            .map(|index| &letters[index..=index])
+            .chain(words.split('_').filter_map(|word| word.split(char::is_numeric).next()));
         let wanted: Vec<_> = flags.filter_map(|flag| self.feature(flag)).map(|feature| (feature, true)).collect();
         let is_spelled = |flag: &str| {
             self.tables.object.variant.iter().any(|(_, part)| {

@@ -24,7 +24,7 @@ impl<'a> ElfWriter<'a> {
                 assembler.share_symbol(name, id.as_u32(), symbol.is_defined());
             }
             (0..).zip(&module.comdats).for_each(|(group, comdat)| assembler.share_group(&comdat.name, group));
-            assembler.switch_flag("pic", pic);
+            assembler.begin_code(pic, subtarget.relaxes());
             assembler.start()?;
             assembler.read_passage(&module.asm, Passage::Module)
         });
@@ -57,9 +57,9 @@ impl<'a> ElfWriter<'a> {
             self.assembling(|assembler| assembler.share_symbol(name.into(), symbol, true));
         }
         self.assembled.insert(fragment.function);
-        let section = self.object.current;
+        let (section, pic) = (self.object.current, self.emitter.options.pic);
         let outcome = self.assembling(|assembler| {
-            assembler.switch_relaxation(fragment.relaxes);
+            assembler.begin_code(pic, fragment.relaxes);
             assembler.read_passage(&fragment.code.bytes, Passage::Function(&fragment.code.statements))
         });
         self.object.current = section;
