@@ -126,14 +126,15 @@ impl Sampler<'_> {
             // An assembler would settle a jump to a label by itself, where girih leaves a relocation.
             all.iter().position(|relocation| relocation.name == "bare").map(|index| RelocationId(index as u8))
         } else {
-            self.random.choice(immediate.relocations).copied()
+            self.random.choice(immediate.relocations).copied().filter(|id| all[id.index()].name != "pcrel_lo")
         };
         if let Some(relocation) = relocation {
             let offset = if self.random.bool() { 0 } else { self.random.i32(-100..100) };
             return Operand::Symbol { reference: Reference::Global(self.external), offset, relocation };
         }
-        // Only RV32 has the high halves of control registers.
-        let names: Vec<_> = immediate.names.iter().filter(|(_, name)| !name.ends_with('h')).collect();
+        // Only RV32 has the high halves of control registers, and the odd `pmpcfg` ones.
+        let names: Vec<_> =
+            immediate.names.iter().filter(|(_, name)| !name.ends_with('h') && !name.starts_with("pmpcfg")).collect();
         if let Some(&(value, _)) = self.random.choice(names) {
             return Operand::Immediate(value);
         }

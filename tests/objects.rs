@@ -93,7 +93,7 @@ fn what_cannot_be_written_is_refused() {
         (r#"@"a\0Ab" = global i8 1"#, FileType::Assembly, "assembly text cannot spell"),
         (r#"@a = global i8 1, section "a\22b""#, FileType::Assembly, "assembly text cannot spell"),
         (r#"@a = global i8 1, section ".bss""#, FileType::Assembly, "holds only zeros"),
-        (r#"module asm "nop""#, FileType::Object, "pass -filetype=asm"),
+        (r#"module asm "frob""#, FileType::Object, "in the module's assembly, at `frob`: riscv has no instruction"),
         ("@a = global i16 ptrtoint (ptr @a to i16)", FileType::Object, "no relocation for an address in 2 bytes"),
         ("@a = external global i8\n@b = alias i8, ptr @a", FileType::Object, "defin"),
     ] {

@@ -1,6 +1,6 @@
 //! Assembly syntax, relocations and the object format.
 
-use crate::{Condition, Declarations, FeatureId, InlineAssembly, Instruction, Opcode, Register};
+use crate::{Condition, Declarations, Expr, FeatureId, InlineAssembly, Instruction, Opcode, Register};
 
 table_ids! {
     /// A way for an operand to refer to a symbol.
@@ -44,6 +44,8 @@ table_types! {
         pub addend: i32,
         /// Whether a linker that relaxes may shorten or drop its instruction.
         pub relaxable: bool,
+        /// Where the operand depends only on the address, its value from that in slot 0.
+        pub of_address: Option<Expr>,
     }
 
     /// The ELF type that fills an operand.

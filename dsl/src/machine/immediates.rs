@@ -19,8 +19,8 @@ pub struct Immediates {
     names: Names<u16>,
 }
 
-/// The scope of `only` and `printed`.
-pub(super) struct ValueScope;
+/// The scope of an expression of one `value`.
+pub struct ValueScope;
 
 impl Scope for ValueScope {
     fn number(&self, _: &Context, expr: &Expr) -> Option<Result<Number>> {

@@ -23,7 +23,7 @@ use crate::syntax::{Decl, Expr, Layer, Name};
 use crate::{Diagnostics, Result};
 
 pub use conventions::conventions;
-pub use immediates::{Immediates, acceptance};
+pub use immediates::{Immediates, ValueScope, acceptance};
 pub use names::Names;
 pub use registers::Registers;
 pub use sequence::{Assembled, Host, Kind, Sequence, Slots};

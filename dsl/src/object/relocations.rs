@@ -4,7 +4,7 @@ use girih_tables::{Relocation, RelocationType};
 
 use super::line;
 use crate::context::Context;
-use crate::machine::Machine;
+use crate::machine::{Machine, ValueScope};
 use crate::syntax::{Decl, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
@@ -18,6 +18,8 @@ pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
         _ => return Err(decl.malformed(r#"relocation hi "%hi({})" { elf R_HI = 26; }"#)),
     };
     let types = decl.all("elf").map(|clause| elf_type(cx, clause)).collect::<Result<Vec<_>>>()?;
+    let is_absolute = decl.setting("value")?.is_some_and(|value| value.is("address"));
+    let fills = decl.setting("fills")?.filter(|_| is_absolute);
     Ok(Relocation {
         name: name.name()?.text,
         prefix,
@@ -25,6 +27,7 @@ pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
         types: leak_all(types),
         addend: decl.setting("addend")?.map_or(Ok(0), |addend| cx.integer(addend))?,
         relaxable: decl.flag("relaxable")?,
+        of_address: fills.map(|fills| cx.number(fills, &ValueScope)).transpose()?,
     })
 }
 

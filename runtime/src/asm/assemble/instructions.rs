@@ -68,7 +68,7 @@ impl Assembler<'_> {
             match self.operands(instruction, &layout) {
                 Ok(operands) if self.variant.holds(when) => return self.place(opcode, layout, operands, place),
                 Ok(_) => is_absent = true,
-                Err(error) => closest = closest.into_iter().chain([error]).max_by_key(|it| it.place().map(|at| at.0)),
+                Err(error) => closest = [error].into_iter().chain(closest).max_by_key(|it| it.place().map(|at| at.0)),
             }
         }
         let message = match closest.filter(|error| error.place() != Some(place)) {
@@ -229,7 +229,10 @@ impl Assembler<'_> {
             if (relocation.prefix, relocation.suffix) != ("", "") && self.cursor.eat(relocation.prefix) {
                 let sum = self.expression()?;
                 if self.cursor.eat_word(relocation.suffix) {
-                    return Ok(Some(Written::Symbol(self.with_symbol(sum), id)));
+                    return Ok(Some(match relocation.of_address.zip(self.constant(sum).ok()) {
+                        Some((part, address)) => Written::Number(self.variant.evaluate(&part, |_| address) as i64),
+                        None => Written::Symbol(sum, id),
+                    }));
                 }
                 self.cursor = start;
             }
@@ -319,7 +322,7 @@ impl Assembler<'_> {
         if relocation.is_none() && !immediate.is_target {
             return self.value_of(&placed.variant, immediate, sum).map(Value::Number);
         }
-        let sum = if relocation.is_some() && sum.base.is_none() { sum } else { self.folded(sum) };
+        let sum = self.folded(sum);
         let anchor = match (sum.symbol, sum.base) {
             // A number is a distance from the instruction.
             (None, None) if relocation.is_none() => Anchor::Label(placed.offset),

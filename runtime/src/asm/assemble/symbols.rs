@@ -99,13 +99,6 @@ impl<'a> Assembler<'a> {
         self.object.add_anonymous(offset)
     }
 
-    /// A sum that has a symbol for a relocation to name, even if it is a number.
-    pub(super) fn with_symbol(&mut self, sum: Sum) -> Sum {
-        let Sum { symbol: None, base: None, number, .. } = sum else { return sum };
-        let absolute = Symbol { name: ANONYMOUS, home: Home::Absolute, value: number as u64, ..Symbol::LOCAL };
-        Sum { symbol: Some(self.object.add_symbol(absolute)), number: 0, ..sum }
-    }
-
     /// The next or the last definition of a numeric label.
     pub(super) fn numeric_label(&mut self, label: &'a [u8], forward: bool, place: Place) -> Result<u32> {
         let [last, next] = self.symbols.numeric.get(label).copied().unwrap_or_default();

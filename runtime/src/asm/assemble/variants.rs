@@ -68,11 +68,15 @@ impl Assembler<'_> {
     }
 
     fn switch_features(&mut self, changes: impl IntoIterator<Item = (FeatureId, bool)>) {
-        self.change_features(self.variant.features.clone(), changes);
+        self.variant = self.changed(self.variant.features.clone(), changes);
     }
 
-    /// Switches features on with all that they imply, and off with all that imply them.
-    fn change_features(&mut self, mut features: Vec<bool>, changes: impl IntoIterator<Item = (FeatureId, bool)>) {
+    /// The variant with some features switched on with all that they imply, or off with all that imply them.
+    fn changed(
+        &mut self,
+        mut features: Vec<bool>,
+        changes: impl IntoIterator<Item = (FeatureId, bool)>,
+    ) -> Rc<Subtarget> {
         let list = self.tables.features.list;
         for (changed, on) in changes {
             for ((id, feature), state) in (0..).map(FeatureId).zip(list).zip(&mut features) {
@@ -86,7 +90,7 @@ impl Assembler<'_> {
             known.push(Rc::new(Subtarget::new(self.tables, features, &[])));
             known.len() - 1
         });
-        self.variant = known[index].clone();
+        known[index].clone()
     }
 
     fn feature(&self, flag: &str) -> Option<FeatureId> {
@@ -103,7 +107,7 @@ impl Assembler<'_> {
     pub fn begin_code(&mut self, is_pic: bool, relaxes: bool) {
         let relaxation = self.tables.object.elf.and_then(|elf| elf.relaxation).map(|it| (it.feature, relaxes));
         let changes = self.feature("pic").map(|pic| (pic, is_pic)).into_iter().chain(relaxation);
-        self.change_features(self.subtarget.features.clone(), changes);
+        self.variant = self.changed(self.subtarget.features.clone(), changes);
     }
 
     /// Reads `+name` or `-name`. A feature that the target lacks adds no instruction, which shows where one is used.

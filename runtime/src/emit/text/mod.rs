@@ -11,7 +11,7 @@ use self::spell::Spell;
 use super::section::{Identity, Section};
 use super::walk::{Label, Name, SymbolType, Word, Writer};
 use super::{Emitter, Fragment, Piece, needs_escape, symbol_error};
-use crate::ir::{Linkage, Reference, SymbolId, Visibility};
+use crate::ir::{Linkage, Reference, SymbolId, SymbolKind, Visibility};
 use crate::{Error, Result};
 
 const ASK_FOR_OBJECT: &str = "assembly text cannot spell; pass -filetype=obj";
@@ -44,7 +44,13 @@ impl<'a> TextWriter<'a> {
             out.put("\t.file ").string(&module.source_name).end_line();
         }
         out.text.extend_from_slice(&emitter.dwarf.directives);
-        let relaxes = emitter.subtarget.relaxes() || fragments.iter().any(|fragment| fragment.relaxes);
+        // GNU as turns the symbol of a `.reloc` into an offset in its section, which relaxation would make wrong.
+        let needs_offsets = module.symbols.iter().any(|(id, symbol)| {
+            emitter.spellings()[id] != Spelling::Plain
+                && symbol.is_defined()
+                && !matches!(symbol.kind, SymbolKind::Variable { .. })
+        });
+        let relaxes = !needs_offsets && (emitter.subtarget.relaxes() || fragments.iter().any(|it| it.relaxes));
         let mut writer = TextWriter { out, relaxes };
         writer.switch_relaxation(false, relaxes);
         if !module.asm.is_empty() {
@@ -134,9 +140,9 @@ impl<'a> Writer<'a> for TextWriter<'a> {
 
     fn code(&mut self, fragment: &'a Fragment) -> Result<()> {
         self.out.function = fragment.function.as_u32();
-        self.switch_relaxation(self.relaxes, fragment.relaxes);
+        self.switch_relaxation(self.relaxes, self.relaxes && fragment.relaxes);
         self.out.text.extend_from_slice(&fragment.code.bytes);
-        self.switch_relaxation(fragment.relaxes, self.relaxes);
+        self.switch_relaxation(self.relaxes && fragment.relaxes, self.relaxes);
         self.out.imports.extend_from_slice(&fragment.code.imports);
         self.out.put("\t.size ").symbol(fragment.function).put(", .-").symbol(fragment.function).put("\n\n");
         Ok(())
