@@ -180,7 +180,7 @@ impl Requests {
         let (name, value) = upgrade::string_attribute(&name, &value);
         match policy::string_attribute(name, value) {
             Meaning::Ignored => {}
-            Meaning::Kept => self.strings.set(&name, &value),
+            Meaning::Kept => self.strings.set(name, value),
             Meaning::Refused => self.set(Meaning::Refused, Some(format!("\"{name}\"").into())),
             meaning => self.set(meaning, Some(value.into())),
         }

@@ -26,7 +26,7 @@ struct Saved {
 enum Contents {
     Variable(Variable, Option<u64>),
     /// A function, and the number of its personality.
-    Function(Function, Option<u64>),
+    Function(Box<Function>, Option<u64>),
     Alias(Option<Ty>, u64),
 }
 
@@ -173,7 +173,9 @@ impl<'a> ModulePass<'a> {
             _ => self.alias(record, &mut header, pool.layout)?,
         };
         let address = self.module.declare(&header, matches!(contents, Contents::Function(..)), pool)?;
-        if let (Contents::Function(Function { has_body: true, .. }, _), Kind::Symbol(id)) = (&contents, address.kind) {
+        if let (Contents::Function(function, _), Kind::Symbol(id)) = (&contents, address.kind)
+            && function.has_body
+        {
             let body = bodies.next().ok_or_else(|| Error::new("the body of this function is missing"))?;
             self.bodies.definitions.insert(id, Definition { body, labels: vec![] });
         }
@@ -217,13 +219,13 @@ impl<'a> ModulePass<'a> {
         let list = entry(&self.bodies.attributes, attributes, "attribute list")?;
         let (ty, convention) = (self.bodies.types.function(ty)?.clone(), policy::convention(convention)?);
         Ok(Contents::Function(
-            Function {
+            Box::new(Function {
                 prototype: Prototype { ty, convention, attributes: list.call.clone() },
                 requests: list.requests.clone(),
                 placement: self.placement(align, section, comdat)?,
                 has_body: is_declaration == 0,
                 personality: None,
-            },
+            }),
             personality.checked_sub(1),
         ))
     }
@@ -283,7 +285,7 @@ impl<'a> ModulePass<'a> {
         let value = |number| entry(&self.bodies.values, number, "value").copied();
         match contents {
             Contents::Function(function, number) => {
-                let function = Function { personality: number.map(value).transpose()?, ..function };
+                let function = Function { personality: number.map(value).transpose()?, ..*function };
                 self.module.define_function(address, header, function, pool)
             }
             Contents::Alias(ty, target) => self.module.define_alias(address, header, ty, value(target)?, pool),

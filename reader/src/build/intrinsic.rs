@@ -91,7 +91,7 @@ impl Builder<'_> {
         if op == Op::VA_START {
             info.operands = &[Parameter::Address];
         }
-        let types = Slots { results: &results, arguments: &arguments, info: &info, layout: &self.pool.layout };
+        let types = Slots { results: &results, arguments: &arguments, info: &info, layout: self.pool.layout };
         if let Err(fault) = types.check() {
             fail!("in a call to `{}`, {fault}", intrinsic.name);
         }

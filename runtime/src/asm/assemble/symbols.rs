@@ -282,7 +282,7 @@ impl<'a> Assembler<'a> {
         let log2 = if self.cursor.eat(",") { self.power_of_two()? } else { 0 };
         let entry = self.entry(symbol);
         (entry.size, entry.ty) = (size, elf::STT_OBJECT);
-        if !is_local && !(entry.is_listed && entry.binding == elf::STB_LOCAL) {
+        if !(is_local || entry.is_listed && entry.binding == elf::STB_LOCAL) {
             return self.define(symbol, Home::Common, 1 << log2, place);
         }
         self.elsewhere(b".bss", place, |this| {

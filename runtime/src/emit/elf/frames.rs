@@ -78,8 +78,8 @@ impl FrameProgram {
         let (opcode, size) = match to - from {
             0 => return self,
             delta @ ..0x40 if !is_elastic => return self.byte(ADVANCE_LOC | delta as u8),
-            ..0x100 => (ADVANCE_LOC1, 1),
-            ..0x1_0000 => (ADVANCE_LOC2, 2),
+            1..0x100 => (ADVANCE_LOC1, 1),
+            0x100..0x1_0000 => (ADVANCE_LOC2, 2),
             _ => (ADVANCE_LOC4, 4),
         };
         self.byte(opcode);
