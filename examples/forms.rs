@@ -136,6 +136,14 @@ impl Sampler<'_> {
                 }
                 Operand::Register(register, Role::Use) => shared += u8::from(subtarget.is_shared(register)),
                 Operand::Immediate(_) if is_upper => return false,
+                Operand::Immediate(number)
+                    if modifiers.is_some_and(|bits| bits != Operand::Immediate(0))
+                        && subtarget
+                            .immediate_of(instruction, index)
+                            .is_some_and(|kind| kind.literal_of(number).is_some()) =>
+                {
+                    return false;
+                }
                 Operand::Immediate(number) if let Some(kind) = subtarget.immediate_of(instruction, index) => {
                     literals +=
                         u8::from(kind.literal.is_some() && (kind.code_of(number).is_none() || info.class.is_none()));

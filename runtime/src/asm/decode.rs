@@ -25,8 +25,14 @@ pub struct Decoded {
 impl Decoded {
     /// An instruction in one of its forms, if the operands fit that.
     pub fn new(subtarget: &Subtarget, opcode: Opcode, layout: Layout, operands: &[Operand]) -> Option<Decoded> {
-        let size = subtarget.size_in(subtarget.tables.instruction(opcode), &layout, operands) as u8;
-        subtarget.fits(&layout, operands).then(|| Decoded { opcode, operands: operands.into(), layout, size })
+        let instruction = subtarget.tables.instruction(opcode);
+        let size = subtarget.size_in(instruction, &layout, operands) as u8;
+        subtarget.fits(instruction, &layout, operands).then(|| Decoded {
+            opcode,
+            operands: operands.into(),
+            layout,
+            size,
+        })
     }
 
     /// Its encoding.
@@ -99,7 +105,12 @@ impl<'a> Decoder<'a> {
         let operands: SmallVec<_> =
             (0..instruction.operands.len()).map(|at| reading.operand(at)).collect::<Option<_>>()?;
         let size = own.len() as u8 + reading.literal;
-        self.subtarget.fits(layout, &operands).then_some(Decoded { opcode: *opcode, operands, layout: *layout, size })
+        self.subtarget.fits(instruction, layout, &operands).then_some(Decoded {
+            opcode: *opcode,
+            operands,
+            layout: *layout,
+            size,
+        })
     }
 }
 
@@ -119,7 +130,8 @@ impl Reading<'_> {
         let (info, kind) = (&self.instruction.operands[index], self.subtarget.immediate_of(self.instruction, index));
         let (bits, present) = self.bits(index)?;
         let is_meant = |&register: &Register| {
-            u64::from(self.subtarget.encoding(register)) & present == bits && admits(self.layout, index, register)
+            u64::from(self.subtarget.encoding(register)) & present == bits
+                && admits(self.instruction, self.layout, index, register)
         };
         if let Some(register) = self.subtarget.tables.registers_of(info).find(is_meant) {
             return Some(Operand::Register(register, info.role));
@@ -180,9 +192,10 @@ pub(super) fn shared_with(instruction: &Instruction, layout: &Layout, operand: u
 }
 
 /// Whether a form lets an operand be a register.
-pub(super) fn admits(layout: &Layout, operand: usize, register: Register) -> bool {
+pub(super) fn admits(instruction: &Instruction, layout: &Layout, operand: usize, register: Register) -> bool {
+    let source = |operand: usize| shared_with(instruction, layout, operand);
     layout.shape.tests.iter().all(|test| match *test {
-        OperandTest::Among(at, set) | OperandTest::Either(at, set, _) if usize::from(at) == operand => {
+        OperandTest::Among(at, set) | OperandTest::Either(at, set, _) if source(at.into()) == source(operand) => {
             set.contains(register)
         }
         _ => true,

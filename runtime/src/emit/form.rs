@@ -66,14 +66,19 @@ impl Subtarget {
         if instruction.forms.is_empty() {
             return instruction.plain_layout();
         }
-        let found = self.layouts(instruction).find(|layout| self.fits(layout, operands));
+        let found = self.layouts(instruction).find(|layout| self.fits(instruction, layout, operands));
         found.unwrap_or_else(|| unreachable!("the general form of {} takes any operands", instruction.name))
     }
 
     /// Whether operands pass the tests of a form.
-    pub(crate) fn fits<O: Copy + Into<Value>>(&self, layout: &Layout, operands: &[O]) -> bool {
+    pub(crate) fn fits<O: Copy + Into<Value>>(
+        &self,
+        instruction: &Instruction,
+        layout: &Layout,
+        operands: &[O],
+    ) -> bool {
         let at = |slot: u8| operands[usize::from(slot)].into();
-        layout.shape.tests.iter().all(|test| match *test {
+        let passes = layout.shape.tests.iter().all(|test| match *test {
             OperandTest::Same(first, second) => {
                 matches!((at(first), at(second)), (Value::Register(x), Value::Register(y)) if x == y)
             }
@@ -89,7 +94,8 @@ impl Subtarget {
             OperandTest::Guard(ref guard) => {
                 self.evaluate(guard, |slot| if let Value::Number(number) = at(slot) { number } else { 0 }) != 0
             }
-        })
+        });
+        passes && !(layout.shape.literal.is_some() && self.has_two_literals(instruction, layout, operands))
     }
 
     /// The kind of immediate that an operand may be.

@@ -97,6 +97,11 @@ impl Folder {
                 Some((number, kind)) if subtarget.tables.immediates[kind.index()].literal_of(number).is_none() => {
                     function.operands_of_mut(inst)[index] = Operand::Immediate(number);
                 }
+                // Assemblers do not take every literal under a modifier.
+                Some(_)
+                    if declared
+                        .modifiers
+                        .is_some_and(|at| function.operands_of(inst)[usize::from(at)] != Operand::Immediate(0)) => {}
                 Some((number, _)) => limited.push((index, Operand::Immediate(number))),
                 None => {
                     let source = self.copied(function, operand, block);

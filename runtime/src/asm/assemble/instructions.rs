@@ -141,7 +141,8 @@ impl Assembler<'_> {
         }
         self.cursor.end()?;
         let implied = |index: usize, info: &OperandInfo| {
-            let mut registers = self.tables.registers_of(info).filter(|&register| admits(layout, index, register));
+            let mut registers =
+                self.tables.registers_of(info).filter(|&register| admits(instruction, layout, index, register));
             let only = registers.next().filter(|_| registers.next().is_none()).map(Written::Register);
             only.or_else(|| self.variant.immediate_of(instruction, index)?.default.map(Written::Number))
         };
@@ -150,7 +151,7 @@ impl Assembler<'_> {
         let all: Option<Operands> = all.collect();
         match all {
             None => Err(self.cursor.error("this instruction's text leaves out an operand")),
-            Some(all) if !self.variant.fits(layout, &all) => {
+            Some(all) if !self.variant.fits(instruction, layout, &all) => {
                 Err(self.cursor.error("this form cannot have these operands"))
             }
             Some(all) if self.variant.has_two_literals(instruction, layout, &all) => {
@@ -173,7 +174,8 @@ impl Assembler<'_> {
                 closers.push(after);
             }
         }
-        let operand = self.operand(&instruction.operands[index], |register| admits(layout, index, register))?;
+        let operand =
+            self.operand(&instruction.operands[index], |register| admits(instruction, layout, index, register))?;
         if let Some(upper) = modifiers.first().filter(|it| it.op.is_none() && self.variant.holds(it.when)) {
             bits |= i64::from(!self.cursor.eat_word(upper.alternative.1) && self.cursor.eat_word(upper.around.1));
         }

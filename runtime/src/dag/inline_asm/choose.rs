@@ -184,12 +184,14 @@ impl<'a> Chooser<'a> {
         let offers = classes.filter(|&class| subtarget.holds(tables.class(class).when)).flat_map(|class| {
             let root = tables.class(class).root;
             let types = tables.class(root).types.iter().map(|held| subtarget.fixed_type(held));
-            let at_home = types.filter(move |&held| subtarget.class_of(held) == Some(root));
+            let is_home = move |&held: &Type| subtarget.class_of(held) == Some(root) || tables.class(root).per_wave;
+            let at_home = types.filter(is_home).filter(|&held| held != Type::I1 || ty == held);
             at_home.map(move |held| (class, held, ty.bits().div_ceil(held.bits())))
         });
-        let usable =
-            offers.filter(|&(_, held, count)| held == ty || !held.is_vector() && (count == 1 || held.is_int()));
-        usable.min_by_key(|&(_, held, count)| (count, held != ty, held.bits()))
+        // Where a wave has tuples, they hold whatever has no more bits.
+        let is_whole = |held: Type, count| count == 1 && (!held.is_vector() || tables.wave.is_some());
+        let usable = offers.filter(|&(_, held, count)| held == ty || is_whole(held, count) || held.is_scalar_int());
+        usable.min_by_key(|&(_, held, count)| (count, held != ty, held.bits(), held.is_vector()))
     }
 
     fn anywhere(&self, classes: impl Iterator<Item = ClassId>, ty: Type) -> Option<Seats> {

@@ -308,7 +308,7 @@ impl Builder<'_> {
             _ => Op::ANYEXT,
         };
         let whole = self.apply(extend, Type::int(carrier.bits() * seats.each.len() as u32), &[bits]);
-        let words = self.words_of(whole, carrier.to_int(), Extension::Any);
+        let words = self.words_of(whole, Type::int(carrier.bits()), Extension::Any);
         words.into_iter().map(|word| self.apply(Op::BITCAST, carrier, &[word])).collect()
     }
 
