@@ -225,6 +225,9 @@ impl Machine<'_> {
                 Some((Transfer::Return, _)) if wave.threads[lane].activations.len() > 1 => {
                     self.return_listed(wave, lane)?
                 }
+                Some((Transfer::Return, _)) if let Some(link) = self.return_address(wave) => {
+                    self.unlink(wave, Some(link))?
+                }
                 Some((Transfer::Return | Transfer::End, _)) => {
                     wave.end(if is_lockstep { lanes } else { 1 << lane });
                     at.start
