@@ -155,10 +155,13 @@ impl Reading<'_> {
         if let Some(default) = kind.default.filter(|_| kind.min >= 0) {
             return Some(bits as i64 | default & !present as i64);
         }
-        // The only value with these bits at or above the least that the operand allows.
+        // The first value with these bits at or above the least that the operand allows. Where features narrow its
+        // range, and its field with it, that is the next.
         let encoded = u64::MAX.checked_shr(present.leading_zeros()).unwrap_or(0);
         let least = kind.min.wrapping_sub(kind.bias.into());
-        Some(kind.min.wrapping_add((bits.wrapping_sub(least as u64) & encoded) as i64))
+        let first = kind.min.wrapping_add((bits.wrapping_sub(least as u64) & encoded) as i64);
+        let values = [first, first.wrapping_add(encoded.wrapping_add(1) as i64)];
+        values.into_iter().find(|&value| kind.accepts(value, |condition| self.subtarget.holds(condition)))
     }
 
     /// An operand's bits, and which of them the encoding has. A bit that is there twice has to agree with itself.

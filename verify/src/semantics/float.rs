@@ -8,7 +8,7 @@ use super::{Freedom, Lane, Node, Results};
 use crate::word::{FloatPrimitive, Primitive, Rounding, Word};
 
 /// The functions of the C library that are not exactly specified, or that solvers cannot reason about.
-const LIBRARY: &[&str] = &[
+pub(crate) const LIBRARY: &[&str] = &[
     "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log", "log2",
     "log10", "pow", "atan2",
 ];

@@ -13,6 +13,7 @@ mod value;
 mod vector;
 
 pub use float::Float;
+pub(crate) use float::LIBRARY;
 use girih_tables::{Flag, OpInfo, Type};
 use smallvec::{SmallVec, smallvec};
 pub use value::{Lane, Value};

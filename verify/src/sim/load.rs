@@ -300,6 +300,13 @@ impl Loader<'_> {
     /// Fills the operand that takes a relocation, and gives the size of its instruction.
     fn fill_code(&mut self, place: u64, id: RelocationId, number: i64) -> Result<u64> {
         let tables = self.simulator.tables;
+        // A literal follows its instruction, and the relocation is at the literal itself.
+        if let Some(literal) =
+            tables.immediates.iter().find(|it| it.relocations.contains(&id)).and_then(|it| it.literal)
+        {
+            let site = Site { place, address: number as u64, elf_type: 0 };
+            return self.fill_data(site, DataForm::Absolute, literal.size).map(|()| literal.size.into());
+        }
         let found = self.simulator.decoder.readings(self.memory.code(place)?).find_map(|reading| {
             let instruction = tables.instruction(reading.opcode);
             let takes = |immediate: ImmediateId| tables.immediates[immediate.index()].relocations.contains(&id);

@@ -55,23 +55,23 @@ impl Kernel {
         let Kernel { convention, global, address_bits: bits, .. } = *self;
         let (global, stride) = (format!("ptr addrspace({global})"), program.stride());
         let buffer = match program.may_infer_spaces && self.seed & 4 != 0 {
-            true => format!("addrspacecast {global} %lane.buffer to ptr"),
-            false => format!("inttoptr i{bits} %lane.address to ptr"),
+            true => format!("addrspacecast {global} %kernel.buffer to ptr"),
+            false => format!("inttoptr i{bits} %kernel.address to ptr"),
         };
         let head = format!(
-            "define {convention} void @{}({global} %lane.first, {global} noalias readonly %lane.copy, {global} %lane.counter) {{
+            "define {convention} void @{}({global} %kernel.first, {global} noalias readonly %kernel.copy, {global} %kernel.counter) {{
 begin:
-  %lane.place = atomicrmw add {global} %lane.counter, i32 1 monotonic
-  %lane.offset = mul i32 %lane.place, {stride}
-  %lane.buffer = getelementptr i8, {global} %lane.first, i32 %lane.offset
-  %lane.address = ptrtoint {global} %lane.buffer to i{bits}
+  %kernel.place = atomicrmw add {global} %kernel.counter, i32 1 monotonic
+  %kernel.offset = mul i32 %kernel.place, {stride}
+  %kernel.buffer = getelementptr i8, {global} %kernel.first, i32 %kernel.offset
+  %kernel.address = ptrtoint {global} %kernel.buffer to i{bits}
   %io = {buffer}
 ",
             Program::ENTRY
         );
         let mut text = program.text.replacen(&Program::head(), &head, 1);
         for Field { name, ty, offset, .. } in program.fields.iter().filter(|field| self.is_uniform(field)) {
-            let common = format!("  %{name}.copy = getelementptr i8, {global} %lane.copy, i32 {offset}\n");
+            let common = format!("  %{name}.copy = getelementptr i8, {global} %kernel.copy, i32 {offset}\n");
             let load = format!("  %{name} = load {ty}, ");
             text =
                 text.replacen(&format!("{load}ptr %{name}.at,"), &format!("{common}{load}{global} %{name}.copy,"), 1);

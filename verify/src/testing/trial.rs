@@ -10,7 +10,7 @@ use super::reference::{Module, Outcome, Stop};
 use super::values;
 use crate::semantics::{Float, Lane, Value};
 use crate::sim::{Argument, Fault, FaultKind, Grid, Machine, Returns, Simulator};
-use crate::word::{Bits, Word};
+use crate::word::{Bits, Word, ieee};
 
 /// What lies between the fields of a buffer.
 const FILLER: u8 = 0xa5;
@@ -186,7 +186,13 @@ impl<'a> Trial<'a> {
                 compared += 1;
                 // Only one of two allowed results may be a NaN, as when a product overflows unless it is fused.
                 let allows_any_nan = x != y && (is_nan(x) || is_nan(y));
-                if found != x && found != y && !(allows_any_nan && is_nan(found) && !found.poison.is_set()) {
+                let is_near = || {
+                    let [x, found] = [x, found].map(|lane| ieee::to_f64(field.ty.scalar(), &lane.bits));
+                    (x - found).abs() < usual.tolerance * x.abs().max(1.0)
+                };
+                let is_allowed =
+                    allows_any_nan && is_nan(found) || self.kernel.is_some() && field.ty.is_float() && is_near();
+                if found != x && found != y && (!is_allowed || found.poison.is_set()) {
                     return Finding::Differs(format!("`%{}` is {actual}, and should be {expected}", field.name));
                 }
             }

@@ -39,6 +39,11 @@ pub(crate) fn parse(ty: Type, text: &str) -> Option<Bits> {
     with_format!(ty, bits(text)).map(|bits| Bits::new(ty.width(), bits as i128))
 }
 
+/// The nearest `f64` to a float.
+pub(crate) fn to_f64(ty: Type, bits: &Bits) -> f64 {
+    f64::from_bits(apply(FloatPrimitive::Convert(ty), Type::F64, Rounding::NearestEven, &[bits]).to_u64())
+}
+
 /// A float in decimal.
 pub(crate) fn show(ty: Type, bits: &Bits) -> String {
     fn text<F: Float>(bits: u128) -> String {

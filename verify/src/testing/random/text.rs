@@ -105,7 +105,9 @@ impl<'a> Writer<'a> {
         }
         let (text, memory) = (std::mem::take(&mut self.text), Type::int(8 * MEMORY_BYTES));
         match text.contains("%own") {
-            true => format!("  %own = alloca {memory}, align 16\n  store {memory} 1, ptr %own, align 16\n{text}"),
+            true => format!(
+                "  %own = alloca {memory}, align 16, addrspace(0)\n  store {memory} 1, ptr %own, align 16\n{text}"
+            ),
             false => text,
         }
     }

@@ -8,7 +8,7 @@ use girih_runtime::ir::{self, Block, Body, Node, Reference, SymbolId, SymbolKind
 use girih_tables::{Flag, Op, Type};
 
 use crate::semantics::{self, Environment, Freedom, Lane, Operation, Value, Values};
-use crate::word::{Bits, Word};
+use crate::word::{Bits, Word, ieee};
 
 /// The most nodes that one run evaluates, and the deepest that its calls nest.
 const MAX_STEPS: u32 = 1 << 20;
@@ -46,6 +46,8 @@ pub struct Outcome {
     pub chose: bool,
     /// Whether an op allowed any bits, or the program has a poison constant.
     pub arbitrary: bool,
+    /// How far off a float may be, relative to itself or to one, where a machine only approximates a library function.
+    pub tolerance: f64,
 }
 
 impl<'a> Module<'a> {
@@ -267,6 +269,7 @@ impl Run<'_> {
                 {
                     return Err(Stop::Undefined);
                 }
+                self.outcome.tolerance = self.outcome.tolerance.max(tolerance(op.name, operands));
                 let flags: Vec<Flag> = FLAGS.into_iter().filter(|&flag| node.flags.has(flag)).collect();
                 let operation =
                     Operation { op, ty: node.ty, memory: node.memory, attributes: &node.attributes, flags: &flags };
@@ -275,6 +278,18 @@ impl Run<'_> {
             }
         };
         Ok([value].into())
+    }
+}
+
+/// An angle is reduced in its own precision, so the error of its sine grows with it.
+fn tolerance(op: &str, operands: &[Value<Bits>]) -> f64 {
+    const ROUGHLY: f64 = 1.0 / 128.0;
+    let size =
+        |x: &Value<Bits>| x.lanes.iter().map(|lane| ieee::to_f64(x.ty.scalar(), &lane.bits).abs()).fold(0.0, f64::max);
+    match op.strip_prefix('f') {
+        Some("sin" | "cos" | "sincos") => ROUGHLY * (size(&operands[0]) / 256.0).max(1.0),
+        Some(name) if name == "powi" || semantics::LIBRARY.contains(&name) => ROUGHLY,
+        _ => 0.0,
     }
 }
 

@@ -20,14 +20,14 @@ no:
 ";
 const VARIADIC: &str = "declare void @llvm.va_start.p0(ptr)
 define TYPE @second(i32 %fixed, ...) noinline {
-  %list = alloca ptr
+  %list = alloca ptr, addrspace(0)
   call void @llvm.va_start.p0(ptr %list)
   %first = va_arg ptr %list, i32
   %x = va_arg ptr %list, TYPE
   ret TYPE %x
 }
 ";
-const COPIED: &str = "  %copy = alloca ptr
+const COPIED: &str = "  %copy = alloca ptr, addrspace(0)
   call void @llvm.va_copy.p0(ptr %copy, ptr %list)
   %x = va_arg ptr %copy";
 const ROLLED: &str = "  br label %before
@@ -40,9 +40,9 @@ turn:
   br i1 %again, label %turn, label %after, !llvm.loop !0
 after:
 ";
-const SAVED: &str = "  %before = call ptr @llvm.stacksave.p0()
-  call void @llvm.stackrestore.p0(ptr %before)
-  %after = call ptr @llvm.stacksave.p0()
+const SAVED: &str = "  %before = call ptr @llvm.stacksave()
+  call void @llvm.stackrestore(ptr %before)
+  %after = call ptr @llvm.stacksave()
   %same = icmp eq ptr %before, %after
   %result = zext i1 %same to i32
 ";
@@ -91,13 +91,19 @@ impl Writer<'_> {
             }
             Op::SLOT => {
                 self.input("x", Type::I32);
-                (format!("  %slot = alloca i32\n{}", through("%slot")), "")
+                (format!("  %slot = alloca i32, addrspace(0)\n{}", through("%slot")), "")
             }
             Op::DYNAMIC_ALLOCA => {
                 self.input("x", Type::I32);
                 let count = "  %low = and i32 %x, 15\n  %count = add i32 %low, 1\n";
                 let alignment = 4 << self.rng.u32(..6);
-                (format!("{count}  %slot = alloca i32, i32 %count, align {alignment}\n{}", through("%slot")), "")
+                (
+                    format!(
+                        "{count}  %slot = alloca i32, i32 %count, align {alignment}, addrspace(0)\n{}",
+                        through("%slot")
+                    ),
+                    "",
+                )
             }
             Op::ADDRESS => {
                 self.input("x", Type::I32);
@@ -109,10 +115,7 @@ impl Writer<'_> {
                 let Code { lines, globals } = self.variadic(Type::I32);
                 return Some(Code { lines, globals: globals.replace("  %x = va_arg ptr %list", COPIED) });
             }
-            Op::STACK_POINTER | Op::SET_STACK_POINTER => {
-                let stack = self.catalog.tables.spaces[usize::from(self.catalog.tables.stack_space())].number;
-                (SAVED.replace("ptr", &format!("ptr addrspace({stack})")).replace(".p0", &format!(".p{stack}")), "")
-            }
+            Op::STACK_POINTER | Op::SET_STACK_POINTER => (SAVED.replace("ptr", &self.stack_pointer()), ""),
             _ if self.op.name == "set_rounding" => {
                 let set = |mode| format!("  call void @llvm.set.rounding(i32 {mode})\n");
                 (format!("{}  %result = call i32 @llvm.get.rounding()\n{}", set(self.rng.u8(..4)), set(1)), "")

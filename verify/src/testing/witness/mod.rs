@@ -44,7 +44,7 @@ pub struct Witness {
     pub refusals: Vec<&'static str>,
     /// Why no run of it could prove anything, if that is so.
     pub obstacle: Option<&'static str>,
-    /// Whether a constant may spare it the refusal.
+    /// Whether a constant, or a switch that needs no table, may spare it the refusal.
     may_fold: bool,
 }
 
@@ -77,7 +77,7 @@ impl Witness {
                 obstacle: writer.obstacle(),
                 program: writer.write(passing),
                 refusals: refusals.map(|&(_, message)| message).collect(),
-                may_fold: passing == Passing::Constant,
+                may_fold: passing == Passing::Constant || example.op == Op::BR_TABLE,
             }
         })
     }
@@ -130,6 +130,9 @@ impl Writer<'_> {
         match self.example.op {
             Op::ADDRSPACECAST => Some("the machine chooses where each address space lies"),
             Op::VA_ARG if !VARIADIC_TYPES.contains(&self.example.types[0]) => Some("C has no such variadic argument"),
+            _ if self.op.name == "partial_sum" && self.example.types[0].width() != self.example.types[1].width() => {
+                Some("LLVM has no such call")
+            }
             _ if self.example.spaces.iter().any(is_out_of_reach) => Some("its address space cannot reach the buffer"),
             _ => None,
         }
@@ -178,6 +181,12 @@ impl Writer<'_> {
             self.example.spaces.get(access).map_or(0, |&index| self.catalog.tables.spaces[usize::from(index)].number);
         let one = if space == 0 { "ptr".to_owned() } else { format!("ptr addrspace({space})") };
         if like.is_vector() { format!("<{} x {one}>", like.lanes()) } else { one }
+    }
+
+    /// The type of a pointer into the stack.
+    fn stack_pointer(&self) -> String {
+        let tables = self.catalog.tables;
+        format!("ptr addrspace({})", tables.spaces[usize::from(tables.stack_space())].number)
     }
 
     fn operands(&mut self, passing: Passing) -> Vec<Operand> {
@@ -242,19 +251,22 @@ impl Writer<'_> {
     /// The generic address of a copy of a field, if an access is to memory that the buffer is not in.
     fn stand_in(&mut self, name: &str, access: usize, ty: Type, skew: u32) -> Option<String> {
         let space = self.catalog.tables.spaces[usize::from(*self.example.spaces.get(access)?)];
-        let (size, number, alignment) = (ty.bytes(), space.number, alignment(ty));
-        let object = format!("[{} x i8]", size + skew);
+        // A narrow atomic update works on the whole word around it.
+        let (size, number, alignment) = (ty.bytes(), space.number, alignment(ty).max(4));
+        let whole = (size + skew).next_multiple_of(4);
+        let object = format!("[{whole} x i8]");
         self.inputs += &match space.sharing {
             Sharing::Device => return None,
-            Sharing::Thread => format!("  %{name}.object = alloca {object}, align {alignment}\n"),
+            Sharing::Thread => format!("  %{name}.object = alloca {object}, align {alignment}, addrspace(0)\n"),
             Sharing::Block => {
                 self.objects.globals +=
                     &format!("@{name} = internal addrspace({number}) global {object} undef, align {alignment}\n");
                 format!("  %{name}.object = addrspacecast ptr addrspace({number}) @{name} to ptr\n")
             }
         };
+        self.inputs += &format!("  call void @llvm.memset.p0.i32(ptr %{name}.object, i8 0, i32 {whole}, i1 true)\n");
         let copy = |to: &str, from: &str| {
-            format!("  call void @llvm.memcpy(ptr %{name}.{to}, ptr %{name}.{from}, i32 {size}, i1 true)\n")
+            format!("  call void @llvm.memcpy.p0.p0.i32(ptr %{name}.{to}, ptr %{name}.{from}, i32 {size}, i1 true)\n")
         };
         self.inputs +=
             &format!("  %{name}.moved = getelementptr i8, ptr %{name}.object, i32 {skew}\n{}", copy("moved", "at"));
@@ -353,6 +365,7 @@ impl Writer<'_> {
     fn intrinsic(&self, name: &str, operands: &[Operand], results: &[Type]) -> Code {
         let gives_pointer = self.catalog.declarations[self.example.op.index()].gives_pointer;
         let result = match gives_pointer {
+            true if results[0] != self.subtarget.pointer(0) => self.stack_pointer(),
             true => "ptr".to_owned(),
             false => aggregate(results),
         };
@@ -361,7 +374,7 @@ impl Writer<'_> {
         let call = format!("call {result} @{name}({})\n", arguments.join(", "));
         let lines = match results {
             [] => format!("  {call}"),
-            [ty] if gives_pointer => format!("  %pointer = {call}  %result = ptrtoint ptr %pointer to {ty}\n"),
+            [ty] if gives_pointer => format!("  %pointer = {call}  %result = ptrtoint {result} %pointer to {ty}\n"),
             _ => format!("  %result = {call}"),
         };
         Code { lines, globals: format!("declare {result} @{name}({})\n", types.join(", ")) }
