@@ -61,11 +61,11 @@ pub fn align_log2(bytes: u64) -> Result<u8> {
 
 impl Layout {
     /// Reads a module's layout string. The target's stands for whatever that leaves unsaid.
-    pub fn new(text: &str, names_triple: bool, subtarget: &Subtarget) -> Result<Layout> {
+    pub fn new(text: &str, subtarget: &Subtarget) -> Result<Layout> {
         let stated = subtarget.tables.layouts.iter().find(|layout| subtarget.holds(layout.when));
         let Some(stated) = stated else { return Layout::read(&[text], subtarget) };
         let target = Layout::read(&[stated.text], subtarget)?;
-        let is_replaced = !names_triple && stated.replaces.iter().any(|pattern| matches(pattern, text));
+        let is_replaced = stated.replaces.iter().any(|pattern| matches(pattern, text));
         if text.is_empty() || text == stated.text || is_replaced {
             return Ok(target);
         }

@@ -120,7 +120,7 @@ table_types! {
         pub when: Condition,
         /// The layout, as `target datalayout` spells it.
         pub text: &'static str,
-        /// Layouts that it overrides in a module that names no triple. A final `*` matches any ending.
+        /// Layouts that it overrides. A final `*` matches any ending.
         pub replaces: &'static [&'static str],
     }
 

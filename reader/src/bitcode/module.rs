@@ -62,8 +62,7 @@ impl<'a> Outline<'a> {
             blocks: vec![],
         };
         let symbols = pass.collect(self.module)?;
-        let layout =
-            Layout::new(&pass.layout.0, !self.triple.is_empty(), subtarget).map_err(|it| locate(it, pass.layout.1))?;
+        let layout = Layout::new(&pass.layout.0, subtarget).map_err(|it| locate(it, pass.layout.1))?;
         let (none, mut store) = (Store::default(), Store::default());
         let mut pool = Pool { layout: &layout, shared: &none, own: &mut store };
         pass.tables(&mut pool)?;

@@ -25,9 +25,8 @@ struct ModulePass<'a, 'm> {
 
 impl<'a> Outline<'a> {
     pub fn read(self, subtarget: &Subtarget, overrides: &Overrides) -> Result<(Globals, Bodies<'a>)> {
-        let Outline { triple, bytes, layout: (layout, offset), entities, metadata, block_addresses, .. } = self;
-        let layout =
-            Layout::new(&layout, !triple.is_empty(), subtarget).map_err(|it| locate(it, Place(offset as u32)))?;
+        let Outline { bytes, layout: (layout, offset), entities, metadata, block_addresses, .. } = self;
+        let layout = Layout::new(&layout, subtarget).map_err(|it| locate(it, Place(offset as u32)))?;
         let (none, mut store) = (Store::default(), Store::default());
         let mut pass = ModulePass {
             bytes,

@@ -10,7 +10,7 @@ mod origins;
 mod position;
 mod spaces;
 
-use girih_tables::{Convention, Op, Parameter, Tables};
+use girih_tables::{Convention, Flag, Op, Parameter, Tables};
 
 use self::origins::Origins;
 use crate::ir::{Access, Block, Body, CallId, Graph, Node, Param, ParamRole, Value};
@@ -116,4 +116,11 @@ fn base_and_offset(graph: &Graph, mut address: Value) -> (Value, i64) {
         }
     }
     (address, offset)
+}
+
+/// What an address is displaced from, as far as a short search shows.
+fn object_of(graph: &Graph, address: Value) -> Value {
+    const MOST_DISPLACEMENTS: usize = 8;
+    let source = |&value: &Value| graph[value].flags.has(Flag::Displaces).then(|| graph.operands(&graph[value])[0]);
+    std::iter::successors(Some(address), source).take(MOST_DISPLACEMENTS).last().unwrap_or(address)
 }

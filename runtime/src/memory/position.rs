@@ -2,11 +2,8 @@
 
 use girih_tables::{Flag, Op, Sharing};
 
-use super::{Editor, base_and_offset};
+use super::{Editor, base_and_offset, object_of};
 use crate::ir::{Graph, Reference, StackSlot, SymbolKind, Value};
-
-/// How many displacements may lie between an address and the object that it is seen to lie in.
-const FURTHEST_OBJECT: usize = 8;
 
 /// What an address is counted from. Symbols and slots have a node for each use.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,12 +36,10 @@ impl Row {
             let ((scaled, within), (start, before)) = (scaled(graph, step), base_and_offset(graph, start));
             (base, index, offset) = (start, Some(scaled), offset.wrapping_add(within).wrapping_add(before));
         }
-        let source = |&value: &Value| graph[value].flags.has(Flag::Displaces).then(|| graph.operands(&graph[value])[0]);
-        let object = std::iter::successors(Some(address), source).take(FURTHEST_OBJECT).last().unwrap_or(address);
         if graph[base].op == Op::SYMBOL {
             offset = offset.wrapping_add(graph[base].number());
         }
-        (Row { space, base: base_of(graph, base), index, object: base_of(graph, object) }, offset)
+        (Row { space, base: base_of(graph, base), index, object: base_of(graph, object_of(graph, address)) }, offset)
     }
 
     /// The slot whose start it counts from.

@@ -2,10 +2,11 @@
 
 use cranelift_entity::EntityRef;
 use girih_tables::{IntCond, Op};
+use smallvec::SmallVec;
 
 use super::by_value::{self, Home};
 use super::origins::{Origins, UNKNOWN, sources};
-use super::{Editor, access_through};
+use super::{Editor, access_through, object_of};
 use crate::dag::NO_VALUE;
 use crate::ir::{Flags, Node, ParamKind, ParamRole, Reference, SymbolKind, Value};
 
@@ -68,14 +69,31 @@ impl Inference {
                 _ => {}
             }
         }
-        let space = editor.convention.pointer_space;
-        let pointers = editor.parameters().filter(|(_, param, _)| {
-            space != 0
-                && param.role == ParamRole::Plain
-                && matches!(param.layout.kind, ParamKind::Pointer { space: 0, .. })
-        });
-        for (.., value) in pointers {
-            self.add_root(value, space, Forms { specific: NO_VALUE, generic: value });
+        if editor.convention.pointer_space != 0 {
+            self.find_passed_pointers(editor, editor.convention.pointer_space);
+        }
+    }
+
+    /// Finds the pointers of the default space that the caller passed, alone or within an aggregate. Types no longer
+    /// tell them from integers, but their uses do.
+    fn find_passed_pointers(&mut self, editor: &Editor, space: u8) {
+        let (graph, forms) = (&editor.body.graph, |generic| Forms { specific: NO_VALUE, generic });
+        let mut others = SmallVec::<[Value; 8]>::new();
+        for (_, param, value) in editor.parameters() {
+            match (param.role, param.layout.kind) {
+                (ParamRole::Plain, ParamKind::Pointer { space: 0, .. }) => self.add_root(value, space, forms(value)),
+                (_, ParamKind::Pointer { .. }) => others.push(value),
+                _ => {}
+            }
+        }
+        for node in graph.nodes.values().filter(|node| matches!(node.op, Op::LOAD | Op::STORE)) {
+            let address = *graph.operands(node).last().expect("an access has an address");
+            let origin = object_of(graph, address);
+            let is_passed =
+                matches!(graph[origin].op, Op::PARAM | Op::RECEIVE) && others.binary_search(&origin).is_err();
+            if is_passed && node.accesses[0].space == 0 && self.forms[origin.index()].generic == NO_VALUE {
+                self.add_root(origin, space, forms(origin));
+            }
         }
     }
 

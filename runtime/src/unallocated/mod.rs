@@ -52,7 +52,9 @@ impl Unallocated {
             let Operand::Virtual { vreg, role, .. } = function.operands_of(inst)[index] else { continue };
             if let Role::TiedDef(input) = role {
                 let (tied, output) = (usize::from(input), self.names[vreg]);
-                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[tied] {
+                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[tied]
+                    && self.names[input] != output
+                {
                     self.push_move(subtarget, function, (output, self.names[input]), inst.place);
                 }
                 function.operands_of_mut(inst)[tied] = operand(function, output, Role::Use);

@@ -1,6 +1,7 @@
-//! Lets an instruction write a phi's register directly, where positions alone show that this is safe.
+//! Lets an instruction write the register of a phi or of a tied input, where positions alone show that this is safe.
 //!
-//! The assembler of a virtual instruction set allocates registers itself, so a move that stays costs only text.
+//! The assembler of a virtual instruction set allocates registers itself, so most moves that stay cost only text.
+//! Those between asynchronous instructions that accumulate in place would make each wait for the one before.
 
 use std::ops::Index;
 
@@ -13,9 +14,11 @@ use crate::mir::{Function, Operand, VReg};
 /// Where a register is written and last read.
 #[derive(Clone, Copy)]
 struct Life {
+    /// Itself, or a register whose life has been extended over its own.
     name: VReg,
-    /// The block of the instruction that writes it, if that may write another register in its place.
-    block: Option<Block>,
+    block: Block,
+    /// Whether an instruction writes it, which may still be made to write a phi's register in its place.
+    is_free: bool,
     start: u64,
     /// One more than the reader's position if that may already have written its outputs. A phi reads at the end of a
     /// predecessor.
@@ -29,6 +32,8 @@ pub(super) struct Names {
     /// By block: the last block at or before it that a block at or after it leads back to.
     innermost: Vec<Option<Block>>,
     open: Vec<(Block, Block)>,
+    /// Each tied output and its input, in order.
+    ties: Vec<(VReg, VReg)>,
 }
 
 impl Index<VReg> for Names {
@@ -36,23 +41,32 @@ impl Index<VReg> for Names {
 
     #[inline]
     fn index(&self, vreg: VReg) -> &VReg {
-        &self.lives[vreg.index()].name
+        // A tied output has its input's name, and that may have a phi's.
+        &self.lives[self.lives[vreg.index()].name.index()].name
     }
 }
 
 impl Names {
     pub fn choose(&mut self, tables: &Tables, function: &Function) {
         self.lives.clear();
-        self.lives.extend(function.vregs.keys().map(|name| Life { name, block: None, start: 0, end: 0 }));
-        if function.phis.is_empty() {
+        self.lives.extend(function.vregs.keys().map(|name| Life {
+            name,
+            block: Block::new(0),
+            is_free: false,
+            start: 0,
+            end: 0,
+        }));
+        if function.phis.is_empty() && function.asms.is_empty() {
             return;
         }
         self.measure(tables, function);
         self.find_cycles(function);
+        self.join_ties();
         for header in function.blocks.keys() {
             for (result, input, from) in inputs(function, header) {
+                let input = self.lives[input.index()].name;
                 if self.may_share(function, header, (result, input), from) {
-                    self.lives[input.index()] = Life { name: result, block: None, ..self.lives[input.index()] };
+                    self.lives[input.index()] = Life { name: result, is_free: false, ..self.lives[input.index()] };
                 }
             }
         }
@@ -60,6 +74,7 @@ impl Names {
 
     fn measure(&mut self, tables: &Tables, function: &Function) {
         for (block, data) in &function.blocks {
+            function.phis_of(block).iter().for_each(|phi| self.lives[phi.result.index()].block = block);
             for (at, &inst) in data.insts.clone().zip(function.insts_of(block)) {
                 let operands = function.operands_of(inst);
                 // Only a plain instruction with one output is sure to read everything first.
@@ -74,7 +89,12 @@ impl Names {
                     if role == Role::Use {
                         life.end = life.end.max(position(block, at) + u64::from(!reads_first));
                     } else {
-                        (life.block, life.start) = (Some(block), position(block, at));
+                        (life.block, life.is_free, life.start) = (block, true, position(block, at));
+                    }
+                    if let Role::TiedDef(input) = role
+                        && let Operand::Virtual { vreg: input, .. } = operands[usize::from(input)]
+                    {
+                        self.ties.push((vreg, input));
                     }
                 }
             }
@@ -96,9 +116,25 @@ impl Names {
         }
     }
 
+    /// An output takes over an input that is read nowhere later, unless a cycle leads back without writing that again.
+    fn join_ties(&mut self) {
+        for (output, input) in self.ties.drain(..) {
+            let (name, life) = (self.lives[input.index()].name, self.lives[output.index()]);
+            let is_repeated =
+                self.innermost[life.block.index()].is_some_and(|first| first > self.lives[input.index()].block);
+            if self.lives[name.index()].end <= life.start + 1 && !is_repeated {
+                self.lives[name.index()].end = life.end.max(life.start + 2);
+                self.lives[output.index()].name = name;
+            }
+        }
+    }
+
     fn may_share(&self, function: &Function, header: Block, (result, input): (VReg, VReg), from: Block) -> bool {
         let life = self.lives[input.index()];
-        let Some(block) = life.block.filter(|_| function.vregs[result] == function.vregs[input]) else { return false };
+        let block = life.block;
+        if !life.is_free || function.vregs[result] != function.vregs[input] {
+            return false;
+        }
         if from < header {
             // The phi is not alive yet, and the input dies on its way there.
             return block == from && function.successors(from).len() == 1 && life.end <= end_of(function, from);
