@@ -3,8 +3,8 @@
 
 mod names;
 
-use cranelift_entity::EntityRef;
-use girih_tables::{Effect, Opcode, Role};
+use cranelift_entity::EntitySet;
+use girih_tables::{Effect, Opcode, Role, Tables};
 
 use self::names::Names;
 use crate::ir::Block;
@@ -18,33 +18,52 @@ pub struct Unallocated {
     names: Names,
     layout: Layout,
     insts: Vec<Inst>,
-    /// The moves at the end of one block, which happen at once: to, from.
-    moves: Vec<(VReg, VReg)>,
-    /// By register: the last block whose moves write it.
-    written_in: Vec<Option<Block>>,
-    /// By block: how many of its predecessors have been passed.
-    arrived: Vec<u32>,
+    /// The blocks whose code has moved up into their predecessors.
+    emptied: EntitySet<Block>,
 }
 
 impl Unallocated {
     /// Takes a selected function to what can be printed. Its registers stay virtual, but may be written many times.
     pub fn finish(&mut self, subtarget: &Subtarget, function: &mut Function) -> Result<()> {
         self.names.choose(subtarget.tables, function);
-        self.written_in.clear();
-        self.written_in.resize(function.vregs.len(), None);
-        self.arrived.clear();
-        self.arrived.resize(function.blocks.len(), 0);
+        self.emptied.clear();
         self.insts.clear();
         for block in function.blocks.keys() {
             let start = self.insts.len() as u32;
-            for index in function.blocks[block].insts.clone() {
-                self.write(subtarget, function, function.insts[index as usize]);
+            if !self.emptied.contains(block) {
+                self.write_block(subtarget, function, block);
             }
-            self.feed_phis(subtarget, function, block);
             function.blocks[block].insts = start..self.insts.len() as u32;
         }
         std::mem::swap(&mut function.insts, &mut self.insts);
         self.layout.write_unbounded(subtarget, function, &mut self.insts)
+    }
+
+    fn write_block(&mut self, subtarget: &Subtarget, function: &mut Function, block: Block) {
+        let (tables, mut body) = (subtarget.tables, function.blocks[block].insts.clone());
+        let last = function.insts_of(block).last().copied();
+        let place = function.insts_of(block).first().or(self.insts.last()).map_or(Place::default(), |inst| inst.place);
+        for index in function.blocks[block].phis.clone() {
+            let phi = function.phis[index as usize];
+            self.push_move(subtarget, function, (phi.result, self.names.entry(phi)), place);
+        }
+        let terminator = last.filter(|inst| tables.instruction(inst.opcode).effect == Effect::Terminates);
+        body.end -= u32::from(terminator.is_some());
+        body.for_each(|index| self.write(subtarget, function, function.insts[index as usize]));
+        self.feed_phis(subtarget, function, block, last.map_or(place, |inst| inst.place));
+
+        // Moves before a branch cost less than a block of their own. Two ways to one block would write the same registers.
+        if let (&[first, second], Some(_)) = (function.successors(block), terminator) {
+            let is_shared =
+                function.successors(first) == function.successors(second) && is_edge(tables, function, first);
+            for edge in [first, second].into_iter().take(if is_shared { 1 } else { 2 }) {
+                if is_edge(tables, function, edge) {
+                    self.write_block(subtarget, function, edge);
+                    self.emptied.insert(edge);
+                }
+            }
+        }
+        terminator.into_iter().for_each(|inst| self.write(subtarget, function, inst));
     }
 
     fn write(&mut self, subtarget: &Subtarget, function: &mut Function, mut inst: Inst) {
@@ -52,9 +71,7 @@ impl Unallocated {
             let Operand::Virtual { vreg, role, .. } = function.operands_of(inst)[index] else { continue };
             if let Role::TiedDef(input) = role {
                 let (tied, output) = (usize::from(input), self.names[vreg]);
-                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[tied]
-                    && self.names[input] != output
-                {
+                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[tied] {
                     self.push_move(subtarget, function, (output, self.names[input]), inst.place);
                 }
                 function.operands_of_mut(inst)[tied] = operand(function, output, Role::Use);
@@ -69,40 +86,24 @@ impl Unallocated {
         self.insts.push(inst);
     }
 
-    /// No edge is critical, so a block that leads to phis has one successor and ends in no branch, unless it is the
-    /// only way to them. Then nothing else can see its moves.
-    fn feed_phis(&mut self, subtarget: &Subtarget, function: &mut Function, block: Block) {
-        self.moves.clear();
-        for &next in function.successors(block) {
-            let way = self.arrived[next.index()];
-            self.arrived[next.index()] += 1;
-            for phi in function.phis_of(next) {
-                let input = function.phi_inputs[(phi.inputs + way) as usize].map(|input| self.names[input]);
-                self.moves.extend(input.filter(|&input| input != phi.result).map(|input| (phi.result, input)));
+    fn feed_phis(&mut self, subtarget: &Subtarget, function: &mut Function, block: Block, place: Place) {
+        for way in 0..function.successors(block).len() {
+            let next = function.successors(block)[way];
+            for index in function.blocks[next].phis.clone() {
+                // Predecessors are in order.
+                let (phi, from) =
+                    (function.phis[index as usize], function.predecessors(next).partition_point(|&it| it < block));
+                if let Some(input) = function.phi_inputs[phi.inputs as usize + from] {
+                    self.push_move(subtarget, function, (self.names.entry(phi), self.names[input]), place);
+                }
             }
         }
-        if self.moves.is_empty() {
-            return;
-        }
-        let place = self.insts.last().map_or(Place::default(), |inst| inst.place);
-        let control = |inst: &mut Inst| subtarget.tables.instruction(inst.opcode).effect == Effect::Terminates;
-        let terminator = self.insts.pop_if(|inst| !function.blocks[block].insts.is_empty() && control(inst));
-        self.moves.iter().for_each(|&(to, _)| self.written_in[to.index()] = Some(block));
-        for index in 0..self.moves.len() {
-            let from = self.moves[index].1;
-            if self.written_in[from.index()] == Some(block) {
-                let spare = function.vregs.push(function.vregs[from]);
-                self.push_move(subtarget, function, (spare, from), place);
-                self.moves[index].1 = spare;
-            }
-        }
-        for index in 0..self.moves.len() {
-            self.push_move(subtarget, function, self.moves[index], place);
-        }
-        self.insts.extend(terminator);
     }
 
     fn push_move(&mut self, subtarget: &Subtarget, function: &mut Function, (to, from): (VReg, VReg), place: Place) {
+        if to == from {
+            return;
+        }
         let operands = [operand(function, to, Role::Def), operand(function, from, Role::Use)];
         self.insts.push(function.make(subtarget.tables.frame.moves[function.vregs[to].index()], operands, place));
     }
@@ -110,4 +111,15 @@ impl Unallocated {
 
 fn operand(function: &Function, vreg: VReg, role: Role) -> Operand {
     Operand::Virtual { vreg, role, constraint: Constraint::Class(function.vregs[vreg]) }
+}
+
+/// Whether a block only lies on an edge, and does no more than make the constants for the phis at its end.
+fn is_edge(tables: &Tables, function: &Function, block: Block) -> bool {
+    let is_constant = |&inst: &Inst| {
+        let reads = |operand: &Operand| matches!(operand, Operand::Virtual { role: Role::Use, .. });
+        tables.instruction(inst.opcode).effect == Effect::Pure && !function.operands_of(inst).iter().any(reads)
+    };
+    matches!((function.predecessors(block), function.successors(block)), ([_], &[next]) if !function.phis_of(next).is_empty())
+        && function.phis_of(block).is_empty()
+        && function.insts_of(block).iter().all(is_constant)
 }

@@ -8,14 +8,17 @@ use std::ops::Index;
 use cranelift_entity::EntityRef;
 use girih_tables::{Opcode, Role, Tables};
 
+use super::is_edge;
 use crate::ir::Block;
-use crate::mir::{Function, Operand, VReg};
+use crate::mir::{Function, Operand, Phi, VReg};
 
 /// Where a register is written and last read.
 #[derive(Clone, Copy)]
 struct Life {
     /// Itself, or a register whose life has been extended over its own.
     name: VReg,
+    /// For a phi, the register that its predecessors write.
+    entry: VReg,
     block: Block,
     /// Whether an instruction writes it, which may still be made to write a phi's register in its place.
     is_free: bool,
@@ -47,15 +50,9 @@ impl Index<VReg> for Names {
 }
 
 impl Names {
-    pub fn choose(&mut self, tables: &Tables, function: &Function) {
+    pub fn choose(&mut self, tables: &Tables, function: &mut Function) {
         self.lives.clear();
-        self.lives.extend(function.vregs.keys().map(|name| Life {
-            name,
-            block: Block::new(0),
-            is_free: false,
-            start: 0,
-            end: 0,
-        }));
+        self.lives.extend(function.vregs.keys().map(Life::new));
         if function.phis.is_empty() && function.asms.is_empty() {
             return;
         }
@@ -63,13 +60,54 @@ impl Names {
         self.find_cycles(function);
         self.join_ties();
         for header in function.blocks.keys() {
-            for (result, input, from) in inputs(function, header) {
-                let input = self.lives[input.index()].name;
-                if self.may_share(function, header, (result, input), from) {
-                    self.lives[input.index()] = Life { name: result, is_free: false, ..self.lives[input.index()] };
-                }
+            for index in function.blocks[header].phis.clone() {
+                self.name_inputs(tables, function, header, function.phis[index as usize]);
             }
         }
+    }
+
+    /// The register that the predecessors of a phi's block write. Nothing but that block's start reads it unless it is
+    /// the phi's own, and then it is dead wherever it is written. So moves to it can come in any order, and early.
+    pub fn entry(&self, phi: Phi) -> VReg {
+        self.lives[phi.result.index()].entry
+    }
+
+    fn name_inputs(&mut self, tables: &Tables, function: &mut Function, header: Block, phi: Phi) {
+        let mut entry = phi.result;
+        for (input, from) in inputs(function, header, phi).filter(|&(_, from)| from >= header) {
+            let is_early = self.lives[input.index()].block == from && is_edge(tables, function, from);
+            if !is_early && self.replaces(function, header, phi.result, input) {
+                self.rename(input, phi.result);
+            }
+            if self[input] != phi.result {
+                entry = function.vregs.next_key();
+            }
+        }
+        if entry != phi.result {
+            self.lives.push(Life::new(function.vregs.push(function.vregs[phi.result])));
+            self.lives[phi.result.index()].entry = entry;
+        }
+        for (input, from) in inputs(function, header, phi).filter(|&(_, from)| from < header) {
+            // The phi is not alive yet, and the input dies on its way there.
+            let life = self.root(input);
+            if life.is_free
+                && life.block == from
+                && function.successors(from).len() == 1
+                && life.end <= end_of(function, from)
+            {
+                self.rename(input, entry);
+            }
+        }
+    }
+
+    /// The life of a register, with those of the registers that it is tied to.
+    fn root(&self, vreg: VReg) -> Life {
+        self.lives[self.lives[vreg.index()].name.index()]
+    }
+
+    fn rename(&mut self, vreg: VReg, name: VReg) {
+        let root = self.lives[vreg.index()].name;
+        self.lives[root.index()] = Life { name, is_free: false, ..self.lives[root.index()] };
     }
 
     fn measure(&mut self, tables: &Tables, function: &Function) {
@@ -98,7 +136,7 @@ impl Names {
                     }
                 }
             }
-            for (_, input, from) in inputs(function, block) {
+            for (input, from) in function.phis_of(block).iter().flat_map(|&phi| inputs(function, block, phi)) {
                 let life = &mut self.lives[input.index()];
                 life.end = life.end.max(end_of(function, from));
             }
@@ -129,22 +167,21 @@ impl Names {
         }
     }
 
-    fn may_share(&self, function: &Function, header: Block, (result, input): (VReg, VReg), from: Block) -> bool {
-        let life = self.lives[input.index()];
-        let block = life.block;
-        if !life.is_free || function.vregs[result] != function.vregs[input] {
-            return false;
-        }
-        if from < header {
-            // The phi is not alive yet, and the input dies on its way there.
-            return block == from && function.successors(from).len() == 1 && life.end <= end_of(function, from);
-        }
-        // The phi is dead once the input is written: it is read only earlier, and every way back passes the header.
-        function.predecessors(header).len() == 2
-            && function.predecessors(header)[0] < header
-            && function.blocks[block].loop_header == Some(header)
-            && self.innermost[block.index()] == Some(header)
-            && self.lives[result.index()].end <= life.start
+    /// Whether a loop's phi is dead once its next value is written: it is read only earlier, and every way back to
+    /// such a place passes the header.
+    fn replaces(&self, function: &Function, header: Block, phi: VReg, next: VReg) -> bool {
+        let life = self.root(next);
+        life.is_free
+            && matches!(*function.predecessors(header), [first, _] if first < header)
+            && function.blocks[life.block].loop_header == Some(header)
+            && self.innermost[life.block.index()] == Some(header)
+            && self.lives[phi.index()].end <= life.start
+    }
+}
+
+impl Life {
+    fn new(name: VReg) -> Life {
+        Life { name, entry: name, block: Block::new(0), is_free: false, start: 0, end: 0 }
     }
 }
 
@@ -157,10 +194,8 @@ fn end_of(function: &Function, block: Block) -> u64 {
     position(block, function.blocks[block].insts.end)
 }
 
-/// Each phi of a block with each of its inputs, and the block that that comes from.
-fn inputs(function: &Function, block: Block) -> impl Iterator<Item = (VReg, VReg, Block)> {
-    function.phis_of(block).iter().flat_map(move |phi| {
-        let ways = function.phi_inputs[phi.inputs as usize..].iter().zip(function.predecessors(block));
-        ways.filter_map(move |(&input, &from)| Some((phi.result, input?, from)))
-    })
+/// Each input of a block's phi, and the block that it comes from.
+fn inputs(function: &Function, block: Block, phi: Phi) -> impl Iterator<Item = (VReg, Block)> {
+    let ways = function.phi_inputs[phi.inputs as usize..].iter().zip(function.predecessors(block));
+    ways.filter_map(|(&input, &from)| Some((input?, from)))
 }
