@@ -15,14 +15,14 @@ loop:
   %from = phi ptr [ %in, %entry ], [ %from.next, %loop ]
   %to = phi ptr [ %start, %entry ], [ %to.next, %loop ]
   %sum = phi float [ 0.0, %entry ], [ %twice, %loop ]
-  %x = load float, ptr %from, align 8
-  %once = call float asm "add.f32 $0, $0, $2;", "=f,0,f"(float %sum, float %x)
-  store float %x, ptr %to, align 8
   %from.1 = getelementptr i8, ptr %from, i64 4
+  %x = load float, ptr %from, align 8
   %y = load float, ptr %from.1, align 4
+  %once = call float asm "add.f32 $0, $0, $2;", "=f,0,f"(float %sum, float %x)
   %twice = call float asm "add.f32 $0, $0, $2;", "=f,0,f"(float %once, float %y)
   %z = fmul float %twice, %y
   %to.1 = getelementptr i8, ptr %to, i64 4
+  store float %x, ptr %to, align 8
   store float %z, ptr %to.1, align 4
   %from.next = getelementptr i8, ptr %from, i64 8
   %to.next = getelementptr i8, ptr %to, i64 8

@@ -57,33 +57,33 @@ impl Loop {
     }
 }
 
-/// A kernel of loops in a row, and the two values that it stores.
-fn kernel(seed: u64) -> (String, Vec<u8>) {
+/// A kernel of loops in a row, which it skips if it is asked for no trips. Also the two values that it stores in each case.
+fn kernel(seed: u64) -> (String, [Vec<u8>; 2]) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut text = format!("define ptx_kernel void @k{seed}(ptr %out, i32 %trips) {{\nb0:\n");
-    let factors: Vec<u32> = (0..VALUES).map(|_| random.u32(..1 << 30)).collect();
-    factors
-        .iter()
-        .enumerate()
-        .for_each(|(index, factor)| writeln!(text, "  %v0.{index} = mul i32 %trips, {factor}").unwrap());
-    text += "  br label %b1\n";
-    let mut values: Vec<u32> = factors.iter().map(|factor| factor * TRIPS).collect();
+    let terms: Vec<u32> = (0..VALUES).map(|_| random.u32(..1 << 30)).collect();
+    for (index, term) in terms.iter().enumerate() {
+        writeln!(text, "  %v0.{index} = add i32 %trips, {term}").unwrap();
+    }
+    text += "  %skips = icmp eq i32 %trips, 0\n  br i1 %skips, label %b3, label %b1\n";
+    let mut values: Vec<u32> = terms.iter().map(|term| term + TRIPS).collect();
     for n in 1..=2 {
         let next = Loop::new(&mut random);
         next.write(n, &mut text);
         values = next.run(&values);
     }
     let (x, y) = (random.usize(..VALUES), random.usize(..VALUES));
-    writeln!(text, "b3:\n  store i32 %v2.{x}, ptr %out\n  %second = getelementptr i32, ptr %out, i64 1").unwrap();
-    writeln!(text, "  store i32 %v2.{y}, ptr %second\n  ret void\n}}").unwrap();
-    (text, [values[x], values[y]].iter().flat_map(|value| value.to_le_bytes()).collect())
+    writeln!(text, "b3:\n  %x = phi i32 [%v0.{x}, %b0], [%v2.{x}, %b2]\n  %y = phi i32 [%v0.{y}, %b0], [%v2.{y}, %b2]")
+        .unwrap();
+    text += "  store i32 %x, ptr %out\n  %second = getelementptr i32, ptr %out, i64 1\n  store i32 %y, ptr %second\n  ret void\n}\n";
+    (text, [terms, values].map(|all| [all[x], all[y]].iter().flat_map(|value| value.to_le_bytes()).collect()))
 }
 
 #[test]
 fn random_loops_give_what_the_model_does() {
     let (module, expected): (String, Vec<_>) = (0..400).map(kernel).unzip();
-    let kernels: Vec<_> = (0..expected.len()).map(|seed| (format!("k{seed}"), TRIPS)).collect();
-    for (seed, found) in super::launch(&module, 8, &kernels).into_iter().enumerate() {
+    let launches = (0..expected.len()).flat_map(|seed| [0, TRIPS].map(|trips| (format!("k{seed}"), trips)));
+    for (seed, found) in super::launch(&module, 8, &launches.collect::<Vec<_>>()).chunks(2).enumerate() {
         assert_eq!(found, expected[seed], "{}", kernel(seed as u64).0);
     }
 }

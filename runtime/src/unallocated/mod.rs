@@ -45,7 +45,7 @@ impl Unallocated {
         let place = function.insts_of(block).first().or(self.insts.last()).map_or(Place::default(), |inst| inst.place);
         for index in function.blocks[block].phis.clone() {
             let phi = function.phis[index as usize];
-            self.push_move(subtarget, function, (phi.result, self.names.entry(phi)), place);
+            self.push_move(subtarget, function, (self.names[phi.result], self.names.entry(phi)), place);
         }
         let terminator = last.filter(|inst| tables.instruction(inst.opcode).effect == Effect::Terminates);
         body.end -= u32::from(terminator.is_some());
@@ -57,7 +57,7 @@ impl Unallocated {
             let is_shared =
                 function.successors(first) == function.successors(second) && is_edge(tables, function, first);
             for edge in [first, second].into_iter().take(if is_shared { 1 } else { 2 }) {
-                if is_edge(tables, function, edge) {
+                if is_edge(tables, function, edge) && self.names.allows_early_moves(function.successors(edge)[0]) {
                     self.write_block(subtarget, function, edge);
                     self.emptied.insert(edge);
                 }

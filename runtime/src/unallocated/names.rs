@@ -5,7 +5,7 @@
 
 use std::ops::Index;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use girih_tables::{Opcode, Role, Tables};
 
 use super::is_edge;
@@ -22,6 +22,8 @@ struct Life {
     block: Block,
     /// Whether an instruction writes it, which may still be made to write a phi's register in its place.
     is_free: bool,
+    /// Whether it is an output that has taken over its tied input.
+    is_tied: bool,
     start: u64,
     /// One more than the reader's position if that may already have written its outputs. A phi reads at the end of a
     /// predecessor.
@@ -37,6 +39,8 @@ pub(super) struct Names {
     open: Vec<(Block, Block)>,
     /// Each tied output and its input, in order.
     ties: Vec<(VReg, VReg)>,
+    /// The blocks with a phi that has taken over one of its inputs.
+    borrowers: EntitySet<Block>,
 }
 
 impl Index<VReg> for Names {
@@ -52,6 +56,7 @@ impl Index<VReg> for Names {
 impl Names {
     pub fn choose(&mut self, tables: &Tables, function: &mut Function) {
         self.lives.clear();
+        self.borrowers.clear();
         self.lives.extend(function.vregs.keys().map(Life::new));
         if function.phis.is_empty() && function.asms.is_empty() {
             return;
@@ -66,8 +71,13 @@ impl Names {
         }
     }
 
-    /// The register that the predecessors of a phi's block write. Nothing but that block's start reads it unless it is
-    /// the phi's own, and then it is dead wherever it is written. So moves to it can come in any order, and early.
+    /// Whether the moves for a block's phis may come before the branch that leads to it.
+    pub fn allows_early_moves(&self, block: Block) -> bool {
+        !self.borrowers.contains(block)
+    }
+
+    /// The register that the predecessors of a phi's block write. It is dead wherever they do, so their moves can come
+    /// in any order.
     pub fn entry(&self, phi: Phi) -> VReg {
         self.lives[phi.result.index()].entry
     }
@@ -84,9 +94,16 @@ impl Names {
             }
         }
         if entry != phi.result {
-            self.lives.push(Life::new(function.vregs.push(function.vregs[phi.result])));
-            self.lives[phi.result.index()].entry = entry;
+            self.lives.push(Life { block: header, ..Life::new(function.vregs.push(function.vregs[phi.result])) });
+        } else if let Some((input, _)) =
+            inputs(function, header, phi).find(|&input| self.may_lend(function, header, input))
+        {
+            entry = self[input];
+            self.lives[entry.index()].is_free = false;
+            self.rename(phi.result, entry);
+            self.borrowers.insert(header);
         }
+        self.lives[phi.result.index()].entry = entry;
         for (input, from) in inputs(function, header, phi).filter(|&(_, from)| from < header) {
             // The phi is not alive yet, and the input dies on its way there.
             let life = self.root(input);
@@ -108,6 +125,7 @@ impl Names {
     fn rename(&mut self, vreg: VReg, name: VReg) {
         let root = self.lives[vreg.index()].name;
         self.lives[root.index()] = Life { name, is_free: false, ..self.lives[root.index()] };
+        self.lives[name.index()].end = self.lives[name.index()].end.max(self.lives[root.index()].end);
     }
 
     fn measure(&mut self, tables: &Tables, function: &Function) {
@@ -162,9 +180,26 @@ impl Names {
                 self.innermost[life.block.index()].is_some_and(|first| first > self.lives[input.index()].block);
             if self.lives[name.index()].end <= life.start + 1 && !is_repeated {
                 self.lives[name.index()].end = life.end.max(life.start + 2);
-                self.lives[output.index()].name = name;
+                self.lives[output.index()] = Life { name, is_tied: true, ..life };
             }
         }
+    }
+
+    /// Whether an accumulator can go on as the phi that it leaves its loop through: it dies on the way, and is not
+    /// alive on the other way in.
+    fn may_lend(&self, function: &Function, join: Block, (input, from): (VReg, Block)) -> bool {
+        const MOST_DOMINATORS: usize = 16;
+        let (life, &[first, second]) = (self.lives[self[input].index()], function.predecessors(join)) else {
+            return false;
+        };
+        let other = if from == first { second } else { first };
+        let mut dominators =
+            std::iter::successors(Some(other), |&block| function.blocks[block].dominator).take(MOST_DOMINATORS);
+        self.lives[input.index()].is_tied
+            && second < join
+            && life.end <= end_of(function, from)
+            && self.innermost[from.index()].is_none_or(|cycle| cycle <= life.block)
+            && dominators.find(|&block| block <= life.block).is_some_and(|block| block < life.block)
     }
 
     /// Whether a loop's phi is dead once its next value is written: it is read only earlier, and every way back to
@@ -181,7 +216,7 @@ impl Names {
 
 impl Life {
     fn new(name: VReg) -> Life {
-        Life { name, entry: name, block: Block::new(0), is_free: false, start: 0, end: 0 }
+        Life { name, entry: name, block: Block::new(0), is_free: false, is_tied: false, start: 0, end: 0 }
     }
 }
 
