@@ -178,7 +178,9 @@ impl Layout {
             _ => self.pointer_bits,
         };
         let is_fixed = spaces.get(index).is_some_and(|space| matches!(space.pointer, TypeExpr::Fixed(_)));
-        if given.map_or(!is_fixed && width != self.pointer_bits, |given| given != (width, width)) {
+        // A pointer of more than 64 bits describes memory, and only a part of it is an address.
+        let differs = |(whole, offset)| whole != width || offset != width && width <= 64;
+        if given.map_or(!is_fixed && width != self.pointer_bits, differs) {
             return Ty::Refused(Refusal::Space);
         }
         Ty::Pointer { ty: Type::int(width), space: index as u8 }
