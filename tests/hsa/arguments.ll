@@ -1,4 +1,4 @@
-; launch: i8:200 i16:513 i8:7 i64:0x123456789 f32:1.5 3xi32:1,2,3 i16:9 2xi64:5,6 --grid=2 --block=40
+; launch: i8:200 i16:513 i8:7 i64:0x123456789 f32:1.5 4xi32:1,2,3,0 i16:9 2xi64:5,6 --grid=2 --block=40
 ; Parameters of every size, and what the runtime adds after them.
 
 define internal i32 @grid_size() noinline {
