@@ -1,7 +1,7 @@
 ; llc-flags: -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90 -mattr=+ptx80
 ; The parameter ABI.
 
-declare i32 @vprintf(ptr, ptr)
+declare i32 @binary(ptr, ptr)
 declare void @variadic(i32, ...)
 declare void @stop() noreturn
 
@@ -28,7 +28,7 @@ define void @indirect(ptr %f, i32 %n) {
 
 ; Its type at the call is not the one that it is declared with.
 define void @mismatched() {
-  call void @vprintf(i32 1)
+  call void @binary(i32 1)
   ret void
 }
 

@@ -2,7 +2,7 @@
 .target sm_90
 .address_size 64
 
-.extern .func (.param .b32 $L__result0) vprintf(.param .b64 $L__param0,
+.extern .func (.param .b32 $L__result0) binary(.param .b64 $L__param0,
 	.param .b64 $L__param1);
 .extern .func variadic(.param .b32 $L__param0,
 	.param .b64 $L__param1);
@@ -87,7 +87,7 @@
 	{
 	.param .b32 $L__arg0;
 	st.param.b32 [$L__arg0], 1;
-	mov.u64 %rd1, vprintf;
+	mov.u64 %rd1, binary;
 	$L__prototype0: .callprototype _(.param .b32 _);
 	call %rd1, ($L__arg0), $L__prototype0;
 	}

@@ -25,8 +25,7 @@ $L__block1:
 	add.f32 %r4, %r4, %r5;
 	add.f32 %r4, %r4, %r6;
 	mul.rn.ftz.f32 %r7, %r4, %r6;
-	st.shared.b32 [%r2+0], %r5;
-	st.shared.b32 [%r2+4], %r7;
+	st.shared.v2.b32 [%r2+0], {%r5, %r7};
 	add.s64 %rd5, %rd5, 8;
 	add.s32 %r2, %r2, 8;
 	setp.eq.b32 %p1, %r2, %r3;

@@ -1,7 +1,7 @@
 //! Address-space inference: what derives from a pointer into one specific space is computed and used in that space.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{IntCond, Op};
+use girih_tables::{Flag, IntCond, Op};
 use smallvec::SmallVec;
 
 use super::by_value::{self, Home};
@@ -176,7 +176,7 @@ impl Rewriter<'_, '_> {
                 };
             }
             let node = &mut self.editor.body.graph[value];
-            (node.ty, node.flags) = (ty, Flags::default());
+            (node.ty, node.flags) = (ty, Flags(node.flags.0 & Flags::default().with(Flag::Displaces).0));
         }
     }
 
