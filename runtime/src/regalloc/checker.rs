@@ -13,7 +13,6 @@ use smallvec::SmallVec;
 
 use super::Round;
 use super::machine::fits_in;
-use super::tuples::part_of_register;
 use crate::ir::{Block, StackSlot};
 use crate::mir::{Constraint, Function, Inst, Operand, Phi, Slot, VReg};
 use crate::{Error, Result, Subtarget};
@@ -179,7 +178,7 @@ impl Checker<'_> {
             });
         whole.flat_map(move |(vreg, role, register)| {
             let parts = self.before.parts_of(vreg);
-            let part = move |(index, &part)| (part, role, part_of_register(self.subtarget, register, index));
+            let part = move |(index, &part)| (part, role, self.subtarget.part_of(register, index));
             parts.is_empty().then_some((vreg, role, register)).into_iter().chain(parts.iter().enumerate().map(part))
         })
     }

@@ -4,7 +4,7 @@
 //! instruction. Each part has a life of its own, so extracting and gathering cost nothing, a part can be updated in
 //! place, and one that is dead frees its register.
 
-use girih_tables::{ClassId, Opcode, Register, Regroup, Role};
+use girih_tables::{ClassId, Opcode, Regroup, Role};
 use smallvec::SmallVec;
 
 use crate::mir::{Constraint, Function, Inst, Operand, Phi, VReg};
@@ -121,13 +121,11 @@ impl Dissolver {
         for index in 0..whole.iter().map(count).max().unwrap_or(0) {
             let part = |operand: &Operand| match *operand {
                 Operand::Virtual { vreg, role, constraint: Constraint::Fixed(register) } => {
-                    let constraint = Constraint::Fixed(part_of_register(subtarget, register, index));
+                    let constraint = Constraint::Fixed(subtarget.part_of(register, index));
                     Operand::Virtual { vreg: function.parts_of(vreg)[index], role, constraint }
                 }
                 Operand::Virtual { vreg, role, .. } => anywhere(function, function.parts_of(vreg)[index], role),
-                Operand::Register(register, role) => {
-                    Operand::Register(part_of_register(subtarget, register, index), role)
-                }
+                Operand::Register(register, role) => Operand::Register(subtarget.part_of(register, index), role),
                 other => other,
             };
             let operands: SmallVec<[Operand; 2]> = whole.iter().map(part).collect();
@@ -151,12 +149,4 @@ fn define(subtarget: &Subtarget, function: &mut Function, vreg: VReg) -> Option<
     let parts: Parts = (0..width(subtarget, class)).map(|_| function.vregs.push(part)).collect();
     function.set_parts(vreg, &parts);
     Some(parts)
-}
-
-/// The register with this index within a tuple. One that has no parts, such as a wide zero, stands for each.
-pub fn part_of_register(subtarget: &Subtarget, tuple: Register, index: usize) -> Register {
-    let (registers, units) = (subtarget.tables.registers, subtarget.tables.register(tuple).units());
-    let part =
-        registers.iter().position(|it| units.len() > 1 && it.units() == (units.start + index..units.start + index + 1));
-    part.map_or(tuple, |part| Register(part as u16))
 }

@@ -18,6 +18,8 @@ pub struct Banks {
     parts: Vec<Option<ClassId>>,
     /// Whether the lanes share each unit.
     shared_units: Vec<bool>,
+    /// The register that is each unit alone.
+    singles: Vec<Option<Register>>,
     /// The size of the smallest register. An `i1` fills a whole one.
     pub(crate) word_bytes: u32,
     /// The instruction that converts an `i1` to one bank from another.
@@ -44,6 +46,10 @@ impl Banks {
             |class: ClassId| tables.class(class).members.first().map_or(1, |&it| tables.register(it).unit_count);
         let words = homes.iter().filter(|&&(_, class)| width(class) == 1);
         banks.word_bytes = words.map(|(ty, _)| ty.bytes()).max().unwrap_or(0);
+        banks.singles = vec![None; subtarget.unit_count];
+        for (register, info) in (0..).map(Register).zip(tables.registers).filter(|(_, info)| info.unit_count == 1) {
+            banks.singles[usize::from(info.first_unit)] = Some(register);
+        }
         banks.shared_units = vec![false; subtarget.unit_count];
         for class in tables.classes {
             let root = tables.class(class.root);
@@ -94,6 +100,13 @@ impl Banks {
 }
 
 impl Subtarget {
+    /// The register with this index within a tuple of a target with waves. One that has no parts, such as a wide zero,
+    /// stands for each.
+    pub(crate) fn part_of(&self, tuple: Register, index: usize) -> Register {
+        let unit = self.tables.register(tuple).units().nth(index);
+        unit.and_then(|unit| self.banks.singles[unit]).unwrap_or(tuple)
+    }
+
     /// Whether the lanes of a wave share a register.
     #[inline]
     pub fn is_shared(&self, register: Register) -> bool {

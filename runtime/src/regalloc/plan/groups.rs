@@ -68,14 +68,12 @@ impl Planner {
                 continue;
             };
             for (member, unit) in members.iter().zip(first..) {
-                match &member.web {
-                    Some(web) if member.open.has(unit) => {
-                        self.ledger.count_operands(facts, web, 1);
-                        self.ledger.assign(facts, plan, web, unit);
-                        plan.pieces_of[web.candidate.leader] = plan.pieces.len() as u32 - 1..plan.pieces.len() as u32;
-                    }
-                    _ => plan.points_mut(during.clone()).iter_mut().for_each(|point| point.taken |= Units::one(unit)),
+                if let Some(web) = member.web.as_ref().filter(|_| member.open.has(unit)) {
+                    self.ledger.count_operands(facts, web, 1);
+                    self.ledger.assign(facts, plan, web, unit);
+                    plan.pieces_of[web.candidate.leader] = plan.pieces.len() as u32 - 1..plan.pieces.len() as u32;
                 }
+                plan.points_mut(during.clone()).iter_mut().for_each(|point| point.taken |= Units::one(unit));
             }
         }
     }

@@ -89,7 +89,7 @@ impl Ledger {
         self.has_room(facts, region, limit - price + if spited.has(unit) { SPITE } else { 0.0 }).then_some(unit)
     }
 
-    /// The registers that a web could have to itself for all of a region.
+    /// The registers that a web could have to itself for all of a region, and that no other value's operands ask for.
     pub(super) fn open_to<const W: usize>(&mut self, facts: &Facts<W>, plan: &Plan<W>, region: &Region) -> Units<W> {
         let class = &facts.machine[region.candidate.class];
         let conventions = facts.timeline.conventions.iter().filter(|_| region.cost_of_calls(facts) > 0.0);
@@ -97,7 +97,9 @@ impl Ledger {
         if self.fuel == 0 || !self.room[class.bank].is_empty() && !self.has_room(facts, region, 0.0) {
             return Units::NONE;
         }
-        open & !self.survey(plan, region, open, class.width).taken
+        let Point { taken, wanted } = self.survey(plan, region, open, class.width);
+        let asked: Units<W> = region.events.iter().filter_map(|event| event.fixed).collect();
+        open & !taken & !(wanted & !asked)
     }
 
     /// Prices the registers as if no other web had them, and returns those that the region's operands ask for.

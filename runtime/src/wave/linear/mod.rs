@@ -4,7 +4,7 @@ mod graph;
 mod instructions;
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Effect, Opcode, Register, Role, Tables, Wave};
+use girih_tables::{Control, Effect, Opcode, Register, Role, Tables, Wave};
 use smallvec::{SmallVec, smallvec};
 
 use self::graph::{Goal, LinearGraph};
@@ -109,7 +109,16 @@ impl Pass<'_> {
         let branch = branch.map(|index| self.writer.function.insts[index as usize]);
         match (&targets[..], branch) {
             (&[first, second], Some(branch)) if branch.opcode == Opcode::DIVERGE => self.diverge(stop, [first, second]),
-            (_, Some(branch)) => self.branch(stop, branch, &targets),
+            (_, Some(branch)) if self.tables.instruction(branch.opcode).control == Control::Branches => {
+                self.branch(stop, branch, &targets)
+            }
+            ([_, _, ..], _) => {
+                let place = branch.map_or(self.writer.place, |branch| branch.place);
+                return Err(Error::at(
+                    place,
+                    "`asm goto` is not supported in a function whose lanes may take different paths",
+                ));
+            }
             (&[target], _) if target != self.course.end() || defers_return => {
                 self.set_up_masks(Point { stop, is_end: true }, &[]);
                 self.leave(stop, target);
