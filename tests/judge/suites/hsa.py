@@ -129,10 +129,13 @@ class Call:
 
     def callee(self) -> str:
         body = "%list = alloca ptr, addrspace(5)\n%flat = addrspacecast ptr addrspace(5) %list to ptr\n"
-        body += "call void @llvm.va_start.p0(ptr %flat)\n" * bool(self.extra)
+        body += "call void @llvm.va_start.p0(ptr %flat)\n%first = load ptr, ptr %flat\n" * bool(self.extra)
         for index, kind in enumerate([*self.fixed, *self.extra]):
             body += f"%v{index} = load {kind.text}, ptr addrspace(5) %copy{index}\n" * (kind.attribute == "byval")
-            body += f"%v{index} = va_arg ptr %flat, {kind.text}\n" * (index >= len(self.fixed)) + self.keep(index)
+            if index >= len(self.fixed):  # as clang does it, for llc has no `va_arg`
+                offset = sum(before.size for before in self.extra[:index - len(self.fixed)])
+                body += f"%at{index} = getelementptr i8, ptr %first, i64 {offset}\n%v{index} = load {kind.text}, ptr %at{index}, align 4\n"
+            body += self.keep(index)
         last = len(self.kinds) - 2
         return f"define {self.head()} {{\n{body}{self.fetch(last)}ret {self.result.text} %v{last}\n}}\n"
 
