@@ -10,7 +10,8 @@ from pathlib import Path
 
 from .tools import PTXAS, REFERENCE, complaint, must, parallel, run, tally
 
-FLAGS = ["-O2", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_90a", "-mattr=+ptx88"]
+# Processors and versions. With none, it is the oldest that the processor can have. The first is compared with llc.
+VARIANTS = [("sm_90a", "+ptx88"), ("sm_50", ""), ("sm_60", ""), ("sm_70", ""), ("sm_75", "+ptx65"), ("sm_80", ""), ("sm_90", "")]
 # Families of hundreds that are refused as a whole, and the one intrinsic that takes a string.
 LEFT_OUT = re.compile(r"llvm\.nvvm\.(reflect|tex|tld4|txq|suld|sust|suq|wmma|tcgen05|mma\.(sp|block)|cp\.async\.bulk\.tensor)")
 # Immediates that have to be something other than 1.
@@ -18,6 +19,7 @@ IMMEDIATES = {"discard": "128", "applypriority": "128", "setmaxnreg": "64"}
 # What moves arguments and results, which each compiler does in its own way.
 PLUMBING = re.compile(r"(ld|st)\.param|mov\.[bfu]|cvt\.[us]\d+\.[us]\d+|selp|setp|and\.b|ret|cvta")
 FEWEST = 700
+REFUSAL = re.compile("not supported| needs? ")
 
 
 def declarations() -> dict[str, str]:
@@ -53,36 +55,46 @@ def caller(name: str, declaration: str) -> str:
         body = f"{call}\nret void" if result == "void" else f"%r = {call}\nret {result} %r"
         return f"define {result} @{prefix}{symbol(name)}({parameters}) {{\n{body}\n}}\n"
 
-    constants = [re.sub(r"^(i16|i32|i64) %a\d+", r"\1 32", argument) for argument in arguments]
+    # A barrier counts whole warps.
+    constants = [re.sub(r"^(i16|i32|i64) %a\d+", r"\1 32" if i and "barrier.cta" in name else r"\1 4", argument)
+                 for i, argument in enumerate(arguments)]
     constants = [re.sub(r"^(?!ptr)(.*) %a\d+", r"\1 zeroinitializer", argument) for argument in constants]
     return f"declare {result} @{name}({inside})\n{define('', arguments)}{define('constant_', constants)}"
 
 
 def instructions(ptx: str) -> dict[str, set[str]]:
-    """The mnemonics in each function, with the special registers that they read."""
+    """The mnemonics in each function, with the special registers that they read. Defaults and order do not count."""
+    ptx = re.sub(r"(mbarrier\S*)\.(release|acquire)\.cta", r"\1", ptx).replace(".sat.ftz", ".ftz.sat")
     bodies = re.findall(r"\.func[^{;]*?\s(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.S | re.M)
     lines = r"^\s*([a-z][\w.:]*)(?:\s+%\w+, (%(?![rp]\d|r[sd]\d)[\w.]+))?[^;]*;"
     return {name: {special or mnemonic for mnemonic, special in re.findall(lines, body, re.M)
                    if special or not PLUMBING.match(mnemonic)} for name, body in bodies}
 
 
+def on_variant(options: Namespace, callers: dict[str, str], cpu: str, features: str) -> list[tuple[str, str | None]]:
+    flags = ["-O2", "-mtriple=nvptx64-nvidia-cuda", f"-mcpu={cpu}", f"-mattr={features}"]
+    tried = dict(zip(callers, parallel(lambda text: run(options.llc, *flags, "-", "-o", "-", stdin=text.encode()), callers.values())))
+    results = [(f"{cpu} {name}", None if done.returncode == 1 and REFUSAL.search(done.stderr.decode()) else complaint(done))
+               for name, done in tried.items() if done.returncode]
+    accepted = [name for name, done in tried.items() if not done.returncode]
+    print(f"nvvm: {len(accepted)} of {len(callers)} intrinsics compile on {cpu}")
+    source, text = options.work / f"{cpu}.ll", options.work / f"{cpu}.ptx"
+    source.write_text("".join(callers[name] for name in accepted))
+    must(options.llc, *flags, source, "-o", text)
+    done = run(PTXAS, "-c", "-O0", f"-arch={cpu}", text, "-o", text.with_suffix(".o"), timeout=600)
+    results.append((f"{cpu} ptxas", complaint(done) if done.returncode else None))
+    if (cpu, features) == VARIANTS[0]:
+        ours, theirs = instructions(text.read_text()), instructions(must(REFERENCE, *flags, source, "-o", "-"))
+        for name in accepted:
+            found, wanted = ours[symbol(name)], theirs[symbol(name)]
+            results.append((name, None if found == wanted else f"{sorted(found)}, where llc has {sorted(wanted)}"))
+        is_whole = options.every == 1 and not options.only
+        results.append(("count", f"fewer than {FEWEST} compile" if is_whole and len(accepted) < FEWEST else None))
+    return results
+
+
 def nvvm(options: Namespace) -> bool:
     """Each `llvm.nvvm` intrinsic is refused, or becomes llc's instruction, which ptxas accepts."""
     callers = {name: caller(name, text) for name, text in list(declarations().items())[::options.every]
                if all(word in name for word in options.only)}
-    tried = parallel(lambda text: run(options.llc, *FLAGS, "-", "-o", "-", stdin=text.encode()), callers.values())
-    results: list[tuple[str, str | None]] = [
-        (name, None if done.returncode == 1 and re.search("is not supported|are not supported|it needs", done.stderr.decode())
-         else complaint(done)) for name, done in zip(callers, tried) if done.returncode]
-    accepted = [name for name, done in zip(callers, tried) if not done.returncode]
-    source, text = options.work / "nvvm.ll", options.work / "nvvm.ptx"
-    source.write_text("".join(callers[name] for name in accepted))
-    must(options.llc, *FLAGS, source, "-o", text)
-    ours, theirs = instructions(text.read_text()), instructions(must(REFERENCE, *FLAGS, source, "-o", "-"))
-    for name in accepted:
-        found, wanted = ours[symbol(name)], theirs[symbol(name)]
-        results.append((name, None if found == wanted else f"{sorted(found)}, where llc has {sorted(wanted)}"))
-    done = run(PTXAS, "-c", "-O0", "-arch=sm_90a", text, "-o", text.with_suffix(".o"), timeout=600)
-    results.append(("ptxas", complaint(done) if done.returncode else None))
-    print(f"nvvm: {len(accepted)} of {len(callers)} intrinsics compile")
-    return tally("nvvm", results) and (len(accepted) >= FEWEST or options.every > 1 or bool(options.only))
+    return tally("nvvm", [result for cpu, features in VARIANTS for result in on_variant(options, callers, cpu, features)])
