@@ -1,16 +1,21 @@
 //! A target's variants and refusals, as Markdown for its users.
 
 use girih_tables::{Condition, FeatureId, Features, IntrinsicMeaning, Preset};
+use rustc_hash::FxHashSet;
 
 use crate::catalog::{Catalog, Spelling};
+
+/// The most inputs that one row names in full.
+const LONGEST_LIST: usize = 8;
 
 impl Catalog {
     /// A section that lists the target's architectures, features, processors and ABIs, and what it refuses.
     pub fn markdown(&self) -> String {
         let features = &self.tables.features;
         let flagged = features.list.iter().filter(|feature| !feature.flag.is_empty());
-        let flags =
-            flagged.map(|feature| [feature.name.to_owned(), code([feature.flag]), names(features, feature.implies)]);
+        let flags = flagged.map(|feature| {
+            [feature.name.to_owned(), code([feature.flag]), names(features, &nearest(features, feature.implies))]
+        });
         let presets = |list: &[Preset], title| {
             let row =
                 |preset: &Preset| [code([preset.name]), when(features, preset.when), names(features, preset.features)];
@@ -57,10 +62,30 @@ impl Catalog {
             }
         }
         let row = |((condition, message), inputs): ((Condition, &str), Vec<String>)| {
-            [inputs.join(", "), when(&self.tables.features, condition), message.to_owned()]
+            [summary(&inputs), when(&self.tables.features, condition), message.to_owned()]
         };
         groups.into_iter().map(row).collect()
     }
+}
+
+/// A list of inputs. Of a long one, the intrinsics are given by the first three words of their names.
+fn summary(inputs: &[String]) -> String {
+    let family = |input: &String| match input.match_indices('.').nth(2) {
+        Some((end, _)) if inputs.len() > LONGEST_LIST => {
+            format!("some of `{}.*`", &input[input.find('`').unwrap_or(0) + 1..end])
+        }
+        _ => input.clone(),
+    };
+    let mut entries: Vec<String> = inputs.iter().map(family).collect();
+    let mut seen = FxHashSet::default();
+    entries.retain(|entry| seen.insert(entry.clone()));
+    entries.join(", ")
+}
+
+/// Those of some features that none of the others implies.
+fn nearest(features: &Features, list: &[FeatureId]) -> Vec<FeatureId> {
+    let is_implied = |id: &FeatureId| list.iter().any(|other| features.list[other.index()].implies.contains(id));
+    list.iter().copied().filter(|id| !is_implied(id)).collect()
 }
 
 fn code<'a>(words: impl IntoIterator<Item = &'a str>) -> String {

@@ -12,6 +12,7 @@ from .tools import HERE, complaint, run, tally
 
 ROOT = HERE.parent.parent
 FOLDERS = ["dsl/prelude", "targets/riscv"]
+DESCRIPTIONS = {"ris": "riscv", "nvp": "nvptx", "gfx": "amdgpu"}  # by the start of a target's name
 WRONG_RULE = "G0307"
 
 # Each is a pattern and what replaces one match of it.
@@ -29,10 +30,13 @@ def girih(options: Namespace) -> Path:
 
 
 def proofs(options: Namespace) -> bool:
-    """z3 finds no rule of the prelude or of RISC-V wrong, and proves nearly all."""
-    done = run(girih(options), "prove", "riscv", "--at-least", "95", timeout=3600)
-    print(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"), sep="", end="")
-    return tally("proofs", [("riscv", complaint(done) if done.returncode else None)])
+    """z3 finds no rule of the prelude or of a target's description wrong, and proves nearly all."""
+    results = []
+    for name in dict.fromkeys(DESCRIPTIONS[target[:3]] for target in options.targets):
+        done = run(girih(options), "prove", name, "--at-least", "95", timeout=3600)
+        print(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"), sep="", end="")
+        results.append((name, complaint(done) if done.returncode else None))
+    return tally("proofs", results)
 
 
 def mutants(work: Path) -> list[tuple[Path, int, str]]:
