@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::catalog::{Catalog, Spelling};
 
-/// The most inputs that one row names in full.
+/// The most inputs, or tests of features, that one row spells out.
 const LONGEST_LIST: usize = 8;
 
 impl Catalog {
@@ -96,13 +96,14 @@ fn names(features: &Features, list: &[FeatureId]) -> String {
     list.iter().map(|feature| features.list[feature.index()].name).collect::<Vec<_>>().join(", ")
 }
 
-/// A condition in words: each way through its decision diagram.
+/// A condition in words: each way through its decision diagram, if those are few.
 fn when(features: &Features, condition: Condition) -> String {
     let (mut ways, mut pending) = (vec![], vec![(condition, vec![])]);
     while let Some((condition, tests)) = pending.pop() {
         match condition {
             Condition::NEVER => {}
             Condition::ALWAYS if tests.is_empty() => return "always".to_owned(),
+            Condition::ALWAYS if ways.len() + tests.len() > LONGEST_LIST => return "on some variants".to_owned(),
             Condition::ALWAYS => ways.push(tests.join(", ")),
             _ => {
                 let decision = features.decisions[condition.index()];

@@ -109,14 +109,15 @@ fn a_target_without_libraries_refuses_what_needs_them() {
         girih::compile_for(&targets, text.as_bytes(), &options("toy", "")).unwrap_err().message
     };
     let update = |ty, op| format!("%x = load {ty}, ptr %p\n%y = {op} {ty} %x, %x\nstore {ty} %y, ptr %p");
+    let sine = |ty| format!("%x = load {ty}, ptr %p\n%y = call {ty} @llvm.sin({ty} %x)\nstore {ty} %y, ptr %p");
 
     let bare = without(&["has_libc", "has_libgcc", "has_libatomic"]);
     let (compiled, refused) = compile_witnesses(&bare, &[], &options("toy", ""), slice(11));
     assert!(compiled > 300 && refused > 300, "{compiled} compile and {refused} are refused");
     assert!(message(&bare, &update("double", "fadd")).contains("needs `__adddf3`, and this target has no libgcc; use"));
-    assert!(message(&bare, &update("float", "frem")).contains("needs `fmodf`, and this target has no C library; call"));
+    assert!(message(&bare, &sine("float")).contains("needs `sinf`, and this target has no C library; call"));
     assert!(message(&bare, "store atomic i8 0, ptr %p seq_cst, align 1").contains("needs `__atomic_store`"));
-    assert!(message(&without(&["long_double_is_quad"]), &update("fp128", "frem")).contains("needs `fmodl`"));
+    assert!(message(&without(&["long_double_is_quad"]), &sine("fp128")).contains("needs `sinl`"));
 }
 
 static HOOK_RUNS: AtomicUsize = AtomicUsize::new(0);

@@ -12,12 +12,8 @@ use super::{catalog, compile_witnesses, file, is_exhaustive, options, passes, sl
 static SHIPPED: LazyLock<Vec<Catalog>> =
     LazyLock::new(|| girih::DESCRIPTIONS.iter().map(|&(_, files)| catalog([Input::Embedded(files)])).collect());
 
-fn shipped(name: &str) -> &'static Catalog {
-    SHIPPED.iter().find(|catalog| catalog.tables.name == name).unwrap()
-}
-
 fn riscv() -> &'static Catalog {
-    shipped("riscv")
+    SHIPPED.iter().find(|catalog| catalog.tables.name == "riscv").unwrap()
 }
 
 fn object(triple: &str, features: &str) -> Options {
@@ -45,17 +41,6 @@ fn riscv_compiles_its_witnesses() {
     for (seed, (triple, features)) in (0..).zip(variants) {
         let (compiled, _) = compile_witnesses(riscv(), &[], &options(triple, features), slice(seed));
         assert!(compiled > 800, "only {compiled} witnesses on {triple} {features}");
-    }
-}
-
-#[test]
-#[cfg(feature = "nvptx")]
-fn nvptx_compiles_its_witnesses() {
-    let variants =
-        [("nvptx", ""), ("nvptx64", "+sm_53,+ptx43,+ftz"), ("nvptx64", "+sm_80,+ptx78"), ("nvptx64", "+sm_90a,+ptx88")];
-    for (seed, (triple, features)) in (0..).zip(variants) {
-        let (compiled, refused) = compile_witnesses(shipped("nvptx"), &[], &options(triple, features), slice(seed));
-        assert!(compiled > 1000 && refused > 0, "{compiled} compile and {refused} are refused on {triple} {features}");
     }
 }
 

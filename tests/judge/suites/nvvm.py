@@ -55,8 +55,8 @@ def caller(name: str, declaration: str) -> str:
         body = f"{call}\nret void" if result == "void" else f"%r = {call}\nret {result} %r"
         return f"define {result} @{prefix}{symbol(name)}({parameters}) {{\n{body}\n}}\n"
 
-    # A barrier counts whole warps.
-    constants = [re.sub(r"^(i16|i32|i64) %a\d+", r"\1 32" if i and "barrier.cta" in name else r"\1 4", argument)
+    # After the first, a barrier's operands count whole warps.
+    constants = [re.sub(r"^(i16|i32|i64) %a\d+", r"\1 32" if i and "barrier.cta" in name else r"\1 1", argument)
                  for i, argument in enumerate(arguments)]
     constants = [re.sub(r"^(?!ptr)(.*) %a\d+", r"\1 zeroinitializer", argument) for argument in constants]
     return f"declare {result} @{name}({inside})\n{define('', arguments)}{define('constant_', constants)}"
@@ -65,9 +65,9 @@ def caller(name: str, declaration: str) -> str:
 def instructions(ptx: str) -> dict[str, set[str]]:
     """The mnemonics in each function, with the special registers that they read. Defaults and order do not count."""
     ptx = re.sub(r"(mbarrier\S*)\.(release|acquire)\.cta", r"\1", ptx).replace(".sat.ftz", ".ftz.sat")
-    bodies = re.findall(r"\.func[^{;]*?\s(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.S | re.M)
+    bodies = re.findall(r"\.func[^{;]*?\s(llvm\$[\w$]+)\s*\([^{;]*\{(.*?)^\}", ptx, re.DOTALL | re.MULTILINE)
     lines = r"^\s*([a-z][\w.:]*)(?:\s+%\w+, (%(?![rp]\d|r[sd]\d)[\w.]+))?[^;]*;"
-    return {name: {special or mnemonic for mnemonic, special in re.findall(lines, body, re.M)
+    return {name: {special or mnemonic for mnemonic, special in re.findall(lines, body, re.MULTILINE)
                    if special or not PLUMBING.match(mnemonic)} for name, body in bodies}
 
 

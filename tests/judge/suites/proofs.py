@@ -64,7 +64,7 @@ def fate(options: Namespace, place: str) -> str | None:
     # A changed guard can also spoil the arms after it.
     if WRONG_RULE in tool("prove", "--fail-fast", "--only", place.rpartition(":")[0])[1]:
         return "refuted"
-    doubts = re.findall(r"^unproved .*", report, re.M)
+    doubts = re.findall(r"^unproved .*", report, re.MULTILINE)
     if not doubts:
         return "harmless"
     passed, report = tool("test", "--per-op", "8", "--bits", "256")

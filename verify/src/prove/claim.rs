@@ -106,6 +106,10 @@ impl Claim {
         if root.op == Op::FENCE {
             return Err(Stop::Unknown("a fence means nothing to one thread".into()));
         }
+        // These mean only what their rules say, which may narrow an operand or go by way of another space.
+        if matches!(root.op, Op::BR_TABLE | Op::DYNAMIC_ALLOCA) || (root.op == Op::ADDRSPACECAST && !run.is_selecting) {
+            return Err(Stop::Unknown(format!("`{}` has no meaning", run.world.tables.op(root.op).name)));
+        }
         let (readings, before) = (tree.readings(&mut run)?, run.state.side.clone());
         let mut inputs = vec![];
         let instance = tree.text(&run, 0, &mut inputs);

@@ -32,6 +32,15 @@ pub type Result<T> = std::result::Result<T, Stop>;
 /// How deep `means` clauses may nest.
 const DEEPEST: u32 = 64;
 
+/// The slots of a node and its operands.
+fn frame_of(node: &Node, operands: &[Value<Term>]) -> Frame {
+    let mut frame = Frame::default();
+    frame.fill(1, operands.iter().cloned());
+    frame.types.insert(0, node.ty);
+    frame.nodes.insert(0, node.clone());
+    frame
+}
+
 /// One run of both sides of a rule.
 pub struct Run<'a> {
     /// The description.
@@ -85,10 +94,7 @@ impl<'a> Run<'a> {
         self.check_alignment(node, operands);
         let programs = self.compiled.semantics.means[node.op.index()];
         if !programs.is_empty() {
-            let mut frame = Frame::default();
-            frame.fill(1, operands.iter().cloned());
-            frame.types.insert(0, node.ty);
-            frame.nodes.insert(0, node.clone());
+            let mut frame = frame_of(node, operands);
             for program in programs {
                 let applies = self.condition(&mut frame, &program.condition)?;
                 if self.decide(&applies)? {
@@ -153,7 +159,6 @@ impl<'a> Run<'a> {
                 self.state
                     .undefined(&mode.bits().is_below(5).not().or(&mode.lane().poison), "an unknown rounding mode");
             }
-            _ if info.results.len() > 1 => return Err(Stop::Unknown(format!("`{}` has no meaning", info.name))),
             _ => {}
         }
         self.state.side.opaque.push(info.name);
@@ -162,17 +167,21 @@ impl<'a> Run<'a> {
         let lanes = || operands.iter().flat_map(|operand| &operand.lanes);
         let argument = lanes().fold(Term::number(16, time as i128), |all, lane| all.concat(&lane.bits));
         let poison = Term::any(lanes().map(|lane| lane.poison.clone()));
+        let frame = frame_of(node, &operands);
         if info.effect >= Effect::Writes {
             self.state.side.events.push(Event { name: name.clone(), when: self.state.path.clone(), operands });
         }
-        if node.ty == Type::NONE {
-            return Ok(vec![]);
+        let mut results = vec![];
+        for (index, ty) in info.results.iter().enumerate() {
+            let ty = if index == 0 { node.ty } else { self.ty(&frame, ty) };
+            let bits = self.state.functions.call(&format!("{name}{}", "'".repeat(index)), &argument, ty.bits());
+            if info.name == "get_rounding" {
+                self.assume(&bits.is_below(5))?;
+            }
+            let whole = Value::splat(Type::int(bits.width()), Lane { bits, poison: poison.clone() });
+            results.push(whole.bitcast(ty, false));
         }
-        let bits = self.state.functions.call(&name, &argument, node.ty.bits());
-        if info.name == "get_rounding" {
-            self.assume(&bits.is_below(5))?;
-        }
-        Ok(vec![Value::splat(Type::int(bits.width()), Lane { bits, poison }).bitcast(node.ty, false)])
+        Ok(results)
     }
 
     /// The results of steps.
