@@ -1,6 +1,7 @@
 //! NVPTX: what a module's text says or is refused for, and random kernels against a model of their memory.
 #![cfg(feature = "nvptx")]
 
+mod instructions;
 mod memory;
 mod modules;
 mod phis;
