@@ -7,6 +7,7 @@ use std::{env, fs, process};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::metadata=targets={}", Path::new("targets").canonicalize()?.display());
     // Tables hold tens of thousands of pointers, which a position-independent program would relocate at every start.
     if env::var("TARGET")?.ends_with("-linux-gnu")
         && !env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|all| all.contains("crt-static"))

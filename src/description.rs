@@ -11,12 +11,16 @@ use girih_tables::Tables;
 /// Compiles a description and its extensions, or gives the report of its errors. A shipped target's name
 /// stands for its description.
 pub fn compile_layers(prelude: Option<PathBuf>, files: &[PathBuf]) -> Result<Compiled, String> {
-    compile_into(prelude, files, &mut Sources::default())
+    let sources = &mut sources();
+    compile(&layers(prelude, files), sources).map_err(|errors| report_errors(&errors, sources))
 }
 
-/// Does the same, and keeps the files that it reads.
-pub fn compile_into(prelude: Option<PathBuf>, files: &[PathBuf], sources: &mut Sources) -> Result<Compiled, String> {
-    compile(&layers(prelude, files), sources).map_err(|errors| report_errors(&errors, sources))
+/// Where a command starts to read descriptions: with the shipped ones ready for `import`.
+pub fn sources() -> Sources {
+    let mut sources = Sources::default();
+    sources.library =
+        crate::DESCRIPTIONS.iter().map(|&(name, files)| (name.to_owned(), Input::Embedded(files))).collect();
+    sources
 }
 
 /// The prelude, a description, which may be a shipped one's name, and its extensions.

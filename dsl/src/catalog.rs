@@ -65,7 +65,8 @@ impl Catalog {
     /// Checks a description, compiles it, and lists its examples.
     pub fn new(description: &Description, sources: &Sources) -> Result<Catalog, Diagnostics> {
         let mut examples = vec![];
-        let (tables, semantics, _) = with_deep_stack(|| tables(description, sources, Some(&mut examples)))?;
+        let (tables, semantics, _) =
+            with_deep_stack(|| tables(description, sources, Default::default(), Some(&mut examples)))?;
         let declaration = |name| description.all("op").find_map(|decl| Declaration::of(decl, name));
         let declarations = tables.ops.iter().map(|op| declaration(op.name).unwrap_or_default()).collect();
         Ok(Catalog { tables: leak(tables), semantics, declarations, examples })

@@ -73,8 +73,30 @@ codes! {
     DeadMachineRule = 407,
 }
 
+impl Code {
+    /// What the manual says of the code with a name, such as `G0301`.
+    pub fn explain(name: &str) -> Option<String> {
+        let mut sections = include_str!("../errors.md").split("\n## ").skip(1);
+        let section =
+            sections.find(|section| section.lines().next().is_some_and(|own| own.eq_ignore_ascii_case(name)))?;
+        Some(format!("{}\n", section.trim_end()))
+    }
+}
+
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "G{:04}", *self as u16)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Code;
+
+    #[test]
+    fn every_code_is_explained() {
+        for (code, _) in Code::ALL {
+            assert!(Code::explain(&code.to_string()).is_some_and(|text| text.len() > 80), "{code}");
+        }
     }
 }

@@ -39,9 +39,23 @@ pub struct Compiled {
 
 /// Checks a description and compiles it. The files that it reads are added to `sources`, whatever the outcome.
 pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
+    compile_listing(inputs, sources, Listing::default())
+}
+
+/// Does the same, and lists the [routes](Listing::routes) too.
+pub fn compile_with_routes(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
+    compile_listing(inputs, sources, Listing { routes: Some(vec![]), ..Listing::default() })
+}
+
+/// Every keyword that may begin an item.
+pub fn keywords() -> impl Iterator<Item = &'static str> {
+    KEYWORDS.iter().chain([&syntax::KEYWORDS]).flat_map(|list| list.iter().copied())
+}
+
+fn compile_listing(inputs: &Inputs, sources: &mut Sources, listing: Listing) -> Result<Compiled, Diagnostics> {
     with_deep_stack(|| {
         let description = syntax::load(inputs, sources)?;
-        let (tables, semantics, listing) = tables(&description, sources, None)?;
+        let (tables, semantics, listing) = tables(&description, sources, listing, None)?;
         Ok(Compiled { tables: leak(tables), semantics, listing, description })
     })
 }
@@ -50,11 +64,13 @@ pub fn compile(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagn
 pub(crate) fn tables(
     description: &Description,
     sources: &Sources,
+    listing: Listing,
     examples: Option<&mut Vec<Example>>,
 ) -> Result<(Tables, Semantics, Listing), Diagnostics> {
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
+    cx.listing.replace(listing);
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
     let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
@@ -99,10 +115,14 @@ fn check_keywords(description: &Description) -> Result<(), Diagnostics> {
     let (known, mut errors) = (KEYWORDS.concat(), Diagnostics::default());
     for keyword in description.declarations.iter().map(|decl| decl.keyword) {
         if !known.contains(&keyword.text) {
-            let suggestions = known.iter().chain(syntax::KEYWORDS).copied();
             errors.push(match syntax::KEYWORDS.contains(&keyword.text) {
+                true if keyword.text == "import" => Diagnostic::new(
+                    Code::Malformed,
+                    keyword.span,
+                    "a layer has one `import` at most, outside any block",
+                ),
                 true => Diagnostic::new(Code::Malformed, keyword.span, format!("malformed `{keyword}`")),
-                false => Diagnostic::unknown("keyword", keyword.text, keyword.span, suggestions),
+                false => Diagnostic::unknown("keyword", keyword.text, keyword.span, keywords()),
             });
         }
     }

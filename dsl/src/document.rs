@@ -97,7 +97,7 @@ fn names(features: &Features, list: &[FeatureId]) -> String {
 }
 
 /// A condition in words: each way through its decision diagram, if those are few.
-fn when(features: &Features, condition: Condition) -> String {
+pub fn when(features: &Features, condition: Condition) -> String {
     let (mut ways, mut pending) = (vec![], vec![(condition, vec![])]);
     while let Some((condition, tests)) = pending.pop() {
         match condition {

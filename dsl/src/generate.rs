@@ -90,7 +90,7 @@ fn bake(value: &impl Bake) -> String {
 ///
 /// The error is the description's errors, ready to print.
 pub fn build(description: &Path) -> Result<String, String> {
-    let mut sources = Sources::default();
+    let mut sources = Sources::for_cargo();
     let compiled = compile(&Inputs::target(Input::File(description.to_owned())), &mut sources);
     for path in sources.files().iter().filter_map(|source| source.path.as_ref()) {
         println!("cargo::rerun-if-changed={}", path.display());

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use girih_tables::Origin;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::syntax::Input;
 
 /// An index into [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,13 +50,27 @@ pub struct Source {
     line_starts: Vec<u32>,
 }
 
-/// Every file that was read.
+/// Every file that was read, and where others are to be found.
 #[derive(Debug, Default)]
 pub struct Sources {
+    /// The descriptions that `import` can name.
+    pub library: Vec<(String, Input)>,
+    /// Text to read in place of the file with each canonical path.
+    pub unsaved: FxHashMap<PathBuf, String>,
     files: Vec<Source>,
 }
 
 impl Sources {
+    /// For a crate's build: the shipped descriptions can be imported, as cargo tells a build script where they are.
+    pub fn for_cargo() -> Sources {
+        let folders = std::env::var_os("DEP_GIRIH_TARGETS").and_then(|all| std::fs::read_dir(all).ok());
+        let shipped = |folder: std::fs::DirEntry| {
+            let name = folder.file_name().into_string().ok()?;
+            Some((name.clone(), Input::File(folder.path().join(name + ".gtd"))))
+        };
+        Sources { library: folders.into_iter().flatten().flatten().filter_map(shipped).collect(), ..Sources::default() }
+    }
+
     /// Adds a file.
     pub fn add(&mut self, name: String, relative_name: &str, path: Option<PathBuf>, text: String) -> FileId {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();

@@ -8,3 +8,12 @@ pub mod semantics;
 pub mod sim;
 pub mod testing;
 pub mod word;
+
+use std::env;
+use std::path::PathBuf;
+
+/// girih's folder in the user's cache directory, which may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("girih"))
+}

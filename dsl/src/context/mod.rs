@@ -19,7 +19,7 @@ use crate::syntax::{Decl, Description, Expr, ExprKind, Part};
 use crate::{Diagnostic, Diagnostics, Result, Sources, leak_all};
 
 pub use numbers::{binary, choose, unary};
-pub use types::type_name;
+pub use types::{type_name, type_named};
 
 /// The top-level keywords that the context reads.
 pub const KEYWORDS: &[&str] = &[

@@ -22,6 +22,11 @@ const FUNCTIONS: &[(&str, TypeFunction)] = &[
     ("lane", TypeFunction::Lane),
 ];
 
+/// The scalar type that a description writes with this name.
+pub fn type_named(name: &str) -> Option<Type> {
+    scalar(name, Span::default())?.ok()
+}
+
 /// A type as a description writes it.
 pub fn type_name(ty: Type) -> String {
     match FLOATS.iter().find(|(_, float)| *float == ty) {

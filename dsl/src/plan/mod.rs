@@ -16,6 +16,7 @@ mod matching;
 mod numbers;
 mod reach;
 mod report;
+mod routes;
 mod size;
 mod solve;
 mod tables;
@@ -61,6 +62,9 @@ pub fn plan(
     errors.checkpoint()?;
     if let Some(examples) = examples {
         *examples = examples::list(&reach);
+    }
+    if let Some(routes) = &mut cx.listing.borrow_mut().routes {
+        *routes = routes::list(&reach, &candidates);
     }
     Ok(tables::write(&reach, &candidates))
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::ast::{Decl, Description, Layer};
+use super::ast::{Decl, Description, ExprKind, Layer};
 use super::expand::expand;
 use super::intrinsic::spell_out;
 use super::parse::{Item, Parser};
@@ -13,6 +13,9 @@ use crate::{Code, Diagnostic, Diagnostics, Result};
 
 /// The name and text of each file of the prelude.
 const PRELUDE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/prelude.rs"));
+
+/// The most layers that one may import, directly or not. It also ends a circle.
+const MAX_IMPORTS: usize = 16;
 
 /// The first file of a layer.
 #[derive(Clone, Debug)]
@@ -48,25 +51,56 @@ impl Inputs {
 pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagnostics> {
     let (mut items, mut errors) = (Vec::new(), Diagnostics::default());
     let mut start = Span::default();
-    for (layer, input) in (0..=u8::MAX).map(Layer).zip(&inputs.0) {
-        let (path, text) = match input {
-            Input::Prelude => (Path::new("prelude/prelude.gtd"), None),
-            Input::Embedded(files) => (Path::new(files.first().map_or("", |(name, _)| name)), None),
-            Input::File(path) => (path.as_path(), None),
-            Input::Text { path, text } => (path.as_path(), Some(text.clone())),
-        };
-        let built_in = match input {
-            Input::Prelude => Some(PRELUDE),
-            Input::Embedded(files) => Some(*files),
-            Input::File(_) | Input::Text { .. } => None,
-        };
-        let root = if matches!(input, Input::Prelude) { Path::new("") } else { path.parent().unwrap_or(path) };
+    let layers: Vec<_> = inputs.0.iter().flat_map(|input| with_imports(input, sources)).collect();
+    for (layer, input) in (0..=u8::MAX).map(Layer).zip(&layers) {
         start.file = FileId(sources.files().len() as u32);
-        let mut loader = Loader { sources, errors: &mut errors, layer, built_in, root, seen: Vec::new() };
-        let loaded = loader.file(path, text, None);
+        let loaded = Loader::new(input, layer, sources, &mut errors).first_file(input);
         items.extend(errors.report(loaded).into_iter().flatten());
     }
     spell_out(Description { start, ..expand(errors.finish(items)?)? })
+}
+
+/// The layers that one stands for: those that its first file imports, and then itself. Errors wait for the loading.
+fn with_imports(input: &Input, sources: &mut Sources) -> Vec<Input> {
+    let mut layers = vec![input.clone()];
+    while layers.len() <= MAX_IMPORTS {
+        let (first, mut unused) = (&layers[0], Diagnostics::default());
+        let mut loader = Loader::new(first, Layer::PRELUDE, sources, &mut unused);
+        let text = if let Input::Text { text, .. } = first {
+            text.clone()
+        } else {
+            loader.read(first.path()).unwrap_or_default()
+        };
+        let items =
+            text.contains("import").then(|| Parser { file: FileId(0), layer: Layer::PRELUDE }.parse(&text).ok());
+        let import = items.flatten().unwrap_or_default().into_iter().find_map(Item::into_import);
+        let Some(imported) = import.and_then(|decl| loader.imported(&decl, first.path()).ok()) else { break };
+        layers.insert(0, imported);
+    }
+    layers
+}
+
+impl Input {
+    fn path(&self) -> &Path {
+        match self {
+            Input::Prelude => Path::new("prelude/prelude.gtd"),
+            Input::Embedded(files) => Path::new(files.first().map_or("", |(name, _)| name)),
+            Input::File(path) | Input::Text { path, .. } => path,
+        }
+    }
+}
+
+impl Item {
+    fn is_import(&self) -> bool {
+        matches!(self, Item::Decl(decl, _) if decl.keyword.text == "import")
+    }
+
+    fn into_import(self) -> Option<Box<Decl>> {
+        match (self.is_import(), self) {
+            (true, Item::Decl(decl, _)) => Some(decl),
+            _ => None,
+        }
+    }
 }
 
 struct Loader<'a> {
@@ -78,7 +112,51 @@ struct Loader<'a> {
     seen: Vec<PathBuf>,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(input: &'a Input, layer: Layer, sources: &'a mut Sources, errors: &'a mut Diagnostics) -> Loader<'a> {
+        let built_in = match input {
+            Input::Prelude => Some(PRELUDE),
+            Input::Embedded(files) => Some(*files),
+            Input::File(_) | Input::Text { .. } => None,
+        };
+        let path = input.path();
+        let root = if matches!(input, Input::Prelude) { Path::new("") } else { path.parent().unwrap_or(path) };
+        Loader { sources, errors, layer, built_in, root, seen: Vec::new() }
+    }
+
+    /// Reads a layer. What it imports is already there.
+    fn first_file(&mut self, input: &Input) -> Result<Vec<Item>> {
+        let text = if let Input::Text { text, .. } = input { Some(text.clone()) } else { None };
+        let mut items = self.file(input.path(), text, None)?;
+        if let Some(import) = items.iter().position(Item::is_import).and_then(|at| items.remove(at).into_import()) {
+            self.imported(&import, input.path())?;
+            if self.layer == Layer(1) {
+                let message = format!("imports go round in a circle, or are more than {MAX_IMPORTS} deep");
+                return Err(Diagnostic::new(Code::Include, import.span, message));
+            }
+        }
+        Ok(items)
+    }
+
+    /// What `import name;` or `import "file.gtd";` stands for.
+    fn imported(&self, decl: &Decl, from: &Path) -> Result<Input> {
+        let subject = decl.takes(&[])?.single()?;
+        if let ExprKind::String(file) = subject.kind {
+            return Ok(Input::File(from.with_file_name(file)));
+        }
+        let (name, library) = (subject.name()?, &self.sources.library);
+        let found = library.iter().find(|(known, _)| known == name.text).map(|(_, input)| input.clone());
+        found.ok_or_else(|| {
+            let error =
+                Diagnostic::unknown("shipped target", name.text, name.span, library.iter().map(|(name, _)| &**name));
+            if library.is_empty() {
+                error.help("in a crate, call `girih_dsl::build` from build.rs, and depend on girih")
+            } else {
+                error
+            }
+        })
+    }
+
     fn file(&mut self, path: &Path, inline: Option<String>, included_at: Option<Span>) -> Result<Vec<Item>> {
         let name = path.display().to_string();
         let relative = path.strip_prefix(self.root).unwrap_or(path).display().to_string().replace('\\', "/");
@@ -102,6 +180,9 @@ impl Loader<'_> {
             return Err("it is already part of this layer".to_owned());
         }
         self.seen.push(identity.clone());
+        if let Some(text) = self.sources.unsaved.get(&identity) {
+            return Ok(text.clone());
+        }
         let Some(files) = self.built_in else { return fs::read_to_string(path).map_err(|error| error.to_string()) };
         let found = files.iter().find(|(name, _)| normalize(Path::new(name)) == identity);
         found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "no such file is built in".to_owned())

@@ -8,11 +8,13 @@ mod parse;
 mod parse_expr;
 mod read;
 mod substitute;
+mod tokens;
 
 pub use ast::*;
 pub use load::{Input, Inputs, load};
 pub use read::{Part, count};
 pub use substitute::Rewriter;
+pub use tokens::{Token, TokenKind, check_syntax, tokens};
 
 /// The keywords that the front end handles itself.
-pub const KEYWORDS: &[&str] = &["include", "intrinsic", "foreach", "let", "fn"];
+pub const KEYWORDS: &[&str] = &["import", "include", "intrinsic", "foreach", "let", "fn"];

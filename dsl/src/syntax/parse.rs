@@ -9,7 +9,7 @@ use crate::{Code, Diagnostic, Result};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "grammar.pest"]
-struct Grammar;
+pub(super) struct Grammar;
 
 pub(super) type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 

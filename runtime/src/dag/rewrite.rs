@@ -16,6 +16,9 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn rewrite(&mut self, rule: u16, base: usize) -> Value {
         let body = &self.tables.plan.rewrites[usize::from(rule)].body;
+        if let Some(origins) = &mut self.function.origins {
+            origins.rewrites.push((self.place, rule));
+        }
         self.free_slot = base + MAX_SLOTS;
         self.run(body.steps, base);
         self.free_slot = base;

@@ -9,6 +9,7 @@ use super::{Inst, Operand, Usage, VReg};
 use crate::Place;
 use crate::debug::{Home, SourceMap};
 use crate::ir::{Block, Handlers, Interface, Reference, SlotData, StackSlot, SymbolId};
+use crate::trace::Origins;
 
 /// A function of machine instructions, in buffers that are kept from one function to the next.
 ///
@@ -72,6 +73,8 @@ pub struct Function {
     pub arrivals: Vec<Option<Home>>,
     /// For debuggers: what the finished code has to do with the source.
     pub source_map: Option<SourceMap>,
+    /// The rules that have made it, if anyone asks.
+    pub origins: Option<Box<Origins>>,
 }
 
 /// A basic block.

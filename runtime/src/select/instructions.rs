@@ -162,8 +162,14 @@ impl Selection<'_> {
             self.prepare_operands(pattern, slots);
         }
         let instance = Instance { slots, successors, temporaries: self.buffers.temporaries.len(), depth };
+        let start = self.function.insts.len();
         for emit in pattern.emits {
             self.write_instruction(emit, &instance);
+        }
+        if let Some(origins) = &mut self.function.origins
+            && let Some(index) = self.tables.plan.patterns.element_offset(pattern)
+        {
+            origins.add_pattern(index as u16, self.function.insts.get(start..).unwrap_or_default());
         }
         for (index, source) in pattern.results.iter().enumerate() {
             let result = Value::new(value.index() + index);

@@ -6,7 +6,7 @@ use girih_tables::{Op, Role, Type};
 
 use crate::Context;
 use crate::ir::{Graph, Reference, Value};
-use crate::mir::{Constraint, Function, Operand};
+use crate::mir::{Constraint, Function, Inst, Operand};
 
 /// A function's code, in one of the forms that it takes.
 #[derive(Clone, Copy)]
@@ -56,6 +56,31 @@ impl Listing<'_> {
         Ok(())
     }
 
+    /// The statements that have Graphviz draw a graph, with a box for each block. Names begin with a prefix.
+    pub(super) fn drawing(&self, prefix: &str) -> String {
+        let (graph, schedule) = match self.code {
+            Code::Input(graph) => (graph, None),
+            Code::Scheduled(graph, schedule) => (graph, Some(schedule)),
+            Code::Machine(_) => return String::new(),
+        };
+        let (mut nodes, mut edges) = (String::new(), String::new());
+        for (block, data) in graph.blocks.iter().filter(|(_, data)| !data.nodes.is_empty()) {
+            nodes += &format!("subgraph cluster_{prefix}_{block} {{\nlabel = \"{block}\";\n");
+            let values = data.nodes.clone().map(|at| schedule.map_or(Value::from_u32(at), |all| all[at as usize]));
+            for value in values.filter(|&value| !graph[value].floats()) {
+                let name = |value: Value| format!("{prefix}_{}", value.as_u32());
+                nodes +=
+                    &format!("{} [label = {:?}];\n", name(value), format!("{value} = {}", self.node(graph, value)));
+                let is_drawn = |&&operand: &&Value| !graph[operand].floats() && graph[operand].op != Op::ADDRESS;
+                for &operand in graph.operands(&graph[value]).iter().filter(is_drawn) {
+                    edges += &format!("{} -> {};\n", name(operand), name(value));
+                }
+            }
+            nodes += "}\n";
+        }
+        nodes + &edges
+    }
+
     fn node(&self, graph: &Graph, value: Value) -> String {
         let node = &graph[value];
         let info = self.context.subtarget.tables.op(node.op);
@@ -97,14 +122,18 @@ impl Listing<'_> {
                 writeln!(f, "  {} = phi{}", phi.result, joined(inputs))?;
             }
             for &inst in function.insts_of(block) {
-                let operands = function.operands_of(inst).iter().map(|&operand| self.operand(operand));
-                writeln!(f, "  {}{}", self.context.subtarget.tables.instruction(inst.opcode).name, joined(operands))?;
+                writeln!(f, "  {}", self.instruction(function, inst))?;
             }
             if !is_final && !function.successors(block).is_empty() {
                 writeln!(f, "  ->{}", joined(function.successors(block).iter()))?;
             }
         }
         Ok(())
+    }
+
+    pub(super) fn instruction(&self, function: &Function, inst: Inst) -> String {
+        let operands = function.operands_of(inst).iter().map(|&operand| self.operand(operand));
+        format!("{}{}", self.context.subtarget.tables.instruction(inst.opcode).name, joined(operands))
     }
 
     fn operand(&self, operand: Operand) -> String {

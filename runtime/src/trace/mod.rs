@@ -1,10 +1,12 @@
 //! A record of what the passes did: how long each took, and the code that it left.
 
+mod account;
 mod listing;
 
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
+pub use account::{Account, Origins};
 pub use listing::{Code, Listing};
 
 use crate::Context;
@@ -51,6 +53,8 @@ pub struct Trace {
     listed: Vec<Pass>,
     functions: Vec<String>,
     listings: String,
+    /// An account of each function, if that is asked for.
+    pub accounts: Option<Vec<Account>>,
 }
 
 impl Trace {
@@ -86,6 +90,14 @@ impl Trace {
         self.lap(pass);
         let name = &context.module.symbols[function].name;
         let is_chosen = self.functions.is_empty() || self.functions.iter().any(|chosen| chosen.as_bytes() == &**name);
+        if let Some(accounts) = self.accounts.as_mut().filter(|_| is_chosen && pass as u8 <= Pass::Select as u8) {
+            accounts.extend(
+                (pass == Pass::Read)
+                    .then(|| Account { name: String::from_utf8_lossy(name).into(), ..Account::default() }),
+            );
+            let prefix = format!("{}{}", Pass::ALL[pass as usize].1, function.as_u32());
+            accounts.last_mut().into_iter().for_each(|account| account.add(context, code, &prefix));
+        }
         if is_chosen && self.listed.contains(&pass) {
             let (pass, name) = (Pass::ALL[pass as usize].1, String::from_utf8_lossy(name));
             _ = writeln!(self.listings, "; `{}` after {pass}\n{}", name.escape_debug(), Listing { context, code });

@@ -3,7 +3,12 @@
 mod asm;
 mod check;
 mod disasm;
+mod dump;
+mod explain;
+mod fmt;
+mod lsp;
 mod prove;
+mod report;
 mod run;
 mod target;
 mod test;
@@ -19,6 +24,16 @@ use clap::Parser;
 enum Command {
     /// Checks a description, and proves that it lowers or refuses everything.
     Check(check::Check),
+    /// Explains an error's code, the rules that lower an op, or those that compile a module.
+    Explain(explain::Explain),
+    /// Writes a page that shows what becomes of each op on each type, and each instruction.
+    Report(report::Report),
+    /// Prints a description's resolved records.
+    Dump(dump::Dump),
+    /// Lays out descriptions in the usual way, and keeps their comments.
+    Fmt(fmt::Fmt),
+    /// Runs the language server.
+    Lsp(lsp::Lsp),
     /// Proves with z3 that each rule of a description keeps the meaning of code.
     Prove(prove::Prove),
     /// Assembles text into an ELF object.
@@ -34,6 +49,11 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Dump(command) => command.run(),
+        Command::Fmt(command) => command.run(),
+        Command::Lsp(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Asm(command) => command.run(),
         Command::Disasm(command) => command.run(),

@@ -2,28 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use clap::Args;
-use girih::description::{layers, report_errors, target_of};
+use girih::description::target_of;
 use girih::{FileType, Options, Target};
-use girih_dsl::Sources;
 use girih_dsl::catalog::Catalog;
 use girih_dsl::syntax::{count, load};
 use girih_verify::sim::Simulator;
 use girih_verify::testing::{Bench, Failure, Slice, Verdict};
+
+use crate::target::Layers;
 
 /// The most failures of one kind whose programs are shown.
 const MAX_SHOWN: usize = 3;
 
 #[derive(Args)]
 pub struct Test {
-    /// The name of a shipped target or the file of a description, and then any extensions of it.
-    #[arg(required = true, value_name = "TARGET")]
-    files: Vec<PathBuf>,
-    /// A file to use in place of the built-in prelude.
-    #[arg(long, value_name = "FILE.gtd")]
-    prelude: Option<PathBuf>,
+    #[command(flatten)]
+    layers: Layers,
     /// The one architecture to test.
     #[arg(long)]
     triple: Option<String>,
@@ -58,10 +54,7 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<(), String> {
-        let mut sources = Sources::default();
-        let catalog = load(&layers(self.prelude.clone(), &self.files), &mut sources)
-            .and_then(|description| Catalog::new(&description, &sources))
-            .map_err(|errors| report_errors(&errors, &sources))?;
+        let (catalog, _) = self.layers.compile(|inputs, sources| Catalog::new(&load(inputs, sources)?, sources))?;
         let targets = [target_of(catalog.tables, girih::TARGETS)?];
         let is_named =
             |name: &String| catalog.examples.iter().any(|example| catalog.tables.op(example.op).name == name);

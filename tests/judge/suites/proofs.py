@@ -67,8 +67,13 @@ def fate(options: Namespace, place: str) -> str | None:
     doubts = re.findall(r"^unproved .*", report, re.MULTILINE)
     if not doubts:
         return "harmless"
-    passed, report = tool("test", "--per-op", "8", "--bits", "256")
-    return "failed a test" if not passed and "failure" in report else doubts[0]
+    # The op that the rule is for is the likeliest to show a fault, and the quickest to test.
+    ops = [["--op", op] for op in sorted(set(re.findall(r": \((\w+)", "\n".join(doubts))))]
+    for flags in [*ops, ["--per-op", "8", "--bits", "256"]]:
+        passed, report = tool("test", *flags)
+        if not passed and "failure" in report:
+            return "failed a test"
+    return doubts[0]
 
 
 def mutations(options: Namespace) -> bool:

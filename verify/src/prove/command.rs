@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::{env, thread};
+use std::thread;
 
 use girih_dsl::syntax::count;
 use girih_dsl::{Compiled, Sources, Span};
@@ -83,10 +83,9 @@ impl Command {
         let open = |path: &Path| {
             Cache::open(path).map_err(|error| format!("cannot use the cache {}: {error}", path.display()))
         };
-        let home = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        match (&self.cache, home.or_else(|| Some(env::home_dir()?.join(".cache")))) {
+        match (&self.cache, crate::cache_folder()) {
             (Some(path), _) => open(path),
-            (None, Some(home)) if !self.no_cache => open(&home.join("girih/proofs")).or_else(|problem| {
+            (None, Some(folder)) if !self.no_cache => open(&folder.join("proofs")).or_else(|problem| {
                 _ = writeln!(io::stderr(), "warning: {problem}");
                 Ok(Cache::default())
             }),

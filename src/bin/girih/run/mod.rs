@@ -104,7 +104,7 @@ impl Run {
     }
 
     fn program(&self, targets: &[Target], input: &[u8], calls: &[&Call]) -> Result<Program, Error> {
-        let options = Options { optimize: !self.no_optimize, ..self.variant.options() };
+        let options = Options { optimize: !self.no_optimize, ..self.variant.chosen.options() };
         let is_object = input.starts_with(b"\x7fELF");
         let is_text =
             self.input.extension().is_some_and(|it| it.eq_ignore_ascii_case("s") || it.eq_ignore_ascii_case("ptx"));

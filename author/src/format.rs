@@ -1,0 +1,77 @@
+//! Lays out a description. Where lines break, and how a table's columns line up, is left to its author.
+
+use girih_dsl::syntax::{Token, TokenKind, tokens};
+
+/// The spaces for each level of nesting.
+const INDENT: usize = 2;
+
+/// A bracket that has not been closed.
+struct Open {
+    is_brace: bool,
+    /// The indentation of the line where its item begins, for a brace, and otherwise of its own line.
+    indent: usize,
+    /// That of the first line of the item that is under way within it, if one is.
+    item: Option<usize>,
+}
+
+/// The text of a description with its usual indentation and spacing. Only space changes, so it means the same.
+pub fn format(text: &str) -> String {
+    let (mut out, mut indent) = (String::new(), 0);
+    let mut open = vec![];
+    let mut top_item = None;
+    let mut last: Option<Token> = None;
+    for token in tokens(text) {
+        let gap = &text[last.map_or(0, |last| last.end())..token.start];
+        let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
+        let closes = token.kind == TokenKind::Mark && matches!(token.text, ")" | "]" | "}");
+        let closed = if closes { open.pop() } else { None };
+        let (base, is_brace, item) = match open.last_mut() {
+            Some(Open { is_brace, indent, item }) => (*indent + INDENT, *is_brace, item),
+            None => (0, true, &mut top_item),
+        };
+        match last {
+            Some(last) if breaks == 0 => out += &space(last, token, gap),
+            _ => {
+                let follows_opening = last.is_some_and(|last| matches!(last.text, "(" | "[" | "{"));
+                let blank_lines = usize::from(breaks > 1 && !closes && !follows_opening);
+                let continues = is_brace && item.is_some() && token.text != ">";
+                indent = closed.map_or(base + if continues { INDENT } else { 0 }, |own| own.indent);
+                out += &("\n".repeat(last.map_or(0, |_| 1 + blank_lines)) + &" ".repeat(indent));
+            }
+        }
+        match (token.kind, token.text) {
+            (TokenKind::Comment, _) => {}
+            (TokenKind::Mark, ";" | "}") => *item = None,
+            (TokenKind::Mark, "{") if is_brace => {
+                let indent = *item.get_or_insert(indent);
+                open.push(Open { is_brace: true, indent, item: None });
+            }
+            (TokenKind::Mark, "(" | "[" | "{") => {
+                item.get_or_insert(indent);
+                open.push(Open { is_brace: token.text == "{", indent, item: None });
+            }
+            _ => _ = item.get_or_insert(indent),
+        }
+        match token.kind {
+            TokenKind::Comment => out += &token.text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"),
+            _ => out += token.text,
+        }
+        last = Some(token);
+    }
+    out + if last.is_some() { "\n" } else { "" }
+}
+
+/// What goes between two tokens on one line. Elsewhere a space or its absence can tell forms apart.
+fn space(before: Token, after: Token, gap: &str) -> String {
+    let written = gap.chars().filter(|&space| space != '\u{feff}').count();
+    " ".repeat(match (before.text, after.text) {
+        _ if after.kind == TokenKind::Comment => written.max(1),
+        ("{", "}") | (_, "," | ";" | ")" | "]") => 0,
+        // Columns of numbers may line up on their right.
+        ("(" | "[", _) if after.text.starts_with(|first: char| first.is_ascii_digit()) => written,
+        ("(" | "[", _) => 0,
+        ("<" | "!" | "-" | "~", "{") => written,
+        ("," | ";" | "=>" | "{", _) | (_, "=>" | "{" | "}") => written.max(1),
+        _ => written,
+    })
+}
