@@ -33,6 +33,20 @@ fn a_later_file_extends_a_target() {
 }
 
 #[test]
+fn a_scalar_instruction_does_not_cover_divergent_values() {
+    let directory = tempfile::tempdir().unwrap();
+    let extension = directory.path().join("low_bit.gtd");
+    let text = r#"op low_bit(x: i32) -> i32 { intrinsic "llvm.low.bit"; } pattern (low_bit x) => (S_AND_B32 x, 1);"#;
+    fs::write(&extension, text).unwrap();
+    check()
+        .arg("targets/amdgpu/amdgpu.gtd")
+        .arg(extension)
+        .assert()
+        .code(1)
+        .stderr_eq("error[G0301]: nothing lowers `low_bit`[..]\n...\n");
+}
+
+#[test]
 fn errors_show_their_source() {
     let directory = tempfile::tempdir().unwrap();
     fs::write(directory.path().join("main.gtd"), "target broken;\r\ninclude \"parts.gtd\";").unwrap();

@@ -79,6 +79,7 @@ impl RegisterInfo {
     }
 
     /// The units of storage that it occupies.
+    #[inline]
     pub fn units(&self) -> Range<usize> {
         self.first_unit as usize..self.first_unit as usize + self.unit_count as usize
     }

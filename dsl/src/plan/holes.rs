@@ -1,13 +1,13 @@
 //! Traces each hole to its root cause, and reports that once.
 
-use girih_tables::{Op, TypeAction};
+use girih_tables::{Expr, Op, Query, TypeAction};
 
 use super::graph::{Application, CaseId, Edge};
 use super::reach::{Hole, Reach, Source};
 use super::report::{list, under};
 use crate::bdd::Bdd;
 use crate::context::type_name;
-use crate::rules::form::{Need, RuleKind};
+use crate::rules::form::{Guard, Need, RuleKind};
 use crate::{Code, Diagnostic, Diagnostics};
 
 /// The most sibling cases that an error names.
@@ -130,6 +130,12 @@ fn describe(reach: &Reach, causes: &[Cause]) -> Diagnostic {
                 None => format!("this rule would, but `{}` does not take these types", universe.op(need.op).info.name),
             },
         );
+    }
+
+    let asks_for_agreement = |guard: &Guard| matches!(guard.test, Expr::Query(Query::Scalar | Query::Uniform, _));
+    let mut patterns = graph.options(cause.case, RuleKind::Pattern).map(|(_, option)| graph.arm(option));
+    if let Some(arm) = patterns.find(|arm| arm.guards.iter().any(asks_for_agreement)) {
+        error = error.related(arm.span, "this would, but only where the lanes of a wave agree");
     }
 
     let mut siblings: Vec<CaseId> =
