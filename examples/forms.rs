@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let compiled = girih::description::compile_layers(None, &[description.into()])?;
     let options = girih::Options { triple: Some(triple.into()), cpu: Some(cpu.into()), ..Default::default() };
     let subtarget = girih::subtarget_for(&[girih::description::target_of(compiled.tables, &[])?], &options)?;
-    let mut sampler = Sampler { subtarget: &subtarget, random: Rng::with_seed(seed.parse()?) };
+    let mut sampler = Sampler { subtarget: &subtarget, random: Rng::with_seed(seed.parse()?), literal: 0 };
 
     let (decoder, mut text, mut code) = (Decoder::new(&subtarget), String::new(), vec![]);
     for (opcode, instruction) in (0..).map(Opcode).zip(subtarget.tables.instructions) {
@@ -58,12 +58,15 @@ fn main() -> Result<(), Box<dyn Error>> {
 struct Sampler<'a> {
     subtarget: &'a Subtarget,
     random: Rng,
+    /// The bits of the current sample's literal.
+    literal: u32,
 }
 
 impl Sampler<'_> {
     /// An instruction in a form, unless the operands that were drawn do not suit it.
     fn sample(&mut self, opcode: Opcode, layout: Layout) -> Option<Decoded> {
         let instruction = self.subtarget.tables.instruction(opcode);
+        self.literal = self.random.u32(..);
         let operands = (0..instruction.operands.len()).map(|index| self.operand(instruction, &layout, index));
         let mut operands: Vec<Operand> = operands.collect::<Option<_>>()?;
         let tied = (0..).zip(instruction.operands).filter_map(|(output, info)| match info.role {
@@ -111,7 +114,7 @@ impl Sampler<'_> {
     fn number(&mut self, kind: &Immediate) -> i64 {
         if kind.is_coded() {
             let coded = self.random.choice(kind.codes).filter(|_| self.random.bool());
-            return coded.map_or_else(|| kind.value_of_literal(self.random.u32(..).into()), |&(value, _)| value);
+            return coded.map_or_else(|| kind.value_of_literal(self.literal.into()), |&(value, _)| value);
         }
         let absent = (0..).zip(kind.modifiers).filter(|(_, modifier)| !self.subtarget.holds(modifier.when));
         let any = self.random.i64(kind.min..=kind.max) & -i64::from(kind.step);
@@ -121,36 +124,36 @@ impl Sampler<'_> {
 
     /// Whether operands keep to the limits that allocation and folding observe.
     fn is_possible(&self, instruction: &Instruction, operands: &[Operand]) -> bool {
-        let (subtarget, mut literals, mut shared) = (self.subtarget, 0, 0);
-        for (index, (operand, info)) in operands.iter().zip(instruction.operands).enumerate() {
-            let in_first_class =
-                |register| info.class.is_some_and(|it| subtarget.tables.class(it).members.contains(&register));
-            let modifiers = info.modifiers.map(|at| operands[usize::from(at)]);
-            let has_halves = subtarget.tables.modifiers(instruction, index).first().is_some_and(|it| it.op.is_none());
-            let is_upper = has_halves && matches!(modifiers, Some(Operand::Immediate(bits)) if bits & 1 == 1);
-            let overlaps = |register, other: &Operand| matches!(*other, Operand::Register(it, Role::Use) if subtarget.tables.overlap(register, it));
-            match *operand {
-                Operand::Register(register, _) if is_upper && !in_first_class(register) => return false,
-                Operand::Register(register, Role::EarlyDef) if operands.iter().any(|it| overlaps(register, it)) => {
-                    return false;
-                }
-                Operand::Register(register, Role::Use) => shared += u8::from(subtarget.is_shared(register)),
-                Operand::Immediate(_) if is_upper => return false,
-                Operand::Immediate(number)
-                    if modifiers.is_some_and(|bits| bits != Operand::Immediate(0))
-                        && subtarget
-                            .immediate_of(instruction, index)
-                            .is_some_and(|kind| kind.literal_of(number).is_some()) =>
+        let (subtarget, tables) = (self.subtarget, self.subtarget.tables);
+        let (mut literal, mut shared) = (None, 0);
+        for (index, (&operand, info)) in operands.iter().zip(instruction.operands).enumerate() {
+            let modifiers = match info.modifiers.map(|at| operands[usize::from(at)]) {
+                Some(Operand::Immediate(bits)) => bits,
+                _ => 0,
+            };
+            let is_upper = modifiers & 1 == 1 && tables.modifiers(instruction, index)[0].op.is_none();
+            let has_halves = |register| info.class.is_some_and(|it| tables.class(it).members.contains(&register));
+            let is_read = |register| {
+                operands
+                    .iter()
+                    .any(|it| matches!(*it, Operand::Register(read, Role::Use) if tables.overlap(register, read)))
+            };
+            match (operand, subtarget.immediate_of(instruction, index)) {
+                (Operand::Register(register, _), _) if is_upper && !has_halves(register) => return false,
+                (Operand::Register(register, Role::EarlyDef), _) if is_read(register) => return false,
+                (Operand::Register(register, Role::Use), _) => shared += u8::from(subtarget.is_shared(register)),
+                (Operand::Immediate(_), _) if is_upper => return false,
+                (Operand::Immediate(number), Some(kind))
+                    if kind.literal.is_some() && (kind.code_of(number).is_none() || info.class.is_none()) =>
                 {
-                    return false;
-                }
-                Operand::Immediate(number) if let Some(kind) = subtarget.immediate_of(instruction, index) => {
-                    literals +=
-                        u8::from(kind.literal.is_some() && (kind.code_of(number).is_none() || info.class.is_none()));
+                    let own = (info.immediate, number);
+                    if modifiers != 0 || literal.replace(own).is_some_and(|other| other != own) {
+                        return false;
+                    }
                 }
                 _ => {}
             }
         }
-        literals <= 1 && literals + shared <= instruction.scalar_reads
+        u8::from(literal.is_some()) + shared <= instruction.scalar_reads
     }
 }

@@ -23,8 +23,8 @@ table_types! {
         pub syntax: &'static [SyntaxPiece],
         /// Where the operands' bits go.
         pub fields: &'static [Field],
-        /// The operand that has no field, because it is always the literal.
-        pub literal: Option<u8>,
+        /// The operands that have no field, because they are always the literal.
+        pub literals: &'static [u8],
     }
 
     /// How a value that has no code of its own follows its instruction. All of an instruction's operands share one.
@@ -67,7 +67,7 @@ impl Instruction {
     /// Its one layout, if it has no forms.
     #[inline]
     pub fn plain_layout(&self) -> Layout {
-        let shape = Shape { tests: &[], syntax: self.syntax, fields: self.fields, literal: None };
+        let shape = Shape { tests: &[], syntax: self.syntax, fields: self.fields, literals: &[] };
         Layout { opening: "", fixed: self.fixed, shape }
     }
 }

@@ -215,8 +215,8 @@ impl Encoding {
         })
     }
 
-    /// Its bytes with every operand zero, its fields, and the operand that is always the literal.
-    pub fn parts(&self) -> (&'static [u8], &'static [Field], Option<u8>) {
+    /// Its bytes with every operand zero, its fields, and the operands that are always the literal.
+    pub fn parts(&self) -> (&'static [u8], &'static [Field], &'static [u8]) {
         let mut fixed = vec![0; self.bits.len() / 8];
         let mut fields: Vec<Field> = Vec::new();
         for (position, &bit) in self.bits.iter().enumerate() {
@@ -236,8 +236,9 @@ impl Encoding {
                 }
             }
         }
-        let literal = (0..self.domains.len()).find(|&index| self.domains[index].has_literal && self.held(index) == 0);
-        (leak_all(fixed), leak_all(fields), literal.map(|index| index as u8))
+        let literals =
+            (0..self.domains.len()).filter(|&index| self.domains[index].has_literal && self.held(index) == 0);
+        (leak_all(fixed), leak_all(fields), leak_all(literals.map(|index| index as u8)))
     }
 }
 

@@ -190,7 +190,7 @@ impl Machine {
         let literal_size = kinds().filter_map(|kind| Some(kind.literal?.size)).max().unwrap_or(0);
         let mut stored = vec![];
         for Written { when, syntax, tests, encoding } in forms {
-            let (fixed, fields, literal) = encoding.as_ref().map_or((&[][..], &[][..], None), Encoding::parts);
+            let (fixed, fields, literals) = encoding.as_ref().map_or((&[][..], &[][..], &[][..]), Encoding::parts);
             if fixed.len() >= info.fixed.len() {
                 (info.fixed, info.size) = (fixed, fixed.len() as u8 + if fixed.is_empty() { 0 } else { literal_size });
             }
@@ -202,11 +202,11 @@ impl Machine {
                 _ => ("", &syntax[..]),
             };
             let is_known =
-                |it: &Shape| (it.fields, it.syntax, it.tests, it.literal) == (fields, syntax, tests, literal);
+                |it: &Shape| (it.fields, it.syntax, it.tests, it.literals) == (fields, syntax, tests, literals);
             if !is_plain {
                 let shape = shapes.iter().position(is_known).unwrap_or_else(|| {
                     let (tests, syntax) = (leak_all(tests.iter().copied()), leak_all(syntax.iter().copied()));
-                    shapes.push(Shape { tests, syntax, fields, literal });
+                    shapes.push(Shape { tests, syntax, fields, literals });
                     shapes.len() - 1
                 });
                 stored.push(Form { when: cx.export(*when), opening, fixed, shape: shape as u16 });

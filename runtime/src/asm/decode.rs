@@ -141,7 +141,7 @@ impl Reading<'_> {
     }
 
     fn number(&mut self, kind: &Immediate, index: usize, bits: u64, present: u64) -> Option<i64> {
-        let is_always_literal = self.layout.shape.literal == Some(index as u8);
+        let is_always_literal = self.layout.shape.literals.contains(&(index as u8));
         if let Some(literal) = kind.literal.filter(|literal| is_always_literal || bits == literal.code.into()) {
             let bytes = self.after.get(..literal.size.into())?.iter();
             let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);

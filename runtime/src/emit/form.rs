@@ -95,7 +95,7 @@ impl Subtarget {
                 self.evaluate(guard, |slot| if let Value::Number(number) = at(slot) { number } else { 0 }) != 0
             }
         });
-        passes && !(layout.shape.literal.is_some() && self.has_two_literals(instruction, layout, operands))
+        passes && (layout.shape.literals.is_empty() || !self.has_two_literals(instruction, layout, operands))
     }
 
     /// The kind of immediate that an operand may be.
@@ -122,7 +122,7 @@ pub(crate) fn is_literal(layout: &Layout, kind: &Immediate, index: usize, value:
     kind.literal.is_some()
         && match value {
             Value::Register(_) => false,
-            Value::Number(number) => layout.shape.literal == Some(index as u8) || kind.code_of(number).is_none(),
+            Value::Number(number) => layout.shape.literals.contains(&(index as u8)) || kind.code_of(number).is_none(),
             Value::Address(_) => true,
         }
 }
