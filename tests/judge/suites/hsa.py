@@ -129,13 +129,10 @@ class Call:
 
     def callee(self) -> str:
         body = "%list = alloca ptr, addrspace(5)\n%flat = addrspacecast ptr addrspace(5) %list to ptr\n"
-        body += "call void @llvm.va_start.p0(ptr %flat)\n%first = load ptr, ptr %flat\n" * bool(self.extra)
+        body += "call void @llvm.va_start.p0(ptr %flat)\n" * bool(self.extra)
         for index, kind in enumerate([*self.fixed, *self.extra]):
             body += f"%v{index} = load {kind.text}, ptr addrspace(5) %copy{index}\n" * (kind.attribute == "byval")
-            if index >= len(self.fixed):  # as clang does it, for llc has no `va_arg`
-                offset = sum(before.size for before in self.extra[:index - len(self.fixed)])
-                body += f"%at{index} = getelementptr i8, ptr %first, i64 {offset}\n%v{index} = load {kind.text}, ptr %at{index}, align 4\n"
-            body += self.keep(index)
+            body += f"%v{index} = va_arg ptr %flat, {kind.text}\n" * (index >= len(self.fixed)) + self.keep(index)
         last = len(self.kinds) - 2
         return f"define {self.head()} {{\n{body}{self.fetch(last)}ret {self.result.text} %v{last}\n}}\n"
 
@@ -163,18 +160,36 @@ class Call:
         return None
 
 
+def as_clang_reads_variadics(module: str, most_alignment: int) -> str:
+    """llc's own `va_arg` is missing or wrong on GPUs, so clang never uses it."""
+    def read(found: re.Match[str]) -> str:
+        name, kind = found.groups()
+        size = 8 if kind in ("i64", "double") else 4
+        alignment = min(size, most_alignment)
+        return (f"{name}.p = load ptr, ptr %flat\n{name}.q = getelementptr i8, ptr {name}.p, i64 {alignment - 1}\n"
+                f"{name}.a = call ptr @llvm.ptrmask.p0.i64(ptr {name}.q, i64 {-alignment})\n"
+                f"{name} = load {kind}, ptr {name}.a, align {alignment}\n"
+                f"{name}.n = getelementptr i8, ptr {name}.a, i64 {size}\nstore ptr {name}.n, ptr %flat")
+    return re.sub(r"(%\w+) = va_arg ptr %flat, (.+)", read, module)
+
+
 def check_call(options: Namespace, seed: int, target: str) -> str | None:
     call, stem = Call(seed), options.work / f"call-{seed}-{target}"
     # Every byte is small, so that no float is a NaN.
     given = bytes(byte % 0x70 for byte in call.random.randbytes(LANES * call.row))
     stem.with_suffix(".in").write_bytes(given)
-    compilers = {"girih": options.llc, "llc": REFERENCE}
-    for side, text in (("caller", call.caller()), ("callee", call.callee())):
-        stem.with_suffix(f".{side}.ll").write_text(text)
-        if fault := first_fault(*([llc, *flags(target, "obj"), stem.with_suffix(f".{side}.ll"), "-o", stem.with_suffix(f".{side}-{name}.o")]
-                                  for name, llc in compilers.items())):
-            return fault
-    for caller, callee in (("girih", "llc"), ("llc", "girih")):
+    # A kernel of llc's asks for no registers on behalf of a function in another object.
+    claim = f'call void asm sideeffect "", "~{{v{127 if target == "gfx1030" else 255}}}"()\n'
+    for side, module in (("caller", call.caller()), ("callee", call.callee())):
+        theirs = as_clang_reads_variadics(module, 4).replace("%lane =", f"{claim}%lane =")
+        for name, llc, text in (("girih", options.llc, module), ("llc", REFERENCE, theirs)):
+            source = stem.with_suffix(f".{side}-{name}.ll")
+            source.write_text(text)
+            if fault := first_fault([llc, *flags(target, "obj"), source, "-o", source.with_suffix(".o")]):
+                return fault
+    # On RDNA2 llc passes `inreg` arguments from s0 on, although its own functions expect them from s16 on.
+    is_llc_wrong = target == "gfx1030" and any(kind.attribute == "inreg" for kind in call.fixed)
+    for caller, callee in (("girih", "llc"), ("girih" if is_llc_wrong else "llc", "girih")):
         program = stem.with_suffix(f".{caller}.hsaco")
         must("ld.lld-22", "-shared", stem.with_suffix(f".caller-{caller}.o"), stem.with_suffix(f".callee-{callee}.o"), "-o", program)
         (outcome,) = launch(options, program, target, [f"kernel zeros={len(given)} file={stem.with_suffix('.in')} --block={LANES}"])

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from .gpu import flags
 from .gpu_simulated import launch
-from .hsa import KEPT, LANES, PARAMETERS, SLOT, VALUES, Call, Kind, first_fault
+from .hsa import KEPT, LANES, PARAMETERS, SLOT, VALUES, Call, Kind, as_clang_reads_variadics, first_fault
 from .tools import PTXAS, REFERENCE, TARGETS, parallel, tally
 
 TARGET = "nvptx64"
@@ -35,17 +35,6 @@ def respell(module: str) -> str:
     return module
 
 
-def as_clang_reads_variadics(module: str) -> str:
-    """llc's own `va_arg` takes the generic address of the buffer for a local one, so clang never uses it."""
-    def read(found: re.Match[str]) -> str:
-        name, kind = found.groups()
-        size = 8 if kind in ("i64", "double") else 4
-        return (f"{name}.p = load ptr, ptr %flat\n{name}.q = getelementptr i8, ptr {name}.p, i64 {size - 1}\n"
-                f"{name}.a = call ptr @llvm.ptrmask.p0.i64(ptr {name}.q, i64 {-size})\n{name} = load {kind}, ptr {name}.a\n"
-                f"{name}.n = getelementptr i8, ptr {name}.a, i64 {size}\nstore ptr {name}.n, ptr %flat")
-    return re.sub(r"(%\w+) = va_arg ptr %flat, (\w+)", read, module)
-
-
 def check_call(options: Namespace, seed: int) -> str | None:
     call, stem = PtxCall(seed), options.work / f"call-{seed}"
     # Every byte is small, so that no float is a NaN.
@@ -55,7 +44,7 @@ def check_call(options: Namespace, seed: int) -> str | None:
     for side, module in (("caller", call.caller()), ("callee", call.callee())):
         for name, llc in (("girih", options.llc), ("llc", REFERENCE)):
             source, text = stem.with_suffix(f".{side}-{name}.ll"), stem.with_suffix(f".{side}-{name}.s")
-            source.write_text(respell(as_clang_reads_variadics(module) if name == "llc" else module))
+            source.write_text(respell(as_clang_reads_variadics(module, 8) if name == "llc" else module))
             if fault := first_fault([llc, *flags(TARGET, "asm"), source, "-o", text]):
                 return fault
             texts[side, name] = text.read_text()

@@ -8,7 +8,7 @@ use crate::ir::{Access, Node, Param, ParamRole, Signature, SlotData, Value};
 use crate::mir::Slot;
 
 impl Builder<'_> {
-    /// Lays out a call's variadic arguments on the stack, each at its own alignment, if its convention asks for that.
+    /// Lays out a call's variadic arguments on the stack, if its convention asks for that.
     /// Gives their address in the default space. The arguments are the input's, the fixed ones first.
     pub(super) fn pack_variadics(
         &mut self,
@@ -16,7 +16,9 @@ impl Builder<'_> {
         signature: &Signature,
         arguments: &[Value],
     ) -> Option<Value> {
-        let least = self.tables.conventions[usize::from(convention)].variadic_buffer?.ilog2() as u8;
+        let convention = &self.tables.conventions[usize::from(convention)];
+        let least = convention.variadic_buffer?.ilog2() as u8;
+        let most = if convention.packs_stack { least } else { u8::MAX };
         let (fixed, rest) = self.body.params_of(signature).split_at(signature.fixed? as usize);
         if rest.is_empty() {
             // What a `musttail` call passes on.
@@ -25,11 +27,9 @@ impl Builder<'_> {
         let mut whole = SlotData { size: 0, align_log2: least };
         let place = |param: &Param| {
             let size = if let ParamRole::ByValue(copy) = param.role { copy.size } else { param.layout.size.into() };
-            let offset = whole.size.next_multiple_of(1 << param.layout.align_log2.max(least));
-            whole = SlotData {
-                size: offset.saturating_add(size),
-                align_log2: whole.align_log2.max(param.layout.align_log2),
-            };
+            let align_log2 = param.layout.align_log2.clamp(least, most);
+            let offset = whole.size.next_multiple_of(1 << align_log2);
+            whole = SlotData { size: offset.saturating_add(size), align_log2: whole.align_log2.max(align_log2) };
             offset
         };
         let offsets: SmallVec<[u64; 8]> = rest.iter().map(place).collect();
