@@ -137,7 +137,7 @@ impl Assembler<'_> {
         })
     }
 
-    fn term(&mut self, depth: u32) -> Result<Sum> {
+    pub(super) fn term(&mut self, depth: u32) -> Result<Sum> {
         let blank = Sum { place: self.cursor.place(), ..Sum::default() };
         if depth == DEEPEST {
             return Err(self.cursor.error("this expression nests too deeply"));

@@ -174,8 +174,9 @@ impl Assembler<'_> {
                 closers.push(after);
             }
         }
-        let operand =
-            self.operand(&instruction.operands[index], |register| admits(instruction, layout, index, register))?;
+        let is_enclosed = closers.iter().any(|closer| !closer.is_empty());
+        let admits = |register| admits(instruction, layout, index, register);
+        let operand = self.operand(&instruction.operands[index], admits, is_enclosed)?;
         if let Some(upper) = modifiers.first().filter(|it| it.op.is_none() && self.variant.holds(it.when)) {
             bits |= i64::from(!self.cursor.eat_word(upper.alternative.1) && self.cursor.eat_word(upper.around.1));
         }
@@ -183,18 +184,19 @@ impl Assembler<'_> {
         Ok((operand, bits))
     }
 
-    fn operand(&mut self, info: &OperandInfo, admits: impl Fn(Register) -> bool) -> Result<Written> {
+    fn operand(&mut self, info: &OperandInfo, admits: impl Fn(Register) -> bool, is_enclosed: bool) -> Result<Written> {
         let class = info.class.map(|class| self.tables.class(class));
         let is_member =
             |&register: &Register| self.tables.registers_of(info).any(|it| it == register) && admits(register);
         match (self.syntax.register(&mut self.cursor, is_member), info.immediate) {
             (Some(register), _) => Ok(Written::Register(register)),
-            (None, Some(id)) => self.immediate(&self.tables.immediates[id.index()]),
+            (None, Some(id)) => self.immediate(&self.tables.immediates[id.index()], is_enclosed),
             (None, None) => Err(self.cursor.expected(&format!("a register of {}", class.map_or("", |it| it.name)))),
         }
     }
 
-    fn immediate(&mut self, immediate: &Immediate) -> Result<Written> {
+    /// A number that a modifier encloses is one term, because the `|` that may close it is an operator too.
+    fn immediate(&mut self, immediate: &Immediate, is_enclosed: bool) -> Result<Written> {
         if immediate.label.is_some_and(|label| !self.cursor.eat(label)) {
             return Ok(Written::Number(0));
         }
@@ -210,7 +212,11 @@ impl Assembler<'_> {
         // An offset of zero may be left out before a base register.
         let (place, mut ahead) = (self.cursor.place(), self.cursor);
         let is_omitted = ahead.eat("(") && self.syntax.register(&mut ahead, |_| true).is_some();
-        let sum = if is_omitted { Sum { place, ..Sum::default() } } else { self.expression()? };
+        let sum = match (is_omitted, is_enclosed) {
+            (true, _) => Sum { place, ..Sum::default() },
+            (_, true) => self.term(0)?,
+            _ => self.expression()?,
+        };
         let is_unadorned = |id: &&RelocationId| self.tables.object.relocations[id.index()].types.is_empty();
         match (self.folded(sum), immediate.relocations.iter().find(is_unadorned)) {
             (sum, _) if immediate.is_target => Ok(Written::Deferred(sum)),
