@@ -20,7 +20,7 @@ BUILDS = [("-O0 -g", False), ("-O2 -g", False), ("-O2 -g", True), ("-O0 -gdwarf-
 
 def invalid(obj: Path) -> str | None:
     done = run("llvm-dwarfdump-22", "--verify", obj, timeout=900)
-    errors = re.findall(r"^error: .*", done.stdout.decode(errors="replace"), re.M)
+    errors = re.findall(r"^error: .*", done.stdout.decode(errors="replace"), re.MULTILINE)
     return f"llvm-dwarfdump: {next(iter(errors), complaint(done))}" if done.returncode else None
 
 
@@ -45,8 +45,8 @@ def session(llc: str, source: Path, cflags: str, as_text: bool, stem: Path) -> s
     done = done if done.returncode else link_linux(stem, obj)
     if done.returncode:
         return complaint(done)
-    rest = printed = transcript(stem, re.findall(r"^// gdb: (.*)", source.read_text(), re.M))
-    for wanted in re.findall(r"^// shows: (.*)", source.read_text(), re.M):
+    rest = printed = transcript(stem, re.findall(r"^// gdb: (.*)", source.read_text(), re.MULTILINE))
+    for wanted in re.findall(r"^// shows: (.*)", source.read_text(), re.MULTILINE):
         if wanted not in rest:
             return f"gdb does not show `{wanted}`:\n{printed}"
         rest = rest.partition(wanted)[2]
@@ -59,7 +59,7 @@ def code(llc: str, module: Path, obj: Path) -> str:
 
 
 def sections(obj: Path) -> list[str]:
-    return re.findall(r"^(\.\S+)", must("llvm-size-22", "-A", obj), re.M)
+    return re.findall(r"^(\.\S+)", must("llvm-size-22", "-A", obj), re.MULTILINE)
 
 
 def whole(llc: str, program: corpus.Program, work: Path) -> str | None:
