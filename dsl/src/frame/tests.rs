@@ -62,7 +62,7 @@ fn lower(text: String, sources: &mut Sources) -> Result<Frame, Diagnostics> {
             _ => {}
         }
     }
-    super::lower(&cx, &machine)
+    super::lower(&cx, &machine, &[])
 }
 
 /// The messages and notes of the errors in a description.

@@ -77,7 +77,10 @@ impl<'a> Tree<'a> {
         if accesses_blocks(run, root.op) {
             return Ok(tree);
         }
-        run.turns = root.types.iter().map(|ty| ty.width() + 1).fold(run.turns, u32::max).min(MOST_TURNS);
+        // An op with no type variable, such as one over the lanes of a wave, goes by its result.
+        let result = [tree.frame.nodes[&0].ty];
+        let types = if root.types.is_empty() { &result[..] } else { &root.types };
+        run.turns = types.iter().map(|ty| ty.width() + 1).fold(run.turns, u32::max).min(MOST_TURNS);
         Ok(tree)
     }
 

@@ -118,6 +118,10 @@ impl<W: Word> Node<'_, W> {
             let overlap = apart.is(0).not().and(&apart.below(&size).or(&apart.neg().below(&size)));
             self.undefined(&overlap, "a copy between blocks that overlap");
         }
+        if name == "memmove" {
+            let wraps = |start: &W| start.add(&size.zext(start.width())).below(start);
+            self.undefined(&wraps(&to.bits).or(&wraps(&from.bits)), "a block that passes the end of its address space");
+        }
         let block =
             if is_copy { Block::Copied(from.bits.clone()) } else { Block::Filled(from.map(|byte| byte.zext(8))) };
         self.environment.block(&to.bits, &size, block);
