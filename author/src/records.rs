@@ -136,8 +136,10 @@ fn forms(tables: &Tables, instruction: &Instruction) -> Vec<FormRecord> {
     }
 }
 
+/// A position in an encoding, its fixed value, and the operand and the bit of that which go there.
+type Bit = (usize, u8, Option<(u8, u8)>);
+
 fn runs(tables: &Tables, instruction: &Instruction, fixed: &[u8], fields: &[Field]) -> Vec<Run> {
-    // Each bit is its position, its fixed value, and the operand and bit of that which goes there.
     let bit = |position: usize| {
         let (byte, shift) =
             (if tables.big_endian { fixed.len() - 1 - position / 8 } else { position / 8 }, position as u8 % 8);
@@ -147,7 +149,7 @@ fn runs(tables: &Tables, instruction: &Instruction, fixed: &[u8], fields: &[Fiel
     };
     let bits: Vec<_> = (0..8 * fixed.len()).rev().map(bit).collect();
     let runs = bits.chunk_by(|(.., higher), (.., lower)| *higher == lower.map(|(operand, bit)| (operand, bit + 1)));
-    let run = |bits: &[(usize, u8, Option<(u8, u8)>)]| {
+    let run = |bits: &[Bit]| {
         let ((high, _, source), width) = (bits[0], bits.len());
         let operand = source.map(|(operand, _)| instruction.operands[usize::from(operand)].name);
         let bits = match source {

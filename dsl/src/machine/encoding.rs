@@ -128,7 +128,7 @@ impl Encoding {
         let absent = modifiers.filter(|(_, it)| !region.holds(region.cx.import(it.when)));
         let held = absent.fold(self.held(index), |held, (bit, _): (u32, &Modifier)| held | 1 << bit);
         match self.lost(region.cx, index, held) {
-            Some(lost) if !is_tied && !(held == 0 && domain.is_literal(operand)) => {
+            Some(lost) if !(is_tied || held == 0 && domain.is_literal(operand)) => {
                 Err(problem_with(self.name, self.span, &format!("leaves out {lost}`{}`", operand.name)))
             }
             _ => Ok(()),

@@ -125,7 +125,7 @@ impl Machine {
             let held = encoding.as_ref().map_or(if is_shown { u64::MAX } else { 0 }, |encoding| encoding.held(index));
             let option = operand.immediate.map(|id| self.immediates.list[id.index()]).filter(|it| it.default.is_some());
             let may_be_left_out = implied[index] || form.is_some() && option.is_some();
-            if !is_shown && !self.is_fixed(operand) && !(may_be_left_out && held == 0) {
+            if !(is_shown || self.is_fixed(operand) || may_be_left_out && held == 0) {
                 let message = format!("the text of `{name}` leaves out `{}`", operand.name);
                 return Err(Diagnostic::new(Code::Operand, name.span, message).related(text.span, "its text"));
             }
@@ -133,7 +133,7 @@ impl Machine {
                 encoding.check_operand(region, &operands, index)?;
             }
             if let Some(kind) = option.filter(|kind| form.is_some() && kind.min < kind.max) {
-                let others = i128::from(!(held as i64) & (kind.max as u64 + 1).next_power_of_two() as i64 - 1);
+                let others = i128::from(!(held as i64) & ((kind.max as u64 + 1).next_power_of_two() as i64 - 1));
                 let (at, default) = (index as Slot, kind.default.unwrap_or(0));
                 let left_out = binary(Binary::And, Number::Value(at), Number::Literal(others));
                 let keeps_default = binary(Binary::Eq, left_out, Number::Literal(i128::from(default) & others));

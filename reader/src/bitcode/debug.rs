@@ -1,5 +1,7 @@
 //! Debug metadata in bitcode. A node's id is its number, under that of the function whose block has it, if one does.
 
+use std::collections::hash_map::Entry as Slot;
+
 use girih_runtime::debug::{Expression, Field, Instance, Key, Kind, Location, Node, NodeId};
 use girih_runtime::ir::SymbolId;
 use girih_runtime::{Error, Place, Result};
@@ -83,10 +85,11 @@ pub struct Blocks<'a>(FxHashMap<Option<SymbolId>, Metadata<'a>>);
 impl<'a> Blocks<'a> {
     pub fn debug_node(&mut self, module: &'a Bodies<'a>, id: NodeId) -> Result<Node<'a>> {
         let function = ((id.0 >> 32) as u32).checked_sub(1).map(SymbolId::from_u32);
-        if !self.0.contains_key(&function) {
-            self.0.insert(function, function.map_or(Ok(Metadata::default()), |id| module.own_metadata(id))?);
-        }
-        View { module, local: &self.0[&function], function }.debug_node(id.0 & 0xffff_ffff)
+        let local = match self.0.entry(function) {
+            Slot::Occupied(known) => known.into_mut(),
+            Slot::Vacant(slot) => slot.insert(function.map_or(Ok(Metadata::default()), |id| module.own_metadata(id))?),
+        };
+        View { module, local, function }.debug_node(id.0 & 0xffff_ffff)
     }
 }
 

@@ -69,7 +69,8 @@ impl Builder<'_> {
     /// Loads scalars by whole words, as many at a time as lie together.
     fn load_wanted(&mut self, launch: &Launch, word: Type, wanted: &[Wanted]) {
         let size = u64::from(word.bytes());
-        let is_whole = |part: &Wanted| part.ty.is_vector() && (part.offset | u64::from(part.ty.bytes())) % size == 0;
+        let is_whole =
+            |part: &Wanted| part.ty.is_vector() && (part.offset | u64::from(part.ty.bytes())).is_multiple_of(size);
         let span = |part: &Wanted| part.offset / size..(part.offset + u64::from(part.ty.bytes())).div_ceil(size);
         let mut indices: Vec<u64> = wanted.iter().filter(|part| !is_whole(part)).flat_map(span).collect();
         indices.dedup();
@@ -93,10 +94,9 @@ impl Builder<'_> {
             } else {
                 self.lanes(loaded, &mut lanes)
             }
-            for at in done..done + within(count) {
-                words[at] = lanes[(indices[at] - first) as usize];
-                done += 1;
-            }
+            let end = done + within(count);
+            (done..end).for_each(|at| words[at] = lanes[(indices[at] - first) as usize]);
+            done = end;
         }
 
         for part in wanted {

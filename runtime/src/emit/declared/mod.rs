@@ -52,11 +52,11 @@ pub(super) fn write(emitter: &Emitter, names: &Names, fragments: &[Fragment]) ->
     Ok(out.text)
 }
 
-/// The symbols that code or data names, and each alias that other modules see, with its function.
-fn named_symbols(
-    emitter: &Emitter,
-    fragments: &[Fragment],
-) -> Result<(EntitySet<SymbolId>, Vec<(SymbolId, SymbolId)>)> {
+/// An alias, and its function.
+type Alias = (SymbolId, SymbolId);
+
+/// The symbols that code or data names, and each alias that other modules see.
+fn named_symbols(emitter: &Emitter, fragments: &[Fragment]) -> Result<(EntitySet<SymbolId>, Vec<Alias>)> {
     let module = emitter.module;
     let (mut named, mut aliases) = (EntitySet::new(), Vec::new());
     named.extend(fragments.iter().flat_map(|fragment| &fragment.code.imports).copied());

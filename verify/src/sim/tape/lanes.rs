@@ -19,7 +19,7 @@ impl Player<'_, '_> {
         let which = self.cell(gate.operands[1], lane);
         let count = self.wave.threads.len() as u64;
         let bits = match which.bits % count {
-            other if which.unwritten % count == 0 && computed >> other & 1 != 0 => {
+            other if which.unwritten.is_multiple_of(count) && computed >> other & 1 != 0 => {
                 self.get(gate.operands[0], other as usize)
             }
             _ => Tracked::garbage(gate.width, 0),
