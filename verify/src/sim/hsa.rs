@@ -24,14 +24,16 @@ const QUEUE_BYTES: usize = 256;
 /// The most stack that a lane gets for calls whose depth the compiler does not know.
 const MAX_DYNAMIC_STACK: u64 = 1 << 16;
 
-/// The metadata of an object, if it has any.
-pub fn metadata(object: &[u8]) -> Option<Value> {
-    let file = ElfFile64::<Endianness>::parse(object).ok()?;
+/// The metadata of each kernel of a code object. A linker keeps a note for each of its inputs.
+pub fn kernels(object: &[u8]) -> Vec<Value> {
+    let Ok(file) = ElfFile64::<Endianness>::parse(object) else { return vec![] };
     let endian = file.endian();
-    let notes = file.elf_section_table().iter().filter_map(|section| section.notes(endian, object).ok()?);
-    let note =
-        notes.flat_map(|notes| notes.map_while(|note| note.ok())).find(|note| note.n_type(endian) == METADATA_NOTE)?;
-    rmpv::decode::read_value(&mut note.desc()).ok()
+    let sections = file.elf_section_table().iter().filter_map(|section| section.notes(endian, object).ok()?);
+    let notes = sections.flat_map(|notes| notes.map_while(|note| note.ok()));
+    let kernels = notes
+        .filter(|note| note.n_type(endian) == METADATA_NOTE)
+        .filter_map(|note| rmpv::decode::read_value(&mut note.desc()).ok()?["amdhsa.kernels"].as_array().cloned());
+    kernels.flatten().collect()
 }
 
 /// A kernel descriptor.
@@ -110,8 +112,7 @@ fn number(map: &Value, key: &str) -> Result<u64> {
 
 impl Dispatch {
     pub fn new(machine: &mut Machine, name: &str, grid: &Grid, arguments: &[Vec<u8>]) -> Result<Dispatch> {
-        let kernels = machine.metadata.as_ref().and_then(|metadata| metadata["amdhsa.kernels"].as_array());
-        let kernel = kernels.into_iter().flatten().find(|kernel| kernel[".name"].as_str() == Some(name)).cloned();
+        let kernel = machine.kernels.iter().find(|kernel| kernel[".name"].as_str() == Some(name)).cloned();
         let kernel = kernel.ok_or_else(|| FaultKind::no_kernel(name))?;
         let address = machine.symbol(kernel[".symbol"].as_str().unwrap_or_default())?.start;
         let bytes = machine.read(address, size_of::<Descriptor>())?;

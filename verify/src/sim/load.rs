@@ -63,7 +63,9 @@ impl Symbols {
 #[derive(Clone, Copy)]
 struct Site {
     place: u64,
+    /// The symbol's address, with the addend.
     address: u64,
+    addend: i64,
     elf_type: u32,
 }
 
@@ -114,8 +116,8 @@ pub fn load(simulator: &Simulator, bytes: &[u8], memory: &mut Memory) -> Result<
                 _ => 0,
             };
             let RelocationFlags::Elf { r_type: elf_type } = relocation.flags() else { continue };
-            let address = address.wrapping_add_signed(relocation.addend());
-            sites.push(Site { place: base.wrapping_add(offset), address, elf_type });
+            let (addend, place) = (relocation.addend(), base.wrapping_add(offset));
+            sites.push(Site { place, address: address.wrapping_add_signed(addend), addend, elf_type });
         }
     }
     // One that is paired with another has to wait for it.
@@ -212,11 +214,7 @@ impl Loader<'_> {
                 _ => 0,
             };
             let address = origin.wrapping_add(distance).wrapping_add_signed(relocation.addend());
-            self.fill_data(
-                Site { place: origin.wrapping_add(offset), address, elf_type: 0 },
-                DataForm::Absolute,
-                size,
-            )?;
+            self.fill_data(origin.wrapping_add(offset), address, DataForm::Absolute, size)?;
         }
         Ok(())
     }
@@ -228,7 +226,7 @@ impl Loader<'_> {
             return Ok(true);
         }
         if let Some(data) = self.elf.data.iter().find(|data| data.elf_type == site.elf_type) {
-            return self.fill_data(site, data.form, data.bytes).map(|()| true);
+            return self.fill_data(site.place, site.address, data.form, data.bytes).map(|()| true);
         }
         let relocations = self.simulator.tables.object.relocations;
         let index = relocations.iter().position(|it| it.types.iter().any(|ty| ty.number == site.elf_type));
@@ -252,7 +250,7 @@ impl Loader<'_> {
         self.simulator.semantics.relocations[id.index()].ok_or_else(missing)
     }
 
-    fn value(&mut self, Site { place, address, .. }: Site, value: &Expr) -> Result<Option<i128>> {
+    fn value(&mut self, Site { place, address, addend, .. }: Site, value: &Expr) -> Result<Option<i128>> {
         let (address, mut quantities) = (i128::from(address as i64), [0; Quantity::ALL.len()]);
         let thread_offset = address - i128::from(self.symbols.thread_pointer);
         for (slot, (quantity, _)) in (0..).zip(Quantity::ALL).filter(|&(slot, _)| mentions(value, slot)) {
@@ -262,7 +260,9 @@ impl Loader<'_> {
                 Quantity::Paired if let Some(&value) = self.values.get(&(address as u64)) => value,
                 Quantity::Paired => return Ok(None),
                 Quantity::ThreadOffset => thread_offset,
-                Quantity::GotAddress => self.got_entry(address)?.into(),
+                Quantity::GotAddress => {
+                    self.got_entry(address - i128::from(addend))?.wrapping_add_signed(addend).into()
+                }
                 Quantity::GotThreadOffset => self.got_entry(thread_offset)?.into(),
             };
         }
@@ -276,11 +276,11 @@ impl Loader<'_> {
         let bytes = self.simulator.subtarget.pointer(0).bytes();
         let place = self.memory.zeros(bytes.into(), bytes.into(), Permission::Read)?;
         self.got.insert(content, place);
-        self.fill_data(Site { place, address: content as u64, elf_type: 0 }, DataForm::Absolute, bytes as u8)?;
+        self.fill_data(place, content as u64, DataForm::Absolute, bytes as u8)?;
         Ok(place)
     }
 
-    fn fill_data(&mut self, Site { place, address, .. }: Site, form: DataForm, size: u8) -> Result<()> {
+    fn fill_data(&mut self, place: u64, address: u64, form: DataForm, size: u8) -> Result<()> {
         let big_endian = self.simulator.tables.big_endian;
         let old = self.memory.load_word(place, size.into(), big_endian)?.bits.to_u64();
         let new = match form {
@@ -304,8 +304,9 @@ impl Loader<'_> {
         if let Some(literal) =
             tables.immediates.iter().find(|it| it.relocations.contains(&id)).and_then(|it| it.literal)
         {
-            let site = Site { place, address: number as u64, elf_type: 0 };
-            return self.fill_data(site, DataForm::Absolute, literal.size).map(|()| literal.size.into());
+            return self
+                .fill_data(place, number as u64, DataForm::Absolute, literal.size)
+                .map(|()| literal.size.into());
         }
         let found = self.simulator.decoder.readings(self.memory.code(place)?).find_map(|reading| {
             let instruction = tables.instruction(reading.opcode);

@@ -87,7 +87,7 @@ pub struct Machine<'a> {
     symbols: Symbols,
     /// The program, if it is text; or else what its object says of its kernels.
     listing: Option<Rc<Listing>>,
-    metadata: Option<rmpv::Value>,
+    kernels: Vec<rmpv::Value>,
     fetched: FxHashMap<u64, Rc<Fetched>>,
     wires: Wires,
     steps: u64,
@@ -150,7 +150,7 @@ impl<'a> Simulator<'a> {
             block: Block::new(Grid::linear(1, 1), [0; 3]),
             symbols,
             listing,
-            metadata: hsa::metadata(program),
+            kernels: hsa::kernels(program),
             fetched: FxHashMap::default(),
             wires: Wires::default(),
             steps: 0,

@@ -43,10 +43,9 @@ impl Kernel {
             }
     }
 
-    /// How many lanes run a program.
+    /// How many lanes run a program. Where every input is uniform, one does.
     pub fn lanes(&self, program: &Program) -> usize {
-        let is_same = self.seed.is_multiple_of(4) && program.fields.iter().any(|field| field.is_loaded);
-        if program.has_variables || is_same { 1 } else { LANES }
+        if program.has_variables || self.seed.is_multiple_of(4) { 1 } else { LANES }
     }
 
     /// The module. Its kernel takes the first buffer, a copy of that, and a counter from which each lane draws its
