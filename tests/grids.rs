@@ -157,7 +157,7 @@ fn what_stops_a_kernel() {
 #[test]
 fn damaged_text_faults_and_never_panics() {
     let globals = ".global .align 8 .u8 p[] = {0xFF(generic(s)+4), 1}; .shared .b32 s[2][2]; /* é */";
-    let text = ptx(globals, "l: .branchtargets a; brx.idx 0, l; a: @!%p0 ld.u8 %r0, [p+1];").replace("@!%p0", "");
+    let text = ptx(globals, "l: .branchtargets a; brx.idx 0, l; a: ld.b8 %r0, [p+1];");
     let (simulator, mut rng) = (Simulator::new(&PTX.subtarget, &PTX.semantics), fastrand::Rng::with_seed(3));
     let outcomes = (0..1000).map(|_| {
         let mut damaged = text.clone().into_bytes();

@@ -1,7 +1,7 @@
 //! Calls to intrinsics, checked against the ops that they become.
 
 use girih_runtime::Result;
-use girih_runtime::ir::{Access, AsmPurpose, Flags};
+use girih_runtime::ir::{Access, AsmPurpose, Flags, Value};
 use girih_tables::{Flag, FloatCond, IntrinsicMeaning, Op, OpInfo, Parameter, Type, TypeExpr};
 use smallvec::SmallVec;
 
@@ -70,6 +70,18 @@ impl Builder<'_> {
         }
     }
 
+    /// The value of an argument. An op that accesses memory takes a vector of addresses in the default space's width.
+    fn argument(&mut self, op: Op, argument: &mut Operand) -> Result<Value> {
+        let value = self.value(*argument)?;
+        let Ty::Pointer { ty, space } = argument.ty else { return Ok(value) };
+        let whole = self.pool.layout.pointer.machine().unwrap_or(ty).with_lanes(ty.lanes());
+        if !ty.is_vector() || ty == whole || self.pool.layout.tables.op(op).accesses == 0 {
+            return Ok(value);
+        }
+        argument.ty = Ty::Pointer { ty: whole, space };
+        Ok(self.op(if ty.width() < whole.width() { Op::ZEXT } else { Op::TRUNC }, whole, Flags::default(), &[value]))
+    }
+
     fn call_op(&mut self, op: Op, mut flags: Flags, intrinsic: &Intrinsic, site: &CallSite) -> Result<Operand> {
         let mut arguments: Arguments = (site.arguments.iter().enumerate())
             .filter(|(_, argument)| argument.ty != Ty::Metadata)
@@ -83,7 +95,8 @@ impl Builder<'_> {
         if intrinsic.quirk == Quirk::Volatile && arguments.last().is_some_and(|last| last.0.kind != Kind::Number(0)) {
             flags = flags.with(Flag::Volatile);
         }
-        let operands = arguments.iter().map(|&(argument, _)| self.value(argument)).collect::<Result<Values>>()?;
+        let operands =
+            arguments.iter_mut().map(|(argument, _)| self.argument(op, argument)).collect::<Result<Values>>()?;
         let results = self.leaves_of(site.ty.result)?;
         let mut node = flagged(op, results.first().map_or(Type::NONE, |leaf| leaf.ty), flags);
 

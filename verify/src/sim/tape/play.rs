@@ -225,7 +225,8 @@ impl Player<'_, '_> {
     }
 
     fn piece(&mut self, Piece { access, whole, offset }: Piece, at: u64, lane: usize) -> Result<(&mut Memory, u64)> {
-        if access.aligned && !at.is_multiple_of(whole.into()) {
+        // The machine of a program that is text has no unaligned access.
+        if (access.aligned || self.machine.listing.is_some()) && !at.is_multiple_of(whole.into()) {
             return Err(FaultKind::Access.because(format!("an access of {whole} bytes at {at:#x} is not aligned")));
         }
         Ok(self.memory(access, at.wrapping_add(offset.into()), lane))
