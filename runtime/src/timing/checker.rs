@@ -22,6 +22,9 @@ pub(crate) fn check(subtarget: &Subtarget, function: &Function) -> Result<()> {
         code.insts.extend_from_slice(function.insts_of(block));
     }
     for (at, &inst) in code.insts.iter().enumerate() {
+        if subtarget.tables.instruction(inst.opcode).control == Control::Stops {
+            continue;
+        }
         let groups = timing.groups_of(inst.opcode);
         let written =
             || touched(subtarget, function, inst).into_iter().filter(|&(_, role)| role != Role::Use).collect();
