@@ -66,7 +66,7 @@ async def edit(tool: Path, file: Path) -> Checks:
     mended = await errors("no error", text)
     await client.shutdown_async(None)
     client.exit(None)
-    await client.stop()
+    await client.stop()  # type: ignore[no-untyped-call]
     print("lsp: " + ", ".join(f"{name} in {1000 * seconds:.0f} ms" for name, seconds in times.items()))
     return [
         expect("no error at first", opened, not opened.diagnostics),

@@ -86,5 +86,5 @@ def builds(options: Namespace) -> bool:
     for project in (driver, make, cmake, cargo):
         if not options.only or project.__name__ in options.only:
             failed = next((done for done in project(cc, options.work / project.__name__) if done.returncode), None)
-            results.append((project.__name__, failed and f"{Path(failed.args[0]).name}: {complaint(failed)}"))
+            results.append((project.__name__, f"{Path(failed.args[0]).name}: {complaint(failed)}" if failed else None))
     return tally("builds", results)

@@ -64,7 +64,7 @@ def fate(options: Namespace, place: str) -> str | None:
     # A changed guard can also spoil the arms after it.
     if WRONG_RULE in tool("prove", "--fail-fast", "--only", place.rpartition(":")[0])[1]:
         return "refuted"
-    doubts = re.findall(r"^unproved .*", report, re.MULTILINE)
+    doubts: list[str] = re.findall(r"^unproved .*", report, re.MULTILINE)
     if not doubts:
         return "harmless"
     # The op that the rule is for is the likeliest to show a fault, and the quickest to test.
