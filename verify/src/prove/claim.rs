@@ -205,8 +205,8 @@ impl Claim {
         mut faults: Vec<Fault>,
         [source, target]: [Side; 2],
     ) -> Result<Claim> {
-        let only_in = |one: &Side, other: &Side| one.opaque.iter().copied().find(|name| !other.opaque.contains(name));
-        let unexplained = only_in(&source, &target).or(only_in(&target, &source));
+        let only_in = |one: &Side, other: &Side| one.opaque.iter().copied().find(|op| !other.opaque.contains(op));
+        let unexplained = only_in(&source, &target).or(only_in(&target, &source)).map(|(name, _)| name);
         let undefined =
             target.undefined.iter().filter(|(when, _)| source.undefined.iter().all(|(same, _)| same != when));
         faults.splice(..0, undefined.map(|(when, why)| (when.clone(), format!("the right side has {why}"), vec![])));

@@ -161,7 +161,7 @@ impl<'a> Run<'a> {
             }
             _ => {}
         }
-        self.state.side.opaque.push(info.name);
+        self.state.side.opaque.push((info.name, node.ty));
         let name = format!("{} {:?} {}", info.name, node.attributes, node.memory);
         let time = if info.effect >= Effect::Reads { self.state.side.events.len() } else { 0 };
         let lanes = || operands.iter().flat_map(|operand| &operand.lanes);

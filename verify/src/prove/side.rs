@@ -43,8 +43,8 @@ pub struct Side {
     pub touched: [Vec<Extent>; 2],
     /// Its other effects.
     pub events: Vec<Event>,
-    /// The ops without meaning that it used.
-    pub opaque: Vec<&'static str>,
+    /// The ops without meaning that it used, with their types. Nothing relates an op on one type to it on another.
+    pub opaque: Vec<(&'static str, Type)>,
     /// Whether it used any freedom.
     pub is_free: bool,
 }
