@@ -206,7 +206,7 @@ impl Assembler<'_> {
             self.cursor.eat_word(name);
             return Ok(Written::Number(value));
         }
-        if let Some(symbol) = self.relocated(immediate)? {
+        if !is_enclosed && let Some(symbol) = self.relocated(immediate)? {
             return Ok(symbol);
         }
         // An offset of zero may be left out before a base register.
