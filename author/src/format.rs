@@ -20,7 +20,8 @@ pub fn format(text: &str) -> String {
     let mut open = vec![];
     let mut top_item = None;
     let mut last: Option<Token> = None;
-    for token in tokens(text) {
+    let all = tokens(text);
+    for (index, &token) in all.iter().enumerate() {
         let gap = &text[last.map_or(0, |last| last.end())..token.start];
         let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
         let closes = token.kind == TokenKind::Mark && matches!(token.text, ")" | "]" | "}");
@@ -34,13 +35,14 @@ pub fn format(text: &str) -> String {
             _ => {
                 let follows_opening = last.is_some_and(|last| matches!(last.text, "(" | "[" | "{"));
                 let blank_lines = usize::from(breaks > 1 && !closes && !follows_opening);
-                let continues = is_brace && item.is_some() && token.text != ">";
+                let continues = is_brace && item.is_some() && !matches!(token.text, ">" | "{");
                 indent = closed.map_or(base + if continues { INDENT } else { 0 }, |own| own.indent);
                 out += &("\n".repeat(last.map_or(0, |_| 1 + blank_lines)) + &" ".repeat(indent));
             }
         }
         match (token.kind, token.text) {
             (TokenKind::Comment, _) => {}
+            (TokenKind::Mark, "}") if is_followed_by_branch(&all[index + 1..]) => {}
             (TokenKind::Mark, ";" | "}") => *item = None,
             (TokenKind::Mark, "{") if is_brace => {
                 let indent = *item.get_or_insert(indent);
@@ -59,6 +61,12 @@ pub fn format(text: &str) -> String {
         last = Some(token);
     }
     out + if last.is_some() { "\n" } else { "" }
+}
+
+/// Whether these tokens begin with the `else` of an expression, and not with that of a rule's next arm.
+fn is_followed_by_branch(rest: &[Token]) -> bool {
+    let end = || rest.iter().find(|token| matches!(token.text, "{" | "=>"));
+    rest.first().is_some_and(|next| next.text == "else") && end().is_some_and(|end| end.text == "{")
 }
 
 /// What goes between two tokens on one line. Elsewhere a space or its absence can tell forms apart.
