@@ -64,7 +64,7 @@ impl Test {
         let (per_op, bits) = (self.per_op.unwrap_or(usize::MAX), self.bits.unwrap_or(u32::MAX));
         let slice = Slice { seed: self.seed, per_op, bits, op: self.op.as_deref() };
         let mut failures = 0;
-        for options in self.variants(&targets)? {
+        for options in self.variants(&targets, &catalog)? {
             let subtarget = &girih::subtarget_for(&targets, &options).map_err(report)?;
             let compiler =
                 &|text: &str| girih::compile_for(&targets, text.as_bytes(), &options).map_err(|error| error.message);
@@ -85,8 +85,8 @@ impl Test {
         if failures == 0 { Ok(()) } else { Err(format!("girih: error: {}", count(failures, "failure"))) }
     }
 
-    /// The options of each variant to test.
-    fn variants(&self, targets: &[Target; 1]) -> Result<Vec<Options>, String> {
+    /// The options of each variant to test. The reference keeps denormals, so no feature is added that flushes them.
+    fn variants(&self, targets: &[Target; 1], catalog: &Catalog) -> Result<Vec<Options>, String> {
         let features = &targets[0].tables.features;
         let all = features.architectures.iter().map(|architecture| architecture.name.to_owned());
         let mut variants = vec![];
@@ -110,7 +110,8 @@ impl Test {
                     features: format!("+{},{}", feature.flag, options.features).trim_end_matches(',').into(),
                     ..options.clone()
                 };
-                if girih::subtarget_for(targets, &more).is_ok() { more } else { options }
+                let subtarget = girih::subtarget_for(targets, &more);
+                if subtarget.is_ok_and(|it| !it.holds(catalog.semantics.flushes_denormals)) { more } else { options }
             });
             variants.extend((!richest.features.is_empty()).then_some(richest));
         }

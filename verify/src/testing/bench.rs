@@ -96,6 +96,11 @@ impl Bench<'_> {
             Some(match (witness.judge(output.as_ref().map(|_| ()).map_err(String::as_str)), output) {
                 (Ok(()), Ok(output)) => test(&witness, &output, seed),
                 (Ok(()), Err(_)) => Verdict::Refused,
+                (Err(reason), _)
+                    if witness.scaffold.is_some_and(|op| reason.contains(op)) && self.is_refusal(&reason) =>
+                {
+                    Verdict::Refused
+                }
                 (Err(reason), _) => self.failed(witness.name, reason, &witness.program, seed),
             })
         };

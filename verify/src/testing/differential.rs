@@ -58,7 +58,7 @@ impl Bench<'_> {
         seeds.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(verdict).collect()
     }
 
-    fn is_refusal(&self, message: &str) -> bool {
+    pub(super) fn is_refusal(&self, message: &str) -> bool {
         let mut refusals = self.catalog.examples.iter().flat_map(|example| &example.refusals);
         refusals.any(|&(when, text)| self.subtarget.holds(when) && message.contains(text))
     }

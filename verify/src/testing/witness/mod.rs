@@ -44,6 +44,8 @@ pub struct Witness {
     pub refusals: Vec<&'static str>,
     /// Why no run of it could prove anything, if that is so.
     pub obstacle: Option<&'static str>,
+    /// The op that it needs besides its own, which the target may refuse too.
+    pub scaffold: Option<&'static str>,
     /// Whether a constant, or a switch that needs no table, may spare it the refusal.
     may_fold: bool,
 }
@@ -75,6 +77,11 @@ impl Witness {
             Witness {
                 name: format!("{} on ({}), by {passing:?}", example.case, types.join(", ")),
                 obstacle: writer.obstacle(),
+                scaffold: match example.op {
+                    Op::SET_STACK_POINTER => Some("`llvm.stacksave`"),
+                    Op::ADDRSPACECAST => None,
+                    _ => example.spaces.iter().any(|&space| space != 0).then_some("`addrspacecast`"),
+                },
                 program: writer.write(passing),
                 refusals: refusals.map(|&(_, message)| message).collect(),
                 may_fold: passing == Passing::Constant || example.op == Op::BR_TABLE,
@@ -252,7 +259,8 @@ impl Writer<'_> {
     fn stand_in(&mut self, name: &str, access: usize, ty: Type, skew: u32) -> Option<String> {
         let space = self.catalog.tables.spaces[usize::from(*self.example.spaces.get(access)?)];
         // A narrow atomic update works on the whole word around it.
-        let (size, number, alignment) = (ty.bytes(), space.number, alignment(ty).max(4));
+        let shared = self.catalog.tables.spaces.iter().find(|first| first.sharing == space.sharing)?;
+        let (size, number, alignment) = (ty.bytes(), shared.number, alignment(ty).max(4));
         let whole = (size + skew).next_multiple_of(4);
         let object = format!("[{whole} x i8]");
         self.inputs += &match space.sharing {
