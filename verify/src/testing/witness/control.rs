@@ -1,6 +1,6 @@
 //! Witnesses of the ops that pass control on or give an address, which are more than one instruction.
 
-use girih_tables::{Op, Reach, Type};
+use girih_tables::{IntrinsicMeaning, Op, Reach, Type};
 
 use super::{Code, Operand, Writer};
 
@@ -115,7 +115,12 @@ impl Writer<'_> {
                 let Code { lines, globals } = self.variadic(Type::I32);
                 return Some(Code { lines, globals: globals.replace("  %x = va_arg ptr %list", COPIED) });
             }
-            Op::STACK_POINTER | Op::SET_STACK_POINTER => (SAVED.replace("ptr", &self.stack_pointer()), ""),
+            Op::STACK_POINTER | Op::SET_STACK_POINTER => {
+                // A target that gives the intrinsic an op of its own does so to take a generic pointer.
+                let own = IntrinsicMeaning::Op(Op::STACK_POINTER);
+                let is_plain = self.catalog.tables.intrinsics.iter().any(|intrinsic| intrinsic.meaning == own);
+                (if is_plain { SAVED.replace("ptr", &self.stack_pointer()) } else { SAVED.to_owned() }, "")
+            }
             _ if self.op.name == "set_rounding" => {
                 let set = |mode| format!("  call void @llvm.set.rounding(i32 {mode})\n");
                 (format!("{}  %result = call i32 @llvm.get.rounding()\n{}", set(self.rng.u8(..4)), set(1)), "")
