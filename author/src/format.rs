@@ -6,8 +6,8 @@ use girih_dsl::syntax::{Token, TokenKind, tokens};
 const INDENT: usize = 2;
 
 /// A bracket that has not been closed.
-struct Open {
-    is_brace: bool,
+struct Open<'a> {
+    bracket: &'a str,
     /// The indentation of the line where its item begins, for a brace, and otherwise of its own line.
     indent: usize,
     /// That of the first line of the item that is under way within it, if one is.
@@ -24,10 +24,15 @@ pub fn format(text: &str) -> String {
     for (index, &token) in all.iter().enumerate() {
         let gap = &text[last.map_or(0, |last| last.end())..token.start];
         let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
-        let closes = token.kind == TokenKind::Mark && matches!(token.text, ")" | "]" | "}");
+        // Angles count as brackets where they have lines of their own between them.
+        let opens_angle = token.text == "<"
+            && token.start == last.map_or(0, |last| last.end())
+            && text[token.end()..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
+        let closes_angle = token.text == ">" && open.last().is_some_and(|open: &Open| open.bracket == "<");
+        let closes = closes_angle || token.kind == TokenKind::Mark && matches!(token.text, ")" | "]" | "}");
         let closed = if closes { open.pop() } else { None };
         let (base, is_brace, item) = match open.last_mut() {
-            Some(Open { is_brace, indent, item }) => (*indent + INDENT, *is_brace, item),
+            Some(Open { bracket, indent, item }) => (*indent + INDENT, *bracket == "{", item),
             None => (0, true, &mut top_item),
         };
         match last {
@@ -35,7 +40,7 @@ pub fn format(text: &str) -> String {
             _ => {
                 let follows_opening = last.is_some_and(|last| matches!(last.text, "(" | "[" | "{"));
                 let blank_lines = usize::from(breaks > 1 && !closes && !follows_opening);
-                let continues = is_brace && item.is_some() && !matches!(token.text, ">" | "{");
+                let continues = is_brace && item.is_some() && token.text != "{";
                 indent = closed.map_or(base + if continues { INDENT } else { 0 }, |own| own.indent);
                 out += &("\n".repeat(last.map_or(0, |_| 1 + blank_lines)) + &" ".repeat(indent));
             }
@@ -46,11 +51,11 @@ pub fn format(text: &str) -> String {
             (TokenKind::Mark, ";" | "}") => *item = None,
             (TokenKind::Mark, "{") if is_brace => {
                 let indent = *item.get_or_insert(indent);
-                open.push(Open { is_brace: true, indent, item: None });
+                open.push(Open { bracket: "{", indent, item: None });
             }
-            (TokenKind::Mark, "(" | "[" | "{") => {
+            (TokenKind::Mark, bracket) if opens_angle || matches!(bracket, "(" | "[" | "{") => {
                 item.get_or_insert(indent);
-                open.push(Open { is_brace: token.text == "{", indent, item: None });
+                open.push(Open { bracket: token.text, indent, item: None });
             }
             _ => _ = item.get_or_insert(indent),
         }
