@@ -71,8 +71,8 @@ impl Code<'_> {
             });
             match self.subtarget.tables.instruction(inst.opcode).control {
                 _ if self.meets(inst, written, |role| role == Role::Use || !is_behind) => Outcome::Fails,
-                Control::Leaves => Outcome::Fails,
-                Control::Calls => Outcome::Ends,
+                Control::Leaves if !counter.outlives_calls => Outcome::Fails,
+                Control::Calls | Control::Leaves => Outcome::Ends,
                 _ if waits => Outcome::Ends,
                 _ => Outcome::Continues(counter.most.min(followers + u8::from(is_behind))),
             }

@@ -25,7 +25,7 @@ def expect(name: str, found: object, holds: bool) -> tuple[str, str | None]:
 
 
 async def edit(tool: Path, file: Path) -> Checks:
-    """Opens RISC-V's base.gtd, asks about it, takes an instruction away and puts it back."""
+    """Opens RISC-V's base.gtd, asks about it, makes a hole and mends it."""
     from lsprotocol import types
     from pygls.lsp.client import LanguageClient
 
@@ -61,7 +61,7 @@ async def edit(tool: Path, file: Path) -> Checks:
     completions = await client.text_document_completion_async(types.CompletionParams(document, at("ADDI;")))
     uses = await client.text_document_references_async(types.ReferenceParams(types.ReferenceContext(True), document, at("ADDI;")))
     times["five requests"] = time.perf_counter() - started
-    hole = await errors("a hole", "".join(line for line in text.splitlines(True) if not line.startswith("def SRL ")))
+    hole = await errors("a hole", text.replace("(lshr_mod rs1, rs2);", "(lshr_mod rs1, rs2); unselected;"))
     broken = await errors("a syntax error", text + "def (")
     mended = await errors("no error", text)
     await client.shutdown_async(None)
