@@ -26,10 +26,12 @@ pub(crate) fn check(subtarget: &Subtarget, function: &Function) -> Result<()> {
             continue;
         }
         let groups = timing.groups_of(inst.opcode);
+        // What an expansion only clobbers is not something to wait for.
+        let has_results = subtarget.tables.instruction(inst.opcode).operands.iter().any(|it| it.role != Role::Use);
         let written =
             || touched(subtarget, function, inst).into_iter().filter(|&(_, role)| role != Role::Use).collect();
         for (index, counter) in (0..).zip(timing.counters) {
-            if counter.in_order.meets(groups) || counter.any_order.meets(groups) {
+            if has_results && (counter.in_order.meets(groups) || counter.any_order.meets(groups)) {
                 code.follow_result(at, &written(), index, counter)?;
             }
         }

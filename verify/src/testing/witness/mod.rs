@@ -14,6 +14,8 @@ use super::values;
 const SCOPES: [&str; 6] = ["singlethread", "wavefront", "workgroup", "cluster", "agent", ""];
 /// What a pointer points at if its op does not say.
 const SOME_MEMORY: Type = Type::int(512);
+/// What a copy or a fill works on: enough for every size that an `i8` can give.
+const BLOCK: Type = Type::int(2048);
 /// The types on which `va_arg` and a call have to agree.
 const VARIADIC_TYPES: [Type; 5] = [Type::I32, Type::I64, Type::int(128), Type::F64, Type::F128];
 
@@ -234,7 +236,7 @@ impl Writer<'_> {
         let lanes = self.example.types.first().filter(|ty| ty.is_vector()).map(|ty| (ty.lanes(), ty.scalar().bytes()));
         let (pointee, skew) = match (self.ty(&self.op.memory), lanes) {
             (Type::NONE, Some((lanes, bytes))) => (Type::int(8 * lanes * bytes), 0),
-            (Type::NONE, None) => (SOME_MEMORY, 0),
+            (Type::NONE, None) => (if self.is_on_blocks() { BLOCK } else { SOME_MEMORY }, 0),
             (memory, _) => (memory, u32::from(!self.example.aligned)),
         };
         self.inputs += &self.program.add_field(name, pointee, skew);
@@ -370,7 +372,11 @@ impl Writer<'_> {
         words.join(" ")
     }
 
-    fn intrinsic(&self, name: &str, operands: &[Operand], results: &[Type]) -> Code {
+    fn is_on_blocks(&self) -> bool {
+        matches!(self.op.name, "memcpy" | "memcpy_inline" | "memmove" | "memset" | "memset_inline")
+    }
+
+    fn intrinsic(&mut self, name: &str, operands: &[Operand], results: &[Type]) -> Code {
         let gives_pointer = self.catalog.declarations[self.example.op.index()].gives_pointer;
         let result = match gives_pointer {
             true if results[0] != self.subtarget.pointer(0) => self.stack_pointer(),
@@ -378,7 +384,11 @@ impl Writer<'_> {
             false => aggregate(results),
         };
         let types: Vec<&str> = operands.iter().map(|operand| &*operand.ty).collect();
-        let arguments: Vec<String> = operands.iter().map(|Operand { ty, value, .. }| format!("{ty} {value}")).collect();
+        let promise = if self.is_on_blocks() { format!(" align {}", 1 << self.rng.u32(..4)) } else { String::new() };
+        let argument = |Operand { ty, value, .. }: &Operand| {
+            format!("{ty}{} {value}", if ty.starts_with("ptr") { &promise } else { "" })
+        };
+        let arguments: Vec<String> = operands.iter().map(argument).collect();
         let call = format!("call {result} @{name}({})\n", arguments.join(", "));
         let lines = match results {
             [] => format!("  {call}"),
