@@ -87,8 +87,9 @@ fn fmt_writes_nothing_unless_every_file_parses() {
 fn a_descriptions_text_stays_text_in_the_report() {
     let folder = tempfile::tempdir().unwrap();
     let [extension, page] = ["odd.gtd", "odd.html"].map(|name| folder.path().join(name));
-    let odd =
-        r#"def ODD { asm "<img src=x>"; encoding 0xffff; does (trap); } refuse (ctpop _): "</script><img src=x>";"#;
+    let odd = r#"def ODD { asm "<img src=x>"; encoding 0xffff; does (trap); }
+        op odd(x: i16) -> i16 { intrinsic "llvm.toy.odd"; }
+        refuse (odd _): "</script><img src=x>";"#;
     fs::write(&extension, odd).unwrap();
     girih(&["report", TOY]).arg(extension).arg("-o").arg(&page).assert().success();
     let page = fs::read_to_string(page).unwrap();

@@ -30,7 +30,6 @@ fn copy_without(name: &str, file: &str, start: &str) {
 #[test]
 fn descriptions_build_only_if_they_are_total() {
     WITHOUT_A_LINE.into_iter().for_each(|(name, file, start)| copy_without(name, file, start));
-    let cases = trybuild::TestCases::new();
-    cases.pass("tests/ui/pass/*.rs");
-    cases.compile_fail("tests/ui/fail/*.rs");
+    // Those that do build are in `tests/macros`: with one here, trybuild would compile all of girih again.
+    trybuild::TestCases::new().compile_fail("tests/ui/fail/*.rs");
 }

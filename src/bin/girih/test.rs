@@ -102,6 +102,8 @@ impl Test {
                 ..Options::default()
             };
             variants.push(Options { features: self.features.clone().unwrap_or_default(), ..plain.clone() });
+            let library_saves = catalog.tables.frame.shared_saves.as_ref().map(|saves| saves.when);
+            let beyond_simulation = [Some(catalog.semantics.flushes_denormals), library_saves];
             // Later features tend to imply earlier ones, and so go first.
             let flags =
                 features.list.iter().rev().filter(|feature| !feature.flag.is_empty() && self.features.is_none());
@@ -111,7 +113,8 @@ impl Test {
                     ..options.clone()
                 };
                 let subtarget = girih::subtarget_for(targets, &more);
-                if subtarget.is_ok_and(|it| !it.holds(catalog.semantics.flushes_denormals)) { more } else { options }
+                let can_run = subtarget.is_ok_and(|it| !beyond_simulation.iter().flatten().any(|&when| it.holds(when)));
+                if can_run { more } else { options }
             });
             variants.extend((!richest.features.is_empty()).then_some(richest));
         }

@@ -2,9 +2,10 @@
 
 use girih::tables::Role;
 
-static TOY: girih::Target = girih::include_target!("../toy.gtd");
+static TOY: girih::Target = girih::include_target!("../ui/toy.gtd");
 
-fn main() {
+#[test]
+fn ties_and_flags_reach_the_tables() {
     let add = TOY.tables.instructions.iter().find(|instruction| instruction.name == "ADD").unwrap();
     assert_eq!(add.operands[0].role, Role::TiedDef(1));
     assert_eq!(TOY.tables.register(add.implicit_defs[0]).name, "flags");

@@ -13,7 +13,7 @@ fn lower_hint(_: &mut HookContext, x: Value) -> Value {
 }
 
 static TOY: Target = target! {
-    include "../toy.gtd";
+    include "../ui/toy.gtd";
 
     /// Doc comments are comments too.
     hook reversed(value, bits);
@@ -26,7 +26,8 @@ static TOY: Target = target! {
     }
 };
 
-fn main() {
+#[test]
+fn hooks_and_places_reach_the_tables() {
     assert_eq!(TOY.tables.hooks, ["reversed", "lower_hint"]);
     let [Hook::Number(reversed), Hook::Rewrite(_)] = TOY.hooks else { panic!("{:?}", TOY.hooks) };
     assert_eq!(reversed(&[0b0110, 16]), 0x6000);
