@@ -8,6 +8,7 @@ use girih::description::target_of;
 use girih::{FileType, Options, Target};
 use girih_dsl::catalog::Catalog;
 use girih_dsl::syntax::{count, load};
+use girih_runtime::Subtarget;
 use girih_verify::sim::Simulator;
 use girih_verify::testing::{Bench, Failure, Slice, Verdict};
 
@@ -64,10 +65,9 @@ impl Test {
         let (per_op, bits) = (self.per_op.unwrap_or(usize::MAX), self.bits.unwrap_or(u32::MAX));
         let slice = Slice { seed: self.seed, per_op, bits, op: self.op.as_deref() };
         let mut failures = 0;
-        for options in self.variants(&targets, &catalog)? {
-            let subtarget = &girih::subtarget_for(&targets, &options).map_err(report)?;
+        for (options, subtarget) in &self.variants(&targets, &catalog)? {
             let compiler =
-                &|text: &str| girih::compile_for(&targets, text.as_bytes(), &options).map_err(|error| error.message);
+                &|text: &str| girih::compile_for(&targets, text.as_bytes(), options).map_err(|error| error.message);
             // What stops even an empty module, such as the lack of an object format, is said once.
             compiler("")
                 .map_err(|message| format!("girih: error: {}", message.replace("-filetype=asm", "--runs 0")))?;
@@ -85,8 +85,9 @@ impl Test {
         if failures == 0 { Ok(()) } else { Err(format!("girih: error: {}", count(failures, "failure"))) }
     }
 
-    /// The options of each variant to test. The reference keeps denormals, so no feature is added that flushes them.
-    fn variants(&self, targets: &[Target; 1], catalog: &Catalog) -> Result<Vec<Options>, String> {
+    /// Each variant to test. No feature is added that flushes denormals, which the reference keeps, or that leaves
+    /// prologues to a library, which the simulator lacks.
+    fn variants(&self, targets: &[Target; 1], catalog: &Catalog) -> Result<Vec<(Options, Subtarget)>, String> {
         let features = &targets[0].tables.features;
         let all = features.architectures.iter().map(|architecture| architecture.name.to_owned());
         let mut variants = vec![];
@@ -118,9 +119,14 @@ impl Test {
             });
             variants.extend((!richest.features.is_empty()).then_some(richest));
         }
-        let first = variants.iter().find_map(|options| girih::subtarget_for(targets, options).err());
-        variants.retain(|options| girih::subtarget_for(targets, options).is_ok());
-        first.filter(|_| variants.is_empty()).map_or(Ok(variants), |error| Err(report(error)))
+        let (mut usable, mut first_error) = (vec![], None);
+        for options in variants {
+            match girih::subtarget_for(targets, &options) {
+                Ok(subtarget) => usable.push((options, subtarget)),
+                Err(error) => _ = first_error.get_or_insert(error),
+            }
+        }
+        first_error.filter(|_| usable.is_empty()).map_or(Ok(usable), |error| Err(report(error)))
     }
 }
 

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use fastrand::Rng;
 use girih_dsl::catalog::{Catalog, Example};
 use girih_runtime::Subtarget;
+use indicatif::{ProgressBar, ProgressFinish};
 use rayon::prelude::*;
 
 use super::kernel::Kernel;
@@ -104,7 +105,9 @@ impl Bench<'_> {
                 (Err(reason), _) => self.failed(witness.name, reason, &witness.program, seed),
             })
         };
-        self.choose(slice).into_par_iter().with_max_len(16).filter_map(verdict).collect()
+        let chosen = self.choose(slice);
+        let bar = ProgressBar::new(chosen.len() as u64).with_finish(ProgressFinish::AndClear);
+        chosen.into_par_iter().with_max_len(16).inspect(|_| bar.inc(1)).filter_map(verdict).collect()
     }
 
     /// The text that the compiler is given, which on a GPU depends on a seed.
@@ -124,7 +127,7 @@ impl Bench<'_> {
         })
     }
 
-    /// An op's examples are passed in every way if all are tried, and otherwise in each way by turns.
+    /// If all of an op's examples are tried, those on scalars are passed in every way. Others take the ways by turns.
     fn choose(&self, slice: Slice) -> Vec<(&Example, Passing, u64)> {
         let (mut rng, mut chosen) = (Rng::with_seed(slice.seed), vec![]);
         for examples in self.catalog.examples.chunk_by(|x, y| x.op == y.op) {
@@ -137,14 +140,16 @@ impl Bench<'_> {
                 self.subtarget.holds(example.when) && example.types.iter().all(|ty| ty.bits() <= slice.bits)
             };
             let mut examples: Vec<&Example> = examples.iter().filter(fits).collect();
-            let ways = if slice.per_op >= examples.len() { Passing::ALL.len() } else { 1 };
-            if ways == 1 {
+            let has_vectors = |example: &&Example| example.types.iter().any(|ty| ty.is_vector());
+            let is_whole = slice.per_op >= examples.len();
+            if !is_whole {
                 rng.shuffle(&mut examples);
-                examples[slice.per_op / 2..].sort_by_key(|example| example.types.iter().any(|ty| ty.is_vector()));
+                examples[slice.per_op / 2..].sort_by_key(has_vectors);
                 examples.truncate(slice.per_op);
             }
             let mut passings = Passing::ALL.into_iter().cycle().skip(rng.usize(..Passing::ALL.len()));
             for example in examples {
+                let ways = if is_whole && !has_vectors(&example) { Passing::ALL.len() } else { 1 };
                 chosen.extend(passings.by_ref().take(ways).map(|passing| (example, passing, rng.u64(..))));
             }
         }

@@ -12,6 +12,10 @@ use crate::sim::Simulator;
 /// How many inputs are tried for each run that is asked for, as many have undefined behaviour or give poison.
 const PATIENCE: usize = 4;
 
+/// For each run that is asked for, the steps after which a witness gets no more inputs. Those that take so many
+/// repeat the code of narrower ones, lane by lane or word by word.
+const WITNESS_STEPS: u64 = 256;
+
 impl Bench<'_> {
     /// Compiles witnesses, and runs each on this many inputs. The compiler has to give what the simulator loads.
     pub fn run_witnesses(&self, slice: Slice, runs: usize) -> Vec<Verdict> {
@@ -20,7 +24,7 @@ impl Bench<'_> {
             if let Some(reason) = witness.obstacle {
                 return Verdict::NotRun(reason.to_owned());
             }
-            let outcome = self.try_inputs(&simulator, &witness.program, object, seed, runs);
+            let outcome = self.try_inputs(&simulator, &witness.program, object, seed, runs, WITNESS_STEPS);
             outcome.unwrap_or_else(|(reason, _)| self.failed(witness.name.clone(), reason, &witness.program, seed))
         })
     }
@@ -32,7 +36,7 @@ impl Bench<'_> {
             let sketch = Sketch::new(seed);
             let program = sketch.program();
             let outcome = match self.compile(&program, seed) {
-                Ok(object) => self.try_inputs(&simulator, &program, &object, seed, runs),
+                Ok(object) => self.try_inputs(&simulator, &program, &object, seed, runs, u64::MAX),
                 Err(message) if self.is_refusal(&message) => Ok(Verdict::Refused),
                 Err(message) => Err((message, None)),
             };
@@ -50,7 +54,8 @@ impl Bench<'_> {
         let verdict = |seed: u64| {
             let program = super::maze::program(seed);
             let object = self.compile(&program, seed).map_err(|message| (message, None));
-            let outcome = object.and_then(|object| self.try_inputs(&simulator, &program, &object, seed, runs));
+            let outcome =
+                object.and_then(|object| self.try_inputs(&simulator, &program, &object, seed, runs, u64::MAX));
             outcome.unwrap_or_else(|(reason, _)| {
                 self.failed(format!("the random graph with seed {seed}"), reason, &program, seed)
             })
@@ -71,19 +76,20 @@ impl Bench<'_> {
         object: &[u8],
         seed: u64,
         runs: usize,
+        steps_per_run: u64,
     ) -> Result<Verdict, (String, Option<Inputs>)> {
         let trial = Trial::new(self, simulator, program, object, seed).map_err(|message| (message, None))?;
         let (mut rng, mut agreed) = (Rng::with_seed(!seed), 0);
         for _ in 0..runs.saturating_mul(PATIENCE) {
             let inputs = trial.inputs(&mut rng);
             match trial.run(&inputs) {
-                Finding::Agreed(lanes) if agreed + lanes >= runs => {
-                    return Ok(Verdict::Agreed { runs: agreed + lanes });
-                }
                 Finding::Agreed(lanes) => agreed += lanes,
                 Finding::Nothing => {}
                 Finding::Unrunnable(reason) => return Ok(Verdict::NotRun(reason)),
                 Finding::Differs(difference) => return Err((trial.explain(inputs.clone(), difference), Some(inputs))),
+            }
+            if agreed >= runs || agreed > 0 && trial.steps.get() / runs as u64 > steps_per_run {
+                break;
             }
         }
         Ok(match agreed {

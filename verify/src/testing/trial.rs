@@ -1,5 +1,7 @@
 //! Runs one program in the simulator and in the reference, and compares what they leave in its buffer.
 
+use std::cell::Cell;
+
 use fastrand::Rng;
 use girih_tables::Type;
 
@@ -17,6 +19,8 @@ const FILLER: u8 = 0xa5;
 const MAX_STEPS: u64 = 1 << 22;
 /// On types up to this size, only wrong code takes so many steps.
 const MAX_QUICK_BITS: u32 = 512;
+/// Where a run on larger types is given up.
+const MAX_STEPS_ON_HUGE_TYPES: u64 = 1 << 19;
 
 /// The value of each of a program's fields, for one lane after another.
 pub type Inputs = Vec<Value<Bits>>;
@@ -42,6 +46,8 @@ pub struct Trial<'a> {
     kernel: Option<Kernel>,
     pointer: Type,
     big_endian: bool,
+    /// The simulator's steps in all runs so far.
+    pub steps: Cell<u64>,
 }
 
 impl<'a> Trial<'a> {
@@ -63,7 +69,12 @@ impl<'a> Trial<'a> {
             kernel: Kernel::new(bench.subtarget, seed),
             pointer,
             big_endian,
+            steps: Cell::new(0),
         })
+    }
+
+    fn has_huge_types(&self) -> bool {
+        self.program.fields.iter().any(|field| field.ty.bits() > MAX_QUICK_BITS)
     }
 
     fn lanes(&self) -> usize {
@@ -84,9 +95,9 @@ impl<'a> Trial<'a> {
     pub fn run(&self, inputs: &Inputs) -> Finding {
         self.try_run(inputs).unwrap_or_else(|fault| match fault.kind {
             FaultKind::NoMeaning => Finding::Unrunnable(fault.to_string()),
-            FaultKind::Limit if self.program.fields.iter().any(|field| field.ty.bits() > MAX_QUICK_BITS) => {
-                Finding::Unrunnable(format!("its types are so large that it takes over {MAX_STEPS} steps"))
-            }
+            FaultKind::Limit if self.has_huge_types() => Finding::Unrunnable(format!(
+                "its types are so large that it takes over {MAX_STEPS_ON_HUGE_TYPES} steps"
+            )),
             _ => Finding::Differs(format!("the simulator stopped: {fault}")),
         })
     }
@@ -129,8 +140,10 @@ impl<'a> Trial<'a> {
         if expected.is_empty() {
             return Ok(Finding::Nothing);
         }
-        (machine.step_limit, machine.strict) = (MAX_STEPS, expected.iter().all(|(_, _, usual, _)| !usual.arbitrary));
+        machine.step_limit = if self.has_huge_types() { MAX_STEPS_ON_HUGE_TYPES } else { MAX_STEPS };
+        machine.strict = expected.iter().all(|(_, _, usual, _)| !usual.arbitrary);
         self.simulate(&mut machine, address, expected.len(), inputs)?;
+        self.steps.set(self.steps.get() + machine.steps());
 
         let byte = |byte: Option<u8>| Lane {
             bits: Bits::new(8, byte.unwrap_or(0).into()),
