@@ -13,7 +13,7 @@ from . import cells, gpu_corpus, gpu_kernels
 from .cells import SLOT, Cell
 from .gpu import flags, gpus
 from .matrix import count_faults, summarize
-from .tools import REFERENCE, TARGETS, complaint, parallel, run, tally
+from .tools import REFERENCE, TARGETS, Target, complaint, parallel, run, tally
 
 BATCH = 400  # cells for each start of the simulator
 RESULT = 128  # bytes for the result of one row
@@ -37,11 +37,11 @@ def build(llc: str, source: Path, target: str, stem: Path) -> Path | str:
     return f"unlinked: {complaint(done)}" if done.returncode else stem.with_suffix(".hsaco")
 
 
-def launch(options: Namespace, program: Path, target: str, launches: Sequence[str]) -> list[str]:
+def launch(options: Namespace, program: Path, target: str | Target, launches: Sequence[str]) -> list[str]:
     """What each launch leaves in its first argument, in hexadecimal, or else its fault, which begins with "error"."""
     first, *rest = launches
     program.with_suffix(".launches").write_text("".join(f"{line}\n" for line in rest))
-    variant = TARGETS[target]
+    variant = TARGETS[target] if isinstance(target, str) else target
     done = run(Path(options.llc).with_name("girih"), "run", f"--triple={variant.triple}", f"--cpu={variant.cpu}",
                f"--features={variant.features}", program, *first.split(), "--then", program.with_suffix(".launches"), timeout=1800)
     reports = f"\n{done.stdout.decode()}".split("\n> ")[1:]

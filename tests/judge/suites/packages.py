@@ -10,6 +10,8 @@ from pathlib import Path
 from .tools import HERE, complaint, must, run, tally
 
 ROOT = HERE.parent.parent
+# What could go wrong is a missing file or version, which no optimizing shows.
+QUICKLY = ["--debug", "--config", "profile.dev.opt-level=0", "--config", "profile.dev.incremental=false"]
 
 
 def unpack_crates(work: Path, build: Path) -> list[str]:
@@ -33,7 +35,7 @@ def packages(options: Namespace) -> bool:
     def fault(way: str) -> str | None:
         source = {"path": ["--locked", "--path", str(ROOT)], "git": ["--locked", "--git", ROOT.as_uri(), "girih"]}
         arguments = source.get(way) or unpack_crates(options.work, build)
-        done = run("cargo", "install", *arguments, "--root", options.work / way, "--target-dir", build,
+        done = run("cargo", "install", *QUICKLY, *arguments, "--root", options.work / way, "--target-dir", build,
                    timeout=3600, cwd=options.work)
         shutil.rmtree(options.work / "crates", ignore_errors=True)
         done = done if done.returncode else run(options.work / way / "bin/girih-llc", "gcd.ll", "-o", "-", cwd=options.work)
