@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use girih_tables::{Control, Immediate, Opcode, Register, Role};
+use girih_tables::{Immediate, Register, Role};
 
 use super::liveness::Liveness;
+use super::pending::{Pending, Way, install};
 use super::recipes::{named, spill_for, steps_to_add};
 use super::{Plan, Region, registers_of};
 use crate::ir::StackSlot;
@@ -43,8 +44,7 @@ impl Lowerer {
             }
             self.ranges.push(start..pass.writer.position());
         }
-        std::mem::swap(&mut function.insts, &mut self.insts);
-        function.blocks.values_mut().zip(self.ranges.drain(..)).for_each(|(block, range)| block.insts = range);
+        install(function, &mut self.insts, &mut self.ranges);
         Ok(())
     }
 }
@@ -73,39 +73,28 @@ impl Pass<'_> {
     #[inline]
     fn lower(&mut self, inst: Inst, framed: bool) -> Result<()> {
         let subtarget = self.writer.subtarget;
-        let instruction = subtarget.tables.instruction(inst.opcode);
         self.writer.place = inst.place;
-        let operands = self.writer.function.operands_of(inst);
-        match (inst.opcode, operands) {
-            (Opcode::ENTRY | Opcode::UNDEFINED, _) => return Ok(()),
-            (Opcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) => {
+        match Pending::of(subtarget.tables, self.writer.function, inst) {
+            Pending::Marker => {}
+            Pending::Copy { to, from } => {
                 if self.plan.probe_bytes.is_some() && to == subtarget.tables.frame.stack_pointer {
                     self.probe(from)?;
                 }
-                return self.writer.copy(to, from);
+                self.writer.copy(to, from)?;
             }
-            (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)]) => {
+            Pending::Spill(way, register, slot) => {
                 let bytes = match self.writer.function.slots[slot] {
                     Slot::Local(data) | Slot::Spill(data) => data.size,
                     Slot::Incoming(_) | Slot::Outgoing(_) => u64::MAX,
                 };
                 let spill = spill_for(subtarget, register, bytes)?;
-                let opcode = if inst.opcode == Opcode::SPILL { spill.store } else { spill.load };
-                let transfer = self.writer.transfer(opcode, register);
-                return self.access_slot(transfer, slot, 0);
+                let transfer = self.writer.transfer(if way == Way::Out { spill.store } else { spill.load }, register);
+                self.access_slot(transfer, slot, 0)?;
             }
-            _ => {}
+            Pending::Access { slot, offset, .. } => self.access_slot(inst, slot, offset)?,
+            Pending::Exit => self.leave(inst, framed)?,
+            Pending::Nothing => self.writer.push(inst),
         }
-        if let Some((base, offset)) = instruction.address
-            && let (Operand::Slot(slot), Operand::Immediate(offset)) =
-                (operands[usize::from(base)], operands[usize::from(offset)])
-        {
-            return self.access_slot(inst, slot, offset);
-        }
-        if instruction.control == Control::Leaves {
-            return self.leave(inst, framed);
-        }
-        self.writer.push(inst);
         Ok(())
     }
 

@@ -4,6 +4,7 @@ mod asm_goto;
 mod extras;
 mod liveness;
 mod lower;
+mod pending;
 mod plan;
 mod recipes;
 mod shrink_wrap;

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Control, Effect, MachineRule, Opcode, Register, Role, WaveFrame};
+use girih_tables::{Effect, MachineRule, Register, Role, WaveFrame};
 
 use super::plan::{Plan, Refuge, is_holder};
+use crate::frame::pending::{Pending, Way, install};
 use crate::frame::recipes::named;
 use crate::ir::StackSlot;
 use crate::mir::{Function, Inst, Operand};
@@ -38,16 +39,8 @@ pub(super) fn run(
         }
         ranges.push(start..pass.writer.position());
     }
-    std::mem::swap(&mut function.insts, insts);
-    function.blocks.values_mut().zip(ranges.drain(..)).for_each(|(block, range)| block.insts = range);
+    install(function, insts, ranges);
     Ok(())
-}
-
-/// Which way a value goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
-    Out,
-    Back,
 }
 
 struct Pass<'a> {
@@ -60,34 +53,22 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn lower(&mut self, inst: Inst) -> Result<()> {
-        let subtarget = self.writer.subtarget;
-        let instruction = subtarget.tables.instruction(inst.opcode);
+        let tables = self.writer.subtarget.tables;
         self.writer.place = inst.place;
-        let operands = self.writer.function.operands_of(inst);
-        match (inst.opcode, operands) {
-            (Opcode::ENTRY | Opcode::UNDEFINED, _) => return Ok(()),
-            (Opcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) => {
-                return self.writer.copy(to, from);
+        match Pending::of(tables, self.writer.function, inst) {
+            Pending::Marker => {}
+            Pending::Copy { to, from } => self.writer.copy(to, from)?,
+            Pending::Spill(way, register, slot) => self.spill(way, register, slot)?,
+            Pending::Access { operands, slot, offset } => self.access_slot(inst, operands, slot, offset)?,
+            Pending::Exit if let Some(launch) = tables.launch.as_ref().filter(|_| self.is_kernel) => {
+                self.follow(std::slice::from_ref(&launch.end), &[])?;
             }
-            (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)]) => {
-                return self.spill(if inst.opcode == Opcode::SPILL { Way::Out } else { Way::Back }, register, slot);
+            Pending::Exit => {
+                self.epilogue()?;
+                self.writer.push(inst);
             }
-            _ => {}
+            Pending::Nothing => self.writer.push(inst),
         }
-        if let Some((base, offset)) = instruction.address
-            && let (Operand::Slot(slot), Operand::Immediate(more)) =
-                (operands[usize::from(base)], operands[usize::from(offset)])
-        {
-            return self.access_slot(inst, (base.into(), offset.into()), slot, more);
-        }
-        match (instruction.control, &subtarget.tables.launch) {
-            (Control::Leaves, Some(launch)) if self.is_kernel => {
-                return self.follow(std::slice::from_ref(&launch.end), &[]);
-            }
-            (Control::Leaves, _) => self.epilogue()?,
-            _ => {}
-        }
-        self.writer.push(inst);
         Ok(())
     }
 
