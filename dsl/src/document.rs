@@ -1,6 +1,6 @@
 //! A target's variants and refusals, as Markdown for its users.
 
-use girih_tables::{Condition, FeatureId, Features, IntrinsicMeaning, Preset};
+use girih_tables::{Condition, Features, IntrinsicMeaning, Preset};
 use rustc_hash::FxHashSet;
 
 use crate::catalog::{Catalog, Spelling};
@@ -8,43 +8,41 @@ use crate::catalog::{Catalog, Spelling};
 /// The most inputs, or tests of features, that one row spells out.
 const LONGEST_LIST: usize = 8;
 
+/// The inputs that are refused for one cause: those that always are, and those of which only some cases are.
+type Inputs<'a> = [Vec<&'a str>; 2];
+
 impl Catalog {
     /// A section that lists the target's architectures, features, processors and ABIs, and what it refuses.
     pub fn markdown(&self) -> String {
         let features = &self.tables.features;
-        let flagged = features.list.iter().filter(|feature| !feature.flag.is_empty());
-        let flags = flagged.map(|feature| {
-            [feature.name.to_owned(), code([feature.flag]), names(features, &nearest(features, feature.implies))]
-        });
-        let presets = |list: &[Preset], title| {
-            let row =
-                |preset: &Preset| [code([preset.name]), when(features, preset.when), names(features, preset.features)];
-            table([title, "Available", "Switches on"], list.iter().map(row))
-        };
-        let rules = features.requirements.iter().map(|(_, message)| [(*message).to_owned()]);
-        let parts = [
-            format!("## {}\n", self.tables.name),
-            presets(features.architectures, "Architecture"),
-            table(["Feature", "In `-mattr`", "Implies"], flags),
-            table(
-                ["Accepted in `-mattr`, and ignored"],
-                (!features.ignored.is_empty()).then(|| [code(features.ignored.iter().copied())]),
-            ),
-            presets(features.processors, "Processor"),
-            presets(features.abis, "ABI"),
-            table(["Combinations that are refused"], rules),
-            table(["Refused input", "When", "Message"], self.refusals()),
+        let flags = features.list.iter().map(|feature| feature.flag).filter(|flag| !flag.is_empty());
+        let causes: Vec<_> = features.requirements.iter().map(|(_, message)| cause(message)).collect();
+        let lists = [
+            ["Architectures".to_owned(), presets(features, features.architectures)],
+            ["Processors".to_owned(), presets(features, features.processors)],
+            ["ABIs".to_owned(), presets(features, features.abis)],
+            ["Features".to_owned(), code(flags)],
+            ["Accepted, and not used".to_owned(), code(features.ignored.iter().copied())],
+            ["Refused combinations".to_owned(), causes.join("; ")],
         ];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        let lists = table(["", "Names"], lists.into_iter().filter(|[_, names]| !names.is_empty()));
+        let refusals = table(["Cause of a refusal", "When", "Every case of", "Some cases of"], self.refusals());
+        format!("## {}\n\n{lists}\n{refusals}", self.tables.name)
     }
 
-    /// One row for each message and condition. An op of which only some cases are refused says so.
-    fn refusals(&self) -> Vec<[String; 3]> {
-        let mut groups: Vec<((Condition, &str), Vec<String>)> = vec![];
-        let mut add = |refusal, input: String| match groups.iter_mut().find(|(known, _)| *known == refusal) {
-            Some((_, inputs)) if inputs.contains(&input) => {}
-            Some((_, inputs)) => inputs.push(input),
-            None => groups.push((refusal, vec![input])),
+    /// One row for each cause and condition.
+    fn refusals(&self) -> Vec<[String; 4]> {
+        let mut groups: Vec<((&str, String), Inputs)> = vec![];
+        let mut add = |(condition, message), is_partial: bool, input| {
+            let key = (cause(message), when(&self.tables.features, condition));
+            let index = groups.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+                groups.push((key, Inputs::default()));
+                groups.len() - 1
+            });
+            let inputs = &mut groups[index].1[usize::from(is_partial)];
+            if !inputs.contains(&input) {
+                inputs.push(input);
+            }
         };
         for examples in self.examples.chunk_by(|x, y| x.op == y.op) {
             let name = match examples[0].spelling {
@@ -52,48 +50,54 @@ impl Catalog {
                 Spelling::Instruction(_) => self.tables.op(examples[0].op).name,
             };
             for refusal in examples.iter().flat_map(|example| &example.refusals) {
-                let always = examples.iter().all(|example| example.refusals.contains(refusal));
-                add(*refusal, format!("{}`{name}`", if always { "" } else { "some cases of " }));
+                add(*refusal, !examples.iter().all(|example| example.refusals.contains(refusal)), name);
             }
         }
         for intrinsic in self.tables.intrinsics {
             if let IntrinsicMeaning::Refused(message) = intrinsic.meaning {
-                add((Condition::ALWAYS, message), code([intrinsic.name]));
+                add((Condition::ALWAYS, message), false, intrinsic.name);
             }
         }
-        let row = |((condition, message), inputs): ((Condition, &str), Vec<String>)| {
-            [summary(&inputs), when(&self.tables.features, condition), message.to_owned()]
+        let row = |((cause, when), [whole, part]): ((&str, String), Inputs)| {
+            [cause.to_owned(), when, summary(&whole), summary(&part)]
         };
         groups.into_iter().map(row).collect()
     }
 }
 
-/// A list of inputs. Of a long one, the intrinsics are given by the first three words of their names.
-fn summary(inputs: &[String]) -> String {
-    let family = |input: &String| match input.match_indices('.').nth(2) {
-        Some((end, _)) if inputs.len() > LONGEST_LIST => {
-            format!("some of `{}.*`", &input[input.find('`').unwrap_or(0) + 1..end])
-        }
-        _ => input.clone(),
-    };
-    let mut entries: Vec<String> = inputs.iter().map(family).collect();
-    let mut seen = FxHashSet::default();
-    entries.retain(|entry| seen.insert(entry.clone()));
-    entries.join(", ")
+/// A message without its advice, and without the name of the routine that is missing.
+fn cause(message: &str) -> &str {
+    let cause = message.split("; ").next().unwrap_or(message);
+    cause.split_once("`, and ").filter(|_| cause.starts_with("it needs `")).map_or(cause, |(_, rest)| rest)
 }
 
-/// Those of some features that none of the others implies.
-fn nearest(features: &Features, list: &[FeatureId]) -> Vec<FeatureId> {
-    let is_implied = |id: &FeatureId| list.iter().any(|other| features.list[other.index()].implies.contains(id));
-    list.iter().copied().filter(|id| !is_implied(id)).collect()
+/// The names of some presets, those with one condition together.
+fn presets(features: &Features, list: &[Preset]) -> String {
+    let group = |presets: &[Preset]| match (code(presets.iter().map(|preset| preset.name)), presets[0].when) {
+        (names, Condition::ALWAYS) => names,
+        (names, condition) => format!("{names} ({})", when(features, condition)),
+    };
+    list.chunk_by(|first, second| first.when == second.when).map(group).collect::<Vec<_>>().join("; ")
+}
+
+/// A list of inputs. In a long one, several that begin alike are given as that beginning and an ellipsis.
+fn summary(inputs: &[&str]) -> String {
+    let family = |input: &str| match input.match_indices('.').nth(2) {
+        Some((end, _)) => input[..=end].to_owned(),
+        None if input.starts_with("atomic_") => "atomic_".to_owned(),
+        None => input.to_owned(),
+    };
+    let entry = |&input: &&str| {
+        let kin = inputs.iter().filter(|other| family(other) == family(input));
+        if inputs.len() > LONGEST_LIST && kin.count() > 1 { family(input) + "…" } else { input.to_owned() }
+    };
+    let (mut entries, mut seen): (Vec<String>, _) = (inputs.iter().map(entry).collect(), FxHashSet::default());
+    entries.retain(|entry| seen.insert(entry.clone()));
+    code(entries.iter().map(String::as_str))
 }
 
 fn code<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
-}
-
-fn names(features: &Features, list: &[FeatureId]) -> String {
-    list.iter().map(|feature| features.list[feature.index()].name).collect::<Vec<_>>().join(", ")
 }
 
 /// A condition in words: each way through its decision diagram, if those are few.
