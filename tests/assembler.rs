@@ -163,6 +163,7 @@ fn different_spellings_give_the_same_bytes() {
         ),
         (".half 0x102; .word -1; .long later; later = 9", ".byte 2,1, 255,255,255,255, 9,0,0,0"),
         (r#".ascii "\t\101\x42;#", ""; .asciz "c"; .skip 2, 7"#, ".byte 9,65,66,59,35, 99,0, 7,7"),
+        (".incbin \"Cargo.toml\", 1, 7", ".ascii \"package\""),
         ("beqz a0, 1f; .zero 4096; 1:", "bne a0, zero, 8; j 4100; .zero 4096"),
         (".byte 2 > 1, 1 == 2, 1 && 2, !3, 1 | 2 || 0, 1 < 1 << 1", ".byte -1, 0, 1, 0, 1, -1"),
         (".irpc n, 12; .irp m, 3 4; .byte \\n\\m; .endr; .endr", ".byte 13, 14, 23, 24"),
@@ -194,6 +195,15 @@ fn different_spellings_give_the_same_bytes() {
 }
 
 #[test]
+fn types_may_be_quoted_and_versions_may_rename() {
+    let text = ".section .n, \"\", \"note\"; .text; .globl f; f: call g; .symver f, f@@@A; .symver g, g@@@B";
+    let bytes = object_of(&subtarget("riscv64", ""), text);
+    let file = object::File::parse(&*bytes).unwrap();
+    assert_eq!(file.section_by_name(".n").unwrap().kind(), object::SectionKind::Note);
+    assert_eq!(["f@@A", "g@B", "f", "g"].map(|name| file.symbol_by_name(name).is_some()), [true, true, false, false]);
+}
+
+#[test]
 fn errors_have_a_place_and_a_cause() {
     let subtarget = subtarget("riscv32", "");
     for (text, expected) in [
@@ -220,7 +230,9 @@ fn errors_have_a_place_and_a_cause() {
         (".zero 1 << 40", "1:1: the section would be too large"),
         (".bss; nop", "1:7: this section can hold only zeros"),
         (".ascii \"a", "1:8: this string does not end"),
-        (".incbin \"x\"", "1:1: the directive `.incbin` is not supported"),
+        (".include \"x\"", "1:1: the directive `.include` is not supported"),
+        (".incbin \"tests\"", "1:1: cannot include `tests`: it is not an ordinary file of less than 4 GiB"),
+        (".incbin \"Cargo.toml\", 1, 1 << 30", "1:1: cannot include `Cargo.toml`: it is too short"),
         (".macro m", "1:1: this has no `.endm`"),
         (".macro m; frob; .endm\nm", "2:1: where this expands to `; frob;`: riscv has no instruction `frob`"),
         (".macro m a:req; .endm\nm", "2:1: this needs a value for `a`"),

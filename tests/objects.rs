@@ -123,3 +123,59 @@ fn threads_change_neither_the_output_nor_the_error() {
     }
     assert_eq!(with(4, &module, FileType::Object).unwrap_err().function.as_deref(), Some("f50"));
 }
+
+/// The header of the section that holds a symbol.
+fn header_of(bytes: &[u8], symbol: &str) -> (usize, object::elf::SectionHeader64<object::Endianness>) {
+    let file = object::read::elf::ElfFile64::parse(bytes).unwrap();
+    let index = file.symbol_by_name(symbol).unwrap().section_index().unwrap();
+    (index.0, *file.section_by_index(index).unwrap().elf_section_header())
+}
+
+#[test]
+fn metadata_ties_sections_to_symbols_and_puts_words_before_functions() {
+    use object::elf::{SHF_EXCLUDE, SHF_LINK_ORDER};
+    let module = include_str!("objects/attached.ll");
+    let options = Options { data_sections: true, ..options(FileType::Object) };
+    let text = compile(module, &Options { file_type: FileType::Assembly, ..options.clone() });
+    let subtarget = girih::subtarget_for(girih::TARGETS, &options).unwrap();
+    for bytes in [compile(module, &options), girih::runtime::asm::assemble(&subtarget, &text).unwrap()] {
+        let little = object::Endianness::Little;
+        for (note, subject) in [("first_note", "first"), ("second_note", "second")] {
+            let (_, header) = header_of(&bytes, note);
+            assert_ne!(header.sh_flags.get(little) & u64::from(SHF_LINK_ORDER), 0);
+            assert_eq!(header.sh_link.get(little) as usize, header_of(&bytes, subject).0);
+        }
+        assert_eq!(header_of(&bytes, "dropped").1.sh_flags.get(little), SHF_EXCLUDE.into());
+        let file = object::File::parse(&*bytes).unwrap();
+        let start = file.symbol_by_name("typed").unwrap().address() as usize;
+        let code = file.section_by_name(".text").unwrap().data().unwrap();
+        assert_eq!(code[start - 8..start], [0xfe, 0xca, 0x05, 0xc1, 7, 0, 0, 0]);
+    }
+}
+
+#[test]
+fn a_call_that_is_forbidden_is_an_error_if_it_can_be_reached() {
+    let module = |call: &str| {
+        format!("declare void @check() \"dontcall-error\"=\"too big\"\ndefine void @f() {{\n{call}\nret void\n}}")
+    };
+    for call in ["call void @check()", "tail call void @check()"] {
+        let error = girih::compile(module(call).as_bytes(), &options(FileType::Object)).unwrap_err();
+        assert_eq!(error.to_string(), "3:1: in function `f`: `check` must not be called: too big");
+    }
+    assert!(!text(&module("ret void\nnever:\ncall void @check()"), "").contains("check"));
+}
+
+#[test]
+fn a_profile_switches_its_extensions_on() {
+    let shown = text("define double @f(double %x) { %y = fadd double %x, %x\nret double %y }", "+rva23u64");
+    assert!(shown.contains("fadd.d fa0, fa0, fa0") && shown.contains("_zicond1p0"), "{shown}");
+}
+
+#[test]
+fn forced_atomics_load_in_line_and_update_through_sync_routines() {
+    let module = "define i32 @f(ptr %p) { %x = load atomic i32, ptr %p acquire, align 4
+                  %y = atomicrmw add ptr %p, i32 %x seq_cst\nret i32 %y }";
+    let shown = text(module, "+forced-atomics");
+    assert!(shown.contains("call __sync_val_compare_and_swap_4") && !shown.contains("__atomic"), "{shown}");
+    assert!(!text(module, "+forced-atomics,+a").contains("call"));
+}

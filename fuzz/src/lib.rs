@@ -30,6 +30,10 @@ static VARIANTS: LazyLock<Vec<(Options, Subtarget)>> = LazyLock::new(|| {
 
 /// Reads a module, and compiles it unless it is valid but huge.
 pub fn module(bytes: &[u8]) {
+    // It could name any file of this machine.
+    if bytes.windows(6).any(|word| word == b"incbin") {
+        return;
+    }
     let Ok(source) = Source::open(bytes) else { return };
     let named = source.triple().and_then(|triple| triple.split('-').next());
     let variant = VARIANTS.iter().find(|(options, _)| options.architecture.as_deref() == named);

@@ -366,6 +366,20 @@ impl ModuleBuilder {
         }
     }
 
+    /// Has the linker keep a variable only as long as it keeps another symbol.
+    pub fn associate(&mut self, address: Operand, other: Operand) {
+        if let (Kind::Symbol(id), Kind::Symbol(other)) = (address.kind, other.kind) {
+            self.module.associated.insert(id, other);
+        }
+    }
+
+    /// Has the linker drop a variable.
+    pub fn exclude(&mut self, address: Operand) {
+        if let Kind::Symbol(id) = address.kind {
+            self.module.excluded.push(id);
+        }
+    }
+
     pub fn flag(&mut self, name: &str, value: FlagValue) -> Result<()> {
         let flags = &mut self.module.flags;
         match (name, value) {

@@ -167,8 +167,9 @@ const STRING_ATTRIBUTES: &[(Meaning, &[&str])] = &[
     (Meaning::Refused, &["implicit-section-name", "bss-section", "data-section", "rodata-section", "relro-section"]),
 ];
 
-/// The string attributes that describe kernels and the modes that they run in.
-const KEPT_ATTRIBUTES: &[&str] = &["amdgpu-*", "nvvm.*", "denormal-fp-math*", "uniform-work-group-size"];
+/// The string attributes that describe kernels and the modes that they run in, and the one that forbids calls.
+const KEPT_ATTRIBUTES: &[&str] =
+    &["amdgpu-*", "nvvm.*", "denormal-fp-math*", "uniform-work-group-size", "dontcall-error"];
 
 /// The kind of metadata by which an atomic update says that its memory is the device's own.
 pub const COARSE_MEMORY: &str = "amdgpu.no.fine.grained.memory";
@@ -226,12 +227,36 @@ pub fn forbids_unrolling(property: &[u8], number: Option<i64>) -> bool {
     matches!((property, number), (b"llvm.loop.unroll.disable", _) | (b"llvm.loop.unroll.count", Some(1)))
 }
 
-/// Fails for a kind of metadata that asks something of code generation when a function or variable has it.
-pub fn attachment(kind: &str) -> Result<()> {
-    if matches!(kind, "associated" | "absolute_symbol" | "exclude" | "kcfi_type" | "func_sanitize" | "pcsections") {
-        fail!("the metadata `!{kind}` is not supported");
-    }
-    Ok(())
+/// What some metadata says of the function or variable that it is attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    Debug,
+    /// The linker keeps the variable only as long as it keeps the symbol that the node names.
+    Associated,
+    /// The linker drops the variable.
+    Excluded,
+    /// The node's numbers lie before the function, for a sanitizer to check its type by.
+    Prefix,
+}
+
+/// What is done about a kind of metadata on a function or variable, unless it is ignored.
+pub fn attachment(kind: &str, on_function: bool) -> Result<Option<Attachment>> {
+    Ok(Some(match (kind, on_function) {
+        ("dbg", _) => Attachment::Debug,
+        ("associated", false) => Attachment::Associated,
+        ("exclude", false) => Attachment::Excluded,
+        ("func_sanitize", true) => Attachment::Prefix,
+        ("associated" | "exclude" | "absolute_symbol" | "kcfi_type" | "pcsections", _) => {
+            fail!("the metadata `!{kind}` is not supported")
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// The words of an [`Attachment::Prefix`], from the members of its node that are numbers.
+pub fn prefix(members: &[Option<i64>]) -> Result<[u32; 2]> {
+    let &[Some(signature), Some(hash)] = members else { fail!("`!func_sanitize` must have two numbers") };
+    Ok([signature as u32, hash as u32])
 }
 
 /// Fails for an operand bundle. Each changes what its call does, unless the callee is a hint that is dropped.

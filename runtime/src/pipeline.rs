@@ -43,6 +43,7 @@ impl Pipeline {
         attributes.unwind_table |= !body.debug.locations.is_empty() && subtarget.tables.object.return_column.is_some();
         function.clear();
         function.symbol = Some(symbol);
+        function.prefix = body.prefix;
         function.origins = self.trace.accounts.as_ref().map(|_| Box::default());
 
         self.trace.after(Pass::Read, context, symbol, Code::Input(&body.graph));

@@ -28,7 +28,7 @@ pub struct Options {
     pub pic: Option<bool>,
     /// How far code and data may lie from each other.
     pub code_model: Option<CodeModel>,
-    /// Which functions keep a frame pointer.
+    /// Which functions keep a frame pointer, besides those whose attribute asks for one.
     pub frame_pointer: Option<FramePointer>,
     /// Text or an object.
     pub file_type: FileType,

@@ -62,7 +62,7 @@ pub(super) struct Flags {
     /// small (medlow) or medium (medany) [default: the module's]
     #[arg(long, value_name = "MODEL", value_parser = code_model)]
     code_model: Option<CodeModel>,
-    /// Which functions keep a frame pointer [default: each function's own attribute]
+    /// Which functions keep a frame pointer, besides those whose attribute asks for one
     #[arg(long, value_name = "WHICH")]
     frame_pointer: Option<Keep>,
     /// Give each function a section of its own

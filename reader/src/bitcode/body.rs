@@ -12,7 +12,7 @@ use super::{Bodies, Definition, entry, undefined};
 use crate::build::{Builder, Locals};
 use crate::constant::{Kind, Operand};
 use crate::locate;
-use crate::policy::COARSE_MEMORY;
+use crate::policy::{Attachment, COARSE_MEMORY};
 use crate::types::{Ty, layered};
 
 /// The bitcode reader's buffers.
@@ -206,7 +206,12 @@ impl<'s> BodyReader<'s> {
             self.builder.place = record.place();
             // Each attachment is a kind and a node. Those of an instruction follow its index.
             match record.fields.as_rchunks() {
-                ([], _) => module.global_attachments(record.fields)?,
+                ([], _) => {
+                    let all = module.global_attachments(record.fields, true)?;
+                    let node = all.into_iter().find(|&(meaning, _)| meaning == Attachment::Prefix);
+                    let words = node.map(|(_, node)| self.metadata()?.prefix(node)).transpose()?;
+                    self.builder.precede(words);
+                }
                 ([instruction, ..], pairs)
                     if has_weights
                         || !self.loads.is_empty()

@@ -8,10 +8,11 @@ use girih_runtime::{Error, Result};
 use super::bits::packed_numbers;
 use super::codes::metadata;
 use super::stream::{Block, Entry, Record, Span, Stream};
-use super::{Bodies, undefined};
-use crate::constant::Kind;
+use super::{Bodies, entry, undefined};
+use crate::constant::{Kind, Operand};
 use crate::debug::UNITS;
 use crate::globals::{FlagValue, ModuleBuilder};
+use crate::policy::Attachment;
 use crate::{annotations, locate, lossy, policy};
 
 /// The string that begins a list of branch weights.
@@ -136,6 +137,27 @@ impl<'a> View<'a, '_> {
         Ok(self.tuple(number)?.first().and_then(|&first| self.text(first)).unwrap_or_default().to_vec())
     }
 
+    /// The words that a node puts before its function.
+    pub fn prefix(&self, node: u32) -> Result<[u32; 2]> {
+        policy::prefix(&self.tuple(node)?.into_iter().map(|member| self.number(member)).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Applies what is attached to a variable.
+    pub fn attach(&self, address: Operand, meaning: Attachment, node: u32, module: &mut ModuleBuilder) -> Result<()> {
+        match meaning {
+            Attachment::Debug => module.describe(address, self.node_id(node.into())),
+            Attachment::Excluded => module.exclude(address),
+            Attachment::Associated
+                if let [member] = self.tuple(node)?[..]
+                    && let Some(other) = self.value(member)? =>
+            {
+                module.associate(address, *entry(&self.module.values, other, "value")?);
+            }
+            Attachment::Associated | Attachment::Prefix => {}
+        }
+        Ok(())
+    }
+
     /// The weights in a `!prof` attachment, if it has any.
     pub fn branch_weights(&self, number: u32) -> Result<Vec<u32>> {
         let mut weights = vec![];
@@ -204,9 +226,13 @@ impl<'a> View<'a, '_> {
 }
 
 impl Bodies<'_> {
-    /// Checks the pairs of a kind and a node that are attached to a function or variable.
-    pub(super) fn global_attachments(&self, pairs: &[u64]) -> Result<()> {
-        let mut kinds = pairs.iter().step_by(2).filter_map(|kind| self.metadata_kinds.get(kind));
-        kinds.try_for_each(|kind| policy::attachment(kind))
+    /// What matters among the pairs of a kind and a node that are attached to a function or variable.
+    pub(super) fn global_attachments(&self, pairs: &[u64], on_function: bool) -> Result<Vec<(Attachment, u32)>> {
+        let mut all = vec![];
+        for &[kind, node] in pairs.as_chunks().0 {
+            let kind = self.metadata_kinds.get(&kind).map_or("", String::as_str);
+            all.extend(policy::attachment(kind, on_function)?.map(|meaning| (meaning, node as u32)));
+        }
+        Ok(all)
     }
 }

@@ -297,26 +297,26 @@ impl<'a> ModulePass<'a> {
 
     fn metadata(&mut self) -> Result<()> {
         let Some(span) = self.blocks(block::METADATA).next() else { return Ok(()) };
-        const DEBUG: u64 = 0;
-        let (mut name, mut named, mut described) = (String::new(), vec![], vec![]);
+        let (mut name, mut named, mut attached) = (String::new(), vec![], vec![]);
         self.bodies.metadata = Metadata::read(&self.bodies.stream, span, |record| {
             match record.code {
                 metadata::NAME => name = record.text(),
                 metadata::NAMED_NODE => named.push((std::mem::take(&mut name), record.fields.to_vec(), record.place())),
                 _ => {
                     let Some((&symbol, pairs)) = record.fields.split_first() else { return Ok(()) };
-                    self.bodies.global_attachments(pairs)?;
-                    described.extend(
-                        pairs.as_chunks().0.iter().filter(|[kind, _]| *kind == DEBUG).map(|&[_, node]| (symbol, node)),
-                    );
+                    let address = *entry(&self.bodies.values, symbol, "value")?;
+                    let is_variable =
+                        matches!(address.kind, Kind::Symbol(id) if self.module.module.attributes_of(id).is_none());
+                    let all = self.bodies.global_attachments(pairs, !is_variable)?;
+                    attached.extend(all.into_iter().map(|(meaning, node)| (address, meaning, node)));
                 }
             }
             Ok(())
         })?;
         self.bodies.has_weights = self.bodies.metadata.has_weights();
         let view = View { module: &self.bodies, local: &Metadata::default(), function: None };
-        for (symbol, node) in described {
-            self.module.describe(*entry(&self.bodies.values, symbol, "value")?, view.node_id(node));
+        for (address, meaning, node) in attached {
+            view.attach(address, meaning, node, &mut self.module).map_err(|error| locate(error, span.place()))?;
         }
         for (name, nodes, place) in named {
             view.named(&name, &nodes, &mut self.module).map_err(|error| locate(error, place))?;

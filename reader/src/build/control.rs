@@ -150,6 +150,11 @@ impl Builder<'_> {
         self.body.rolled.push(block);
     }
 
+    /// Notes the words that lie just before the function, if any do.
+    pub fn precede(&mut self, words: Option<[u32; 2]>) {
+        self.body.prefix = words;
+    }
+
     /// Resolves labels, the operands of phis, and the uses that came before their definitions.
     pub fn finish(&mut self, locals: &impl Locals) -> Result<()> {
         if !self.is_terminated() {

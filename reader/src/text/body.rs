@@ -51,6 +51,7 @@ impl<'a> BodyParser<'a, '_> {
         self.parser.host.parameters(|parameter| {
             self.names.define(parameters.next().cloned().flatten(), Local::Value(parameter), place)
         })?;
+        self.host.precede(definition.prefix);
         self.at.expect(b'{')?;
         loop {
             self.block()?;

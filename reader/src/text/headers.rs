@@ -1,11 +1,11 @@
 //! The declarations of functions, variables and aliases.
 
 use girih_runtime::Result;
-use girih_runtime::debug::NodeId;
 use girih_runtime::ir::{Linkage, TlsModel, Visibility};
 
 use super::Parser;
 use super::cursor::{Cursor, Name};
+use super::metadata::Attachments;
 use super::outline::{Entity, Sort};
 use crate::attributes::{CallAttributes, Requests};
 use crate::constant::Operand;
@@ -16,8 +16,11 @@ use crate::types::{Pool, Ty};
 
 /// What follows a symbol's header. Symbols are numbered in this order, as bitcode has them.
 pub enum Contents<'a> {
-    Variable { declared: bool },
-    Function(Box<Function>, Vec<Option<Name<'a>>>),
+    Variable {
+        declared: bool,
+    },
+    /// A function, the names of its parameters, and the words that lie before it.
+    Function(Box<Function>, Vec<Option<Name<'a>>>, Option<[u32; 2]>),
     Alias,
     Ifunc,
 }
@@ -124,21 +127,26 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         Ok(Declared { entity, name, header, contents, rest })
     }
 
-    /// Reads a variable, and gives the debug metadata that is attached to it too.
-    pub(super) fn variable(&mut self, name: &Name<'a>, declared: bool, end: usize) -> Result<(Variable, Vec<NodeId>)> {
+    /// Reads a variable, and gives the metadata that is attached to it too.
+    pub(super) fn variable(
+        &mut self,
+        name: &Name<'a>,
+        declared: bool,
+        end: usize,
+    ) -> Result<(Variable, Attachments<'a>)> {
         let (constant, ty) = (self.at.word() == b"constant", self.ty()?);
         let value = if declared { None } else { Some(self.constant(ty)?) };
         let (mut requests, mut placement) = (Requests::default(), Placement::default());
-        let mut debug = vec![];
+        let mut attached = vec![];
         while self.at.eat(b',') {
             if self.at.peek() == b'!' {
-                debug.extend(self.at.global_attachments(end)?.map(|at| self.scope.node_id(at)).transpose()?);
+                attached.extend(self.at.global_attachments(end, false)?);
             } else if !self.placement(name, &mut placement)? {
                 return Err(self.at.expected("a property of a variable"));
             }
         }
         self.attributes(&mut requests, Requests::extend)?;
-        expect_end(self.at, end).map(|()| (Variable { ty, constant, value, requests, placement }, debug))
+        expect_end(self.at, end).map(|()| (Variable { ty, constant, value, requests, placement }, attached))
     }
 
     fn alias_type(&mut self) -> Result<Ty> {
@@ -165,7 +173,7 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         let mut header = Header::new(self.at.place(), self.host.layout.pointer);
         header.pointer = self.host.layout.pointer_into(self.host.layout.program_space);
         self.at.word();
-        self.at.global_attachments(entity.body)?;
+        self.at.global_attachments(entity.body, true)?;
         self.qualifiers(&mut header)?;
         let convention = self.convention()?;
         let mut attributes = CallAttributes { result: self.param_attributes()?, ..CallAttributes::default() };
@@ -189,12 +197,13 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
                 self.at.skip_token()?;
             }
         }
-        self.at.global_attachments(entity.body)?;
+        let prefix = self.scope.prefix(&self.at.global_attachments(entity.body, true)?)?;
         expect_end(self.at, entity.body)?;
         let (prototype, has_body) = (Prototype { ty, convention, attributes }, entity.sort == Sort::Definition);
         let contents = Contents::Function(
             Box::new(Function { prototype, requests, placement, has_body, personality: None }),
             parameters,
+            prefix,
         );
         Ok(Declared { entity, name, header, contents, rest })
     }

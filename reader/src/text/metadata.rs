@@ -6,10 +6,14 @@ use girih_runtime::Result;
 
 use super::Scope;
 use super::cursor::{Cursor, Name};
-use crate::constant::Kind;
+use crate::constant::{Kind, Operand};
 use crate::debug::UNITS;
 use crate::globals::{FlagValue, ModuleBuilder};
+use crate::policy::Attachment;
 use crate::{annotations, locate, lossy, policy};
+
+/// What is attached to a function or variable, and where each node is.
+pub type Attachments<'a> = Vec<(Attachment, Cursor<'a>)>;
 
 /// A member of a tuple.
 enum Item<'a> {
@@ -20,6 +24,12 @@ enum Item<'a> {
     /// A value that is, or is a cast of, the function or variable with this name.
     Global(Name<'a>),
     Other,
+}
+
+impl Item<'_> {
+    fn number(&self) -> Option<i64> {
+        if let Item::Number(number) = *self { Some(number) } else { None }
+    }
 }
 
 impl<'a> Cursor<'a> {
@@ -43,15 +53,14 @@ impl<'a> Cursor<'a> {
         self.skip_metadata().map(|()| (kind, metadata))
     }
 
-    /// Reads the attachments of a function or variable that follow each other with no commas, and gives its `!dbg`.
-    pub(super) fn global_attachments(&mut self, end: usize) -> Result<Option<Cursor<'a>>> {
-        let mut debug = None;
+    /// Reads the attachments of a function or variable that follow each other with no commas.
+    pub(super) fn global_attachments(&mut self, end: usize, on_function: bool) -> Result<Attachments<'a>> {
+        let mut all = vec![];
         while self.offset < end && self.peek() == b'!' {
             let (kind, metadata) = self.attachment()?;
-            policy::attachment(&lossy(kind))?;
-            debug = debug.or((kind == b"dbg").then_some(metadata));
+            all.extend(policy::attachment(&lossy(kind), on_function)?.map(|meaning| (meaning, metadata)));
         }
-        Ok(debug)
+        Ok(all)
     }
 }
 
@@ -85,6 +94,30 @@ impl<'a> Scope<'a> {
         Ok(if let Some(Item::Text(text)) = self.tuple(at)?.into_iter().next() { text } else { Cow::default() })
     }
 
+    /// The words that a function's attachments put before it.
+    pub(super) fn prefix(&self, attachments: &Attachments<'a>) -> Result<Option<[u32; 2]>> {
+        let Some(&(_, at)) = attachments.iter().find(|(meaning, _)| *meaning == Attachment::Prefix) else {
+            return Ok(None);
+        };
+        policy::prefix(&self.tuple(at)?.iter().map(Item::number).collect::<Vec<_>>()).map(Some)
+    }
+
+    /// Applies what is attached to a variable.
+    pub(super) fn attach(&self, address: Operand, all: Attachments<'a>, module: &mut ModuleBuilder) -> Result<()> {
+        for (meaning, at) in all {
+            match meaning {
+                Attachment::Debug => module.describe(address, self.node_id(at)?),
+                Attachment::Excluded => module.exclude(address),
+                Attachment::Associated if let [Item::Global(name)] = &self.tuple(at)?[..] => {
+                    let Some(&other) = self.globals.get(name) else { fail!("`@{name}` is not defined") };
+                    module.associate(address, other);
+                }
+                Attachment::Associated | Attachment::Prefix => {}
+            }
+        }
+        Ok(())
+    }
+
     /// The weights in a `!prof` attachment, if it has any.
     pub(super) fn branch_weights(&self, at: Cursor<'a>) -> Result<Vec<u32>> {
         let items = self.tuple(at)?;
@@ -112,7 +145,6 @@ impl<'a> Scope<'a> {
             return Ok(());
         }
         at.expect(b'=')?;
-        let number = |item: &Item| if let Item::Number(number) = *item { Some(number) } else { None };
         for entry in self.tuple(at)? {
             let Item::Node(entry) = entry else { fail!("an annotation must be a node") };
             let [Item::Global(name), pairs @ ..] = &self.tuple(entry)?[..] else { continue };
@@ -122,9 +154,9 @@ impl<'a> Scope<'a> {
             for pair in pairs.chunks(2) {
                 let (key, numbers) = match pair {
                     [Item::Text(key), Item::Node(list)] => {
-                        (key, self.tuple(*list)?.iter().filter_map(number).collect())
+                        (key, self.tuple(*list)?.iter().filter_map(Item::number).collect())
                     }
-                    [Item::Text(key), value] => (key, Vec::from_iter(number(value))),
+                    [Item::Text(key), value] => (key, Vec::from_iter(value.number())),
                     _ => fail!("an annotation must have pairs of a string and a value"),
                 };
                 module.annotate(id, key, &numbers)?;

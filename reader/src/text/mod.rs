@@ -52,6 +52,7 @@ pub struct Bodies<'a> {
 struct Definition<'a> {
     body: std::ops::Range<usize>,
     parameters: Vec<Option<Name<'a>>>,
+    prefix: Option<[u32; 2]>,
     /// The blocks whose addresses are taken, and where that is first done.
     labels: Vec<(SymbolId, Name<'a>, usize)>,
 }

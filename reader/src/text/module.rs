@@ -177,11 +177,12 @@ impl<'a, 'm> ModulePass<'a, 'm> {
         if self.scope.globals.insert(symbol.name.clone(), address).is_some() {
             fail!("`@{}` is defined twice", symbol.name);
         }
-        if let (Contents::Function(function, parameters), Kind::Symbol(id)) = (&mut symbol.contents, address.kind)
+        if let (Contents::Function(function, parameters, prefix), Kind::Symbol(id)) =
+            (&mut symbol.contents, address.kind)
             && function.has_body
         {
             let (body, parameters) = (symbol.entity.body..symbol.entity.end, std::mem::take(parameters));
-            self.definitions.insert(id, Definition { body, parameters, labels: vec![] });
+            self.definitions.insert(id, Definition { body, parameters, prefix: *prefix, labels: vec![] });
         }
         Ok(address)
     }
@@ -207,14 +208,14 @@ impl<'a, 'm> ModulePass<'a, 'm> {
         let kept = self.pool.own.compounds.len();
         let mut parser = self.parser(rest.offset);
         match contents {
-            Contents::Function(function, _) => {
+            Contents::Function(function, ..) => {
                 let personality = parser.at.eat_word("personality").then(|| parser.typed_constant()).transpose()?;
                 self.module.define_function(address, &header, Function { personality, ..*function }, &self.pool)
             }
             Contents::Variable { declared } => {
-                let (variable, debug) = parser.variable(&name, declared, entity.end)?;
+                let (variable, attached) = parser.variable(&name, declared, entity.end)?;
                 self.module.define_variable(address, &header, variable, &self.pool)?;
-                debug.into_iter().for_each(|node| self.module.describe(address, node));
+                self.scope.attach(address, attached, &mut self.module)?;
                 self.pool.own.compounds.truncate(kept);
                 Ok(())
             }

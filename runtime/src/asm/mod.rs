@@ -21,5 +21,6 @@ fn elf_of(tables: &'static Tables) -> Result<&'static Elf> {
 
 /// A name, as a message shows it.
 fn quoted(name: &[u8]) -> String {
-    format!("`{}`", String::from_utf8_lossy(name).escape_debug())
+    let shown = |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };
+    format!("`{}`", String::from_utf8_lossy(name).replace('\t', " ").chars().map(shown).collect::<String>())
 }

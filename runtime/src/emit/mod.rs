@@ -8,6 +8,7 @@ mod declared;
 mod dwarf;
 pub(crate) mod elf;
 pub(crate) mod encode;
+mod forbidden;
 mod form;
 mod handlers;
 pub(crate) mod section;
@@ -76,6 +77,8 @@ pub struct Emitter<'a> {
     /// What the symbols are called, if the instruction set is virtual.
     names: Option<declared::Names<'a>>,
     dwarf: Dwarf,
+    /// Whether any function must not be called.
+    forbids_calls: bool,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -101,6 +104,8 @@ pub struct Fragment {
     relaxes: bool,
     /// If a tracer may overwrite its start, the instructions that come before its symbol.
     patch_prefix: Option<Vec<u8>>,
+    /// The words that lie between those and its symbol.
+    prefix: Option<[u32; 2]>,
     record: Option<Box<appendix::Record>>,
     mapped: Option<Box<Mapped>>,
 }
@@ -140,6 +145,7 @@ impl<'a> Emitter<'a> {
             appendix: Appendix::default(),
             names: declared::Names::new(module, subtarget.tables),
             dwarf: Dwarf::default(),
+            forbids_calls: module.attributes.iter().any(|attributes| forbidden::reason(attributes).is_some()),
         }
     }
 
@@ -161,6 +167,15 @@ impl<'a> Emitter<'a> {
             SymbolKind::Function { attributes, .. } => self.module.attributes.get(attributes as usize),
             _ => None,
         };
+        if self.forbids_calls {
+            forbidden::check(self.module, subtarget.tables, function)?;
+        }
+        if function.prefix.is_some() && (self.names.is_some() || subtarget.tables.launch.is_some()) {
+            return Err(Error::new(format!(
+                "the metadata `!func_sanitize` is not supported on {}",
+                subtarget.tables.name
+            )));
+        }
         let unwinding = attributes
             .filter(|it| (it.unwind_table || function.source_map.is_some()) && format.return_column.is_some());
         let (unwinds, personality) = (unwinding.is_some(), unwinding.and_then(|it| it.personality));
@@ -209,6 +224,7 @@ impl<'a> Emitter<'a> {
             handlers,
             relaxes: subtarget.relaxes(),
             mapped: function.source_map.as_ref().map(|map| Box::new(Mapped::new(map, end, unit.marks))),
+            prefix: function.prefix,
             patch_prefix: attributes.and_then(|it| patch_prefix(subtarget, &it.extras)),
         })
     }

@@ -17,6 +17,8 @@ pub(crate) struct Section<'a> {
     pub name: Cow<'a, [u8]>,
     /// Its index in `Module::comdats`.
     pub group: Option<u32>,
+    /// The number of a symbol. The linker keeps this section only as long as it keeps that symbol's.
+    pub link: Option<u32>,
     pub kind: Kind,
 }
 
@@ -86,7 +88,7 @@ impl Family {
             }
             None => self.0.as_bytes().into(),
         };
-        Section { name, group, kind: self.1 }
+        Section::new(name, group, self.1)
     }
 
     fn includes(self, name: &[u8]) -> bool {
@@ -95,9 +97,14 @@ impl Family {
 }
 
 impl<'a> Section<'a> {
+    /// A section that depends on no other.
+    pub fn new(name: Cow<'a, [u8]>, group: Option<u32>, kind: Kind) -> Section<'a> {
+        Section { name, group, link: None, kind }
+    }
+
     /// A section that is not loaded.
     pub fn unloaded(name: &'static str, elf_type: u32) -> Section<'a> {
-        Section { name: name.as_bytes().into(), group: None, kind: Kind { elf_type, flags: 0, unit: 0 } }
+        Section::new(name.as_bytes().into(), None, Kind { elf_type, flags: 0, unit: 0 })
     }
 
     /// The section of a function or of a variable that the module defines. Variables of up to `small` bytes are small data.
@@ -150,13 +157,13 @@ impl<'a> Section<'a> {
             _ => return None,
         };
         let kind = Kind { elf_type: SHT_PROGBITS, flags: SHF_ALLOC | SHF_MERGE | strings, unit };
-        Some(Section { name, group: None, kind })
+        Some(Section::new(name, None, kind))
     }
 
     /// A section that the input names, for contents that need these flags.
     fn named(name: &'a [u8], group: Option<u32>, flags: u32) -> Section<'a> {
         let expected = Kind::expected_of(name).unwrap_or(RODATA.1);
-        Section { name: name.into(), group, kind: Kind { flags: expected.flags | flags, ..expected } }
+        Section::new(name.into(), group, Kind { flags: expected.flags | flags, ..expected })
     }
 }
 
@@ -200,7 +207,7 @@ pub(crate) fn is_zero(initializer: &Initializer) -> bool {
 pub(crate) struct Identity {
     /// Its number, in the order of first use.
     pub index: usize,
-    /// Whether its name and group already stand for a section of another kind.
+    /// Whether its name and group may stand for another section too.
     pub is_namesake: bool,
 }
 
@@ -220,7 +227,8 @@ impl<'a> Sections<'a> {
         let known = FAMILIES.iter().find(|family| family.0.as_bytes() == &*section.name);
         let first = self.first_kinds.entry((section.name.clone(), section.group));
         let first = *first.or_insert(known.map_or(section.kind, |family| family.1));
-        let identity = Identity { index: self.identities.len(), is_namesake: first != section.kind };
+        let is_namesake = first != section.kind || section.link.is_some();
+        let identity = Identity { index: self.identities.len(), is_namesake };
         self.identities.insert(section.clone(), identity);
         identity
     }

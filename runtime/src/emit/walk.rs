@@ -2,10 +2,10 @@
 
 use cranelift_entity::EntitySet;
 use girih_tables::Sharing;
-use object::elf::{SHT_NOBITS, SHT_PROGBITS};
+use object::elf::{SHF_EXCLUDE, SHF_LINK_ORDER, SHT_NOBITS, SHT_PROGBITS};
 
 use super::section::{self, Family, Identity, Section, Sections};
-use super::{Emitter, Fragment, Piece, Position, symbol_error};
+use super::{Emitter, Fragment, Piece, Position, encode, symbol_error};
 use crate::ir::{Initializer, Linkage, Module, Reference, Structor, SymbolId, SymbolKind};
 use crate::links::lies_in_block_memory;
 use crate::{Place, Result};
@@ -106,7 +106,9 @@ pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer:
     for fragment in fragments {
         walk.function(fragment).map_err(|error| walk.locate(error, fragment.function))?;
     }
-    for (id, symbol) in &module.symbols {
+    // Assemblers need to have seen the symbol that a section depends on.
+    let (dependent, others): (Vec<_>, Vec<_>) = module.symbols.iter().partition(|&(id, _)| walk.link_of(id).is_some());
+    for (id, symbol) in others.into_iter().chain(dependent) {
         if let SymbolKind::Variable { size, initializer: Some(initializer), .. } = &symbol.kind
             && !lies_in_block_memory(emitter.subtarget.tables, symbol)
         {
@@ -161,7 +163,26 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
 
     fn section_of(&self, id: SymbolId) -> Section<'a> {
         let small = self.module.flags.small_data;
-        Section::of(&self.module.symbols[id], self.retained.contains(id), small, &self.emitter.options)
+        let mut section =
+            Section::of(&self.module.symbols[id], self.retained.contains(id), small, &self.emitter.options);
+        if let Some(link) = self.link_of(id) {
+            section.link = Some(link.as_u32());
+            section.kind.flags |= SHF_LINK_ORDER;
+        }
+        if self.module.symbols[id].section.is_some() && self.module.excluded.contains(&id) {
+            section.kind.flags = SHF_EXCLUDE;
+        }
+        section
+    }
+
+    /// The symbol that the linker has to keep for a variable to be kept, if that lies in a section of this module.
+    fn link_of(&self, id: SymbolId) -> Option<SymbolId> {
+        let (link, _) = self.module.resolve(*self.module.associated.get(&id)?);
+        let symbol = &self.module.symbols[link];
+        let has_section = matches!(symbol.kind, SymbolKind::Function { .. } | SymbolKind::Variable { .. })
+            && symbol.is_defined()
+            && symbol.linkage != Linkage::Common;
+        (has_section && !self.module.associated.contains_key(&link)).then_some(link)
     }
 
     /// Enters a symbol's section and defines the symbol there.
@@ -192,6 +213,12 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         let mut align_log2 = fragment.align_log2;
         if let Some(prefix) = &fragment.patch_prefix {
             self.patchable(fragment.function, prefix, std::mem::take(&mut align_log2))?;
+        }
+        for word in fragment.prefix.into_iter().flatten() {
+            self.enter(self.section_of(fragment.function), std::mem::take(&mut align_log2))?;
+            let mut bytes = [0; 4];
+            encode::number(&mut bytes, word.into(), self.emitter.subtarget.tables.big_endian);
+            self.writer.bytes(&bytes);
         }
         self.begin(fragment.function, align_log2, None, || false)?;
         self.writer.code(fragment)?;

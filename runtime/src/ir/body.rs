@@ -38,6 +38,8 @@ pub struct Body {
     pub handlers: Handlers,
     /// The blocks that end a loop which asks not to be unrolled, if the target can say so.
     pub rolled: Vec<Block>,
+    /// The words that lie just before the function, by which a sanitizer checks its type.
+    pub prefix: Option<[u32; 2]>,
     /// What it says of its source.
     pub debug: BodyInfo,
 }
@@ -102,6 +104,7 @@ impl Body {
         self.labels.clear();
         self.handlers.clear();
         self.rolled.clear();
+        self.prefix = None;
         self.debug.locations.clear();
         self.debug.records.clear();
     }

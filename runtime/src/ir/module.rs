@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use girih_tables::{AttributePattern, Type};
+use rustc_hash::FxHashMap;
 
 use super::{FrameExtras, Prototype, StackGuard, entities};
 use crate::Place;
@@ -31,6 +32,10 @@ pub struct Module {
     pub destructors: Vec<Structor>,
     /// The symbols that the linker has to keep.
     pub retained: Vec<SymbolId>,
+    /// The variables that it has to drop.
+    pub excluded: Vec<SymbolId>,
+    /// The variables that it keeps only as long as it keeps another symbol.
+    pub associated: FxHashMap<SymbolId, SymbolId>,
     /// Assembly text at module level.
     pub asm: Vec<u8>,
     /// What stack protectors use, if a function has one.

@@ -69,6 +69,8 @@ pub struct Function {
     pub handlers: Handlers,
     /// The calls that `CALL_SCOPE` refers to.
     pub calls: Vec<Interface>,
+    /// The words that lie just before it.
+    pub prefix: Option<[u32; 2]>,
     /// For debuggers: where each part of each parameter is at entry, if that is one place.
     pub arrivals: Vec<Option<Home>>,
     /// For debuggers: what the finished code has to do with the source.
@@ -225,6 +227,7 @@ impl Function {
         self.invokes.clear();
         self.arrivals.clear();
         self.source_map = None;
+        self.prefix = None;
         self.handlers.clear();
     }
 

@@ -1,9 +1,12 @@
 //! The directives that put bytes and relocations in a section.
 
+use std::path::Path;
+
 use object::elf;
 
 use super::Assembler;
 use super::expr::Sum;
+use crate::asm::quoted;
 use crate::emit::elf::builder::PendingWord;
 use crate::emit::elf::file::{Home, Relocation};
 use crate::emit::encode;
@@ -51,6 +54,7 @@ impl Assembler<'_> {
                 self.list(|this| this.float(4, |text| Some(text.parse::<f32>().ok()?.to_bits().into())))
             }
             ".double" => self.list(|this| this.float(8, |text| Some(text.parse::<f64>().ok()?.to_bits()))),
+            ".incbin" => self.file(place),
             ".reloc" => self.relocation(),
             _ => {
                 let &(_, size) = sizes.find(|(name, _)| *name == directive)?;
@@ -86,6 +90,22 @@ impl Assembler<'_> {
     fn string(&mut self, ending: &[u8]) -> Result<()> {
         let (place, bytes) = (self.cursor.place(), self.cursor.string()?);
         self.repeat(&[&bytes, ending].concat(), 1, place)
+    }
+
+    /// Reads `"path", skipped, count`, and appends that part of the file.
+    fn file(&mut self, place: Place) -> Result<()> {
+        let name = self.cursor.string()?;
+        let skipped = if self.cursor.eat(",") { self.number()? } else { 0 };
+        let count: Option<usize> = self.cursor.eat(",").then(|| self.number()).transpose()?;
+        let failure = |cause: &str| Error::at(place, format!("cannot include {}: {cause}", quoted(&name)));
+        let path = Path::new(std::str::from_utf8(&name).map_err(|_| failure("its name is not UTF-8"))?);
+        // A device or a pipe might never end.
+        if path.metadata().is_ok_and(|it| !it.is_file() || it.len() > u32::MAX.into()) {
+            return Err(failure("it is not an ordinary file of less than 4 GiB"));
+        }
+        let bytes = std::fs::read(path).map_err(|error| failure(&error.to_string()))?;
+        let part = bytes.get(skipped..).and_then(|rest| rest.get(..count.unwrap_or(rest.len())));
+        self.repeat(part.ok_or_else(|| failure("it is too short"))?, 1, place)
     }
 
     /// Appends copies of the byte after a comma, or of zero.

@@ -86,7 +86,7 @@ impl<'a> Assembler<'a> {
 
     /// Enters the first section.
     pub fn start(&mut self) -> Result<()> {
-        self.enter((b".text".into(), None, None), None, Place(0))
+        self.enter(sections::Key::named(b".text"), None, Place(0))
     }
 
     /// Works on an object that someone else fills too.
@@ -151,10 +151,10 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Reads one of these words after `@` or `%`, if one comes next.
+    /// Reads one of these words after `@` or `%` or in quotes, if one comes next.
     fn tag<T: Copy>(&mut self, words: &[(T, &str)]) -> Option<T> {
         let mut ahead = self.cursor;
-        let word = (ahead.eat("@") || ahead.eat("%")).then(|| ahead.word())?;
+        let word = if ahead.eat("@") || ahead.eat("%") { ahead.word().to_vec() } else { ahead.string().ok()? };
         let &(meaning, _) = words.iter().find(|(_, known)| known.as_bytes() == word)?;
         self.cursor = ahead;
         Some(meaning)

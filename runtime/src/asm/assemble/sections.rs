@@ -11,8 +11,21 @@ use crate::emit::section::{Kind, Section};
 use crate::emit::text::spell::{FLAG_LETTERS, SECTION_TYPES};
 use crate::{Error, Place, Result};
 
-/// What tells a section from the others: its name, its group, and the number after `unique`.
-type Key<'a> = (Cow<'a, [u8]>, Option<u32>, Option<u64>);
+/// What tells a section from the others.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct Key<'a> {
+    name: Cow<'a, [u8]>,
+    group: Option<u32>,
+    link: Option<u32>,
+    /// The number after `unique`.
+    unique: Option<u64>,
+}
+
+impl<'a> Key<'a> {
+    pub fn named(name: impl Into<Cow<'a, [u8]>>) -> Key<'a> {
+        Key { name: name.into(), ..Key::default() }
+    }
+}
 
 /// The sections that the text has named.
 #[derive(Default)]
@@ -33,7 +46,7 @@ impl<'a> Assembler<'a> {
         let current = self.object.current;
         Some(match directive {
             ".text" | ".data" | ".bss" | ".rodata" | ".tdata" | ".tbss" => {
-                self.enter((directive.as_bytes().into(), None, None), None, place)
+                self.enter(Key::named(directive.as_bytes()), None, place)
             }
             ".section" => self.section(),
             ".pushsection" => {
@@ -60,8 +73,8 @@ impl<'a> Assembler<'a> {
             return if agrees { Ok(()) } else { Err(Error::at(place, "this section has other flags or another type")) };
         }
         let plain = Kind { elf_type: elf::SHT_PROGBITS, flags: 0, unit: 0 };
-        let kind = kind.or(Kind::expected_of(&key.0)).unwrap_or(plain);
-        self.object.add_section(Section { name: key.0.clone(), group: key.1, kind });
+        let kind = kind.or(Kind::expected_of(&key.name)).unwrap_or(plain);
+        self.object.add_section(Section { name: key.name.clone(), group: key.group, link: key.link, kind });
         self.sections.by_key.insert(key, self.object.current);
         Ok(())
     }
@@ -74,7 +87,7 @@ impl<'a> Assembler<'a> {
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let saved = (self.object.current, self.sections.previous);
-        self.enter((name.into(), None, None), None, place)?;
+        self.enter(Key::named(name), None, place)?;
         work(self)?;
         (self.object.current, self.sections.previous) = saved;
         Ok(())
@@ -82,7 +95,8 @@ impl<'a> Assembler<'a> {
 
     /// Enters a section that text may name too, unless text has made it one of another kind.
     pub fn share_section(&mut self, section: &Section<'a>) -> bool {
-        self.enter((section.name.clone(), section.group, None), Some(section.kind), Place(0)).is_ok()
+        self.enter(Key { group: section.group, ..Key::named(section.name.clone()) }, Some(section.kind), Place(0))
+            .is_ok()
     }
 
     /// Lets text name one of the object's groups.
@@ -93,7 +107,7 @@ impl<'a> Assembler<'a> {
     fn section(&mut self) -> Result<()> {
         let (place, name) = (self.cursor.place(), self.cursor.field()?);
         if !self.cursor.eat(",") {
-            return self.enter((name, None, None), None, place);
+            return self.enter(Key::named(name), None, place);
         }
         let ((flags, stays_in_group), mut elf_type) =
             (self.flags()?, Kind::expected_of(&name).map_or(elf::SHT_PROGBITS, |it| it.elf_type));
@@ -101,17 +115,22 @@ impl<'a> Assembler<'a> {
             elf_type = self.section_type()?;
         }
         let unit = if flags & elf::SHF_MERGE != 0 { self.cursor.expect(",").and_then(|()| self.number())? } else { 0 };
+        let link = (flags & elf::SHF_LINK_ORDER != 0).then(|| self.link()).transpose()?;
         let group = (flags & elf::SHF_GROUP != 0).then(|| self.group()).transpose()?;
         let group = group.or(self.object.section().section.group.filter(|_| stays_in_group));
         let unique = self.cursor.eat(", unique,").then(|| self.number()).transpose()?;
-        self.enter((name, group, unique), Some(Kind { elf_type, flags: flags & !elf::SHF_GROUP, unit }), place)
+        self.enter(
+            Key { name, group, link, unique },
+            Some(Kind { elf_type, flags: flags & !elf::SHF_GROUP, unit }),
+            place,
+        )
     }
 
     /// Reads a section's flags, and whether it belongs to the group of the current section.
     fn flags(&mut self) -> Result<(u32, bool)> {
         let (place, letters) = (self.cursor.place(), self.cursor.string()?);
         let flags = letters.iter().filter(|&&letter| letter != b'?').try_fold(0, |flags, &letter| {
-            let mut known = FLAG_LETTERS.into_iter().chain([(elf::SHF_GROUP, "G"), (elf::SHF_EXCLUDE, "e")]);
+            let mut known = FLAG_LETTERS.into_iter().chain([(elf::SHF_GROUP, "G"), (elf::SHF_LINK_ORDER, "o")]);
             let flag = known.find(|(_, known)| known.as_bytes() == [letter]).map(|(flag, _)| flags | flag);
             flag.ok_or_else(|| Error::at(place, format!("there is no section flag `{}`", letter.escape_ascii())))
         });
@@ -124,6 +143,12 @@ impl<'a> Assembler<'a> {
             None if self.cursor.eat("@") && self.cursor.peek().is_some_and(|it| it.is_ascii_digit()) => self.number(),
             None => Err(self.cursor.expected("a type, such as `@progbits`")),
         }
+    }
+
+    /// Reads the symbol that a section depends on.
+    fn link(&mut self) -> Result<u32> {
+        let name = self.cursor.expect(",").and_then(|()| self.cursor.name())?;
+        Ok(self.symbol(name))
     }
 
     fn group(&mut self) -> Result<u32> {

@@ -28,7 +28,7 @@ pub(super) struct Symbols<'a> {
     synonyms: Vec<(u32, u32)>,
     /// The symbols that the object had already, and whether something other than text defines each.
     shared: FxHashMap<u32, bool>,
-    /// Each `.symver`, and the undefined symbols that one has renamed.
+    /// Each `.symver`, and the symbols that one has renamed.
     versions: Vec<(u32, Cow<'a, [u8]>, Place)>,
     renamed: Vec<(u32, Cow<'a, [u8]>)>,
 }
@@ -261,12 +261,15 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// A definition gets its version as a second symbol. A reference is renamed.
+    /// A definition gets its version as a second symbol. A reference is renamed, as is either by `@@@`.
     fn settle_versions(&mut self) -> Result<()> {
         for (symbol, name, place) in std::mem::take(&mut self.symbols.versions) {
             let original = *self.entry(symbol);
-            if !name.contains(&b'@') || name.contains(&0) || name.windows(3).any(|signs| signs == b"@@@") {
-                return Err(Error::at(place, "expected a name with `@` or `@@` before its version"));
+            if !name.contains(&b'@') || name.contains(&0) {
+                return Err(Error::at(place, "expected a name with `@`, `@@` or `@@@` before its version"));
+            } else if let Some(at) = name.windows(3).position(|signs| signs == b"@@@") {
+                let signs = if original.home == Home::Undefined { 1 } else { 2 };
+                self.symbols.renamed.push((symbol, [&name[..at + signs], &name[at + 3..]].concat().into()));
             } else if original.home == Home::Undefined {
                 self.symbols.renamed.push((symbol, name));
             } else {

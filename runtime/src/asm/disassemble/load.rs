@@ -84,7 +84,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Reader<'a, H> {
         if is_kept {
             let (flags, unit) = (header.sh_flags(endian).into() as u32, header.sh_entsize(endian).into() as u32);
             let (name, kind) = (self.table.section_name(endian, header)?.into(), Kind { elf_type, flags, unit });
-            let mut data = SectionData::new(Section { name, group: None, kind }, 0);
+            let mut data = SectionData::new(Section::new(name, None, kind), 0);
             data.align_log2 = header.sh_addralign(endian).into().max(1).ilog2() as u8;
             data.bytes = header.data(endian, self.bytes)?.to_vec();
             if elf_type == elf::SHT_NOBITS {

@@ -31,7 +31,7 @@ pub fn disassemble(subtarget: &Subtarget, object: &[u8]) -> Result<Vec<u8>> {
 /// Disassembles bytes that are all code.
 pub fn disassemble_code(subtarget: &Subtarget, code: &[u8]) -> Vec<u8> {
     let kind = Kind { elf_type: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC | elf::SHF_EXECINSTR, unit: 0 };
-    let mut data = SectionData::new(Section { name: b".text".into(), group: None, kind }, 0);
+    let mut data = SectionData::new(Section::new(b".text".into(), None, kind), 0);
     data.bytes = code.to_vec();
     print(subtarget, &File { sections: vec![data], ..File::default() })
 }
@@ -81,13 +81,13 @@ fn print(subtarget: &Subtarget, file: &File) -> Vec<u8> {
     let (mut out, mut seen) = (vec![], FxHashSet::default());
     out.preamble(subtarget, &subtarget.variant_name());
     for (index, data) in file.sections.iter().enumerate() {
-        let Section { name, group, kind } = &data.section;
+        let Section { name, group, kind, .. } = &data.section;
         // The assembler begins in a `.text` of the usual kind.
         let is_unusual = **name == *b".text" && Some(*kind) != Kind::expected_of(name);
         let is_namesake = !seen.insert((name, group)) || is_unusual && group.is_none();
         let group = group.map(|group| &file.groups[group as usize]);
         let group = group.and_then(|group| Some((printer.names.of(group.signature?), group.deduplicated)));
-        out.section(name, *kind, group, is_namesake.then_some(index));
+        out.section(name, *kind, None, group, is_namesake.then_some(index));
         out.put("\t.p2align ").number(data.align_log2).end_line();
         printer.section(&mut out, index, data);
     }

@@ -274,6 +274,10 @@ impl File<'_> {
                 sh_flags: (kind.flags | grouped).into(),
                 sh_offset: placement.offset as u64,
                 sh_size: data.size(),
+                sh_link: match data.section.link.map(|link| self.symbols[link as usize].home) {
+                    Some(Home::Section(section)) => placements[section].index.0,
+                    _ => 0,
+                },
                 sh_addralign: 1 << data.align_log2,
                 sh_entsize: kind.unit.into(),
                 ..blank

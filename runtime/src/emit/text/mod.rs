@@ -25,6 +25,7 @@ pub(super) fn spelling(emitter: &Emitter, id: SymbolId) -> String {
 
 /// Writes a module as assembly text.
 pub(super) struct TextWriter<'a> {
+    emitter: &'a Emitter<'a>,
     out: Output<'a>,
     /// Whether the assembler has been told to relax, as it has to be around the padding of any code that it relaxes.
     relaxes: bool,
@@ -51,7 +52,7 @@ impl<'a> TextWriter<'a> {
                 && !matches!(symbol.kind, SymbolKind::Variable { .. })
         });
         let relaxes = !needs_offsets && (emitter.subtarget.relaxes() || fragments.iter().any(|it| it.relaxes));
-        let mut writer = TextWriter { out, relaxes };
+        let mut writer = TextWriter { emitter, out, relaxes };
         writer.switch_relaxation(false, relaxes);
         if !module.asm.is_empty() {
             writer.out.put("\t.text\n").text.extend_from_slice(&module.asm);
@@ -95,7 +96,9 @@ impl<'a> Writer<'a> for TextWriter<'a> {
             let name = String::from_utf8_lossy(name);
             return Err(Error::new(format!("its section or comdat has the name {name:?}, which {ASK_FOR_OBJECT}")));
         }
-        self.out.section(&section.name, section.kind, group, identity.is_namesake.then_some(identity.index));
+        let link = section.link.map(|link| spelling(self.emitter, SymbolId::from_u32(link)));
+        let unique = identity.is_namesake.then_some(identity.index);
+        self.out.section(&section.name, section.kind, link.as_deref().map(str::as_bytes), group, unique);
         Ok(())
     }
 

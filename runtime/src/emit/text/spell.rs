@@ -11,7 +11,7 @@ use crate::emit::{Attribute, attributes, needs_escape};
 const LINE_BYTES: usize = 256;
 
 /// The flags of a `.section` directive.
-pub(crate) const FLAG_LETTERS: [(u32, &str); 7] = [
+pub(crate) const FLAG_LETTERS: [(u32, &str); 8] = [
     (elf::SHF_ALLOC, "a"),
     (elf::SHF_WRITE, "w"),
     (elf::SHF_EXECINSTR, "x"),
@@ -19,6 +19,7 @@ pub(crate) const FLAG_LETTERS: [(u32, &str); 7] = [
     (elf::SHF_STRINGS, "S"),
     (elf::SHF_TLS, "T"),
     (elf::SHF_GNU_RETAIN, "R"),
+    (elf::SHF_EXCLUDE, "e"),
 ];
 
 /// The types of a `.section` directive.
@@ -168,21 +169,32 @@ pub(crate) trait Spell {
         }
     }
 
-    /// Writes a `.section` directive. A group has a name, and may be one that the linker deduplicates.
-    fn section(&mut self, name: &[u8], kind: Kind, group: Option<(&[u8], bool)>, unique: Option<usize>) {
+    /// Writes a `.section` directive. `link` is the text of the symbol that the section depends on. A group has a name,
+    /// and may be one that the linker deduplicates.
+    fn section(
+        &mut self,
+        name: &[u8],
+        kind: Kind,
+        link: Option<&[u8]>,
+        group: Option<(&[u8], bool)>,
+        unique: Option<usize>,
+    ) {
         self.put("\n\t.section ").name(name).put(",\"");
         for (flag, letter) in FLAG_LETTERS {
             if kind.flags & flag != 0 {
                 self.put(letter);
             }
         }
-        self.put(if group.is_some() { "G\",@" } else { "\",@" });
+        self.put(if link.is_some() { "o" } else { "" }).put(if group.is_some() { "G\",@" } else { "\",@" });
         match SECTION_TYPES.iter().find(|(known, _)| *known == kind.elf_type) {
             Some((_, name)) => self.put(name),
             None => self.number(kind.elf_type),
         };
         if kind.flags & elf::SHF_MERGE != 0 {
             self.put(",").number(kind.unit);
+        }
+        if let Some(link) = link {
+            self.put(",").buffer().extend_from_slice(link);
         }
         if let Some((name, deduplicated)) = group {
             self.put(",").name(name).put(if deduplicated { ",comdat" } else { "" });
