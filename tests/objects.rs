@@ -88,6 +88,20 @@ fn a_module_of_data_has_the_abi_of_its_flag() {
 }
 
 #[test]
+fn a_function_that_names_no_features_has_only_what_the_abi_needs() {
+    let module = r#"define void @own() "target-features"="+m,+d,+zbb" { ret void }
+        define double @bare(double %x, i64 %y) "target-cpu"="generic-rv64" {
+          %square = mul i64 %y, %y
+          %z = sitofp i64 %square to double
+          ret double %z
+        }
+        !llvm.module.flags = !{!0}
+        !0 = !{i32 1, !"target-abi", !"lp64d"}"#;
+    let shown = text(module, "");
+    assert!(shown.contains("fcvt.d.l fa0") && shown.contains("__muldi3"), "{shown}");
+}
+
+#[test]
 fn what_cannot_be_written_is_refused() {
     for (module, file_type, cause) in [
         (r#"@"a\0Ab" = global i8 1"#, FileType::Assembly, "assembly text cannot spell"),

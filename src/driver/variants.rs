@@ -81,8 +81,11 @@ impl<'a> Choice<'a> {
         set.into_subtarget()
     }
 
-    /// Takes the features that the module's flags name, if the options name none.
+    /// Takes the features that the module's flags name, and those that its ABI needs, if the options name none.
     pub fn heed(&mut self, flags: &ModuleFlags) {
+        if !self.cpu.is_empty() || !self.options.features.is_empty() {
+            return;
+        }
         let variant = |name: &String| {
             let mut set = self.usual.clone();
             set.add_variant(name);
@@ -92,8 +95,13 @@ impl<'a> Choice<'a> {
             shared.intersect(&other);
             shared
         });
-        if let Some(shared) = shared.filter(|_| self.cpu.is_empty() && self.options.features.is_empty()) {
+        if let Some(shared) = shared {
             (self.usual, self.is_from_module) = (shared, true);
+        }
+        // rustc gives some functions of its own, such as `__rust_try`, no features.
+        let mut abis = self.target.tables.features.abis.iter();
+        if let Some(abi) = abis.find(|abi| self.options.abi.is_none() && flags.abi.as_deref() == Some(abi.name)) {
+            self.is_from_module |= self.usual.satisfy(abi.when);
         }
     }
 

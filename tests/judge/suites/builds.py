@@ -51,12 +51,14 @@ def cmake(cc: Path, work: Path) -> Steps:
 
 
 def cargo(cc: Path, work: Path) -> Steps:
-    """num-integer, with its dependency and the standard library as bitcode."""
-    shutil.copytree(corpus.crate_root("num-integer@=0.1.46"), work)
+    """num-bigint, with its dependencies and the standard library as bitcode. Some of its tests have to unwind."""
+    shutil.copytree(corpus.crate_root("num-bigint@=0.4.6"), work)
     target = f"CARGO_TARGET_{corpus.RUST_TARGET.upper().replace('-', '_')}"
-    yield run("cargo", "test", "--lib", "-Zbuild-std", "--target", corpus.RUST_TARGET, "--target-dir", CACHE / "builds",
-              cwd=work, timeout=1800, env={**QEMU, **corpus.standard_library(), f"{target}_LINKER": str(cc),
-                                           f"{target}_RUNNER": "qemu-riscv64", f"{target}_RUSTFLAGS": "-Clinker-plugin-lto"})
+    settings = {f"{target}_LINKER": str(cc), f"{target}_RUNNER": "qemu-riscv64", f"{target}_RUSTFLAGS": "-Clinker-plugin-lto"}
+    done = run("cargo", "test", "--lib", "--test=bigint", "--test=biguint", "-Zbuild-std", "--target", corpus.RUST_TARGET,
+               "--target-dir", CACHE / "builds", cwd=work, timeout=1800, env={**QEMU, **corpus.standard_library(), **settings})
+    yield done
+    print(f"cargo: {done.stdout.count(b' ... ok')} tests of num-bigint pass")
 
 
 def driver(cc: Path, work: Path) -> Steps:
