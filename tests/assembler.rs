@@ -168,6 +168,7 @@ fn different_spellings_give_the_same_bytes() {
         (".byte 2 > 1, 1 == 2, 1 && 2, !3, 1 | 2 || 0, 1 < 1 << 1", ".byte -1, 0, 1, 0, 1, -1"),
         (".irpc n, 12; .irp m, 3 4; .byte \\n\\m; .endr; .endr", ".byte 13, 14, 23, 24"),
         (".macro m a, b=5; .byte \\a, \\b\\()0, \\@; .endm; m 1 + 1 3; m b=7, a=(1)", ".byte 2, 30, 0, 1, 70, 1"),
+        (".altmacro; .macro m a, b; .byte a&0, \\b; .endm; m %(1+2)*3, <4, 5>; .noaltmacro", ".byte 90, 4, 5"),
         ("x = 1; .ifdef y; .if 1; no; .endif; .elseif x; .byte 1; .else; no; .endif", ".byte 1"),
         (
             ".uleb128 300; .sleb128 -65; .float 1.5; .fill 2, 2, 258; .org 13",

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use object::elf::{
-    SHF_ALLOC, SHF_EXECINSTR, SHF_GNU_RETAIN, SHF_MERGE, SHF_STRINGS, SHF_TLS, SHF_WRITE, SHT_FINI_ARRAY,
-    SHT_INIT_ARRAY, SHT_NOBITS, SHT_NOTE, SHT_PREINIT_ARRAY, SHT_PROGBITS,
+    SHF_ALLOC, SHF_EXECINSTR, SHF_GNU_RETAIN, SHF_LINK_ORDER, SHF_MERGE, SHF_STRINGS, SHF_TLS, SHF_WRITE,
+    SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_NOBITS, SHT_NOTE, SHT_PREINIT_ARRAY, SHT_PROGBITS,
 };
 use rustc_hash::FxHashMap;
 
 use super::{OutputOptions, needs_escape};
-use crate::ir::{Initializer, Linkage, Symbol, SymbolKind};
+use crate::ir::{Initializer, Linkage, Symbol, SymbolId, SymbolKind};
 
 /// A section, in ELF's terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,6 +100,15 @@ impl<'a> Section<'a> {
     /// A section that depends on no other.
     pub fn new(name: Cow<'a, [u8]>, group: Option<u32>, kind: Kind) -> Section<'a> {
         Section { name, group, link: None, kind }
+    }
+
+    /// This section, for the linker to keep only as long as it keeps a symbol.
+    pub fn linked_to(self, symbol: SymbolId) -> Section<'a> {
+        Section {
+            link: Some(symbol.as_u32()),
+            kind: Kind { flags: self.kind.flags | SHF_LINK_ORDER, ..self.kind },
+            ..self
+        }
     }
 
     /// A section that is not loaded.

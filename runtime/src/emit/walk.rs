@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use girih_tables::Sharing;
-use object::elf::{SHF_EXCLUDE, SHF_LINK_ORDER, SHT_NOBITS, SHT_PROGBITS};
+use object::elf::{SHF_EXCLUDE, SHT_NOBITS, SHT_PROGBITS};
 
 use super::section::{self, Family, Identity, Section, Sections};
 use super::{Emitter, Fragment, Piece, Position, encode, symbol_error};
@@ -166,8 +166,7 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         let mut section =
             Section::of(&self.module.symbols[id], self.retained.contains(id), small, &self.emitter.options);
         if let Some(link) = self.link_of(id) {
-            section.link = Some(link.as_u32());
-            section.kind.flags |= SHF_LINK_ORDER;
+            section = section.linked_to(link);
         }
         if self.module.symbols[id].section.is_some() && self.module.excluded.contains(&id) {
             section.kind.flags = SHF_EXCLUDE;
@@ -211,8 +210,11 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
     fn function(&mut self, fragment: &'a Fragment) -> Result<()> {
         let symbol = &self.module.symbols[fragment.function];
         let mut align_log2 = fragment.align_log2;
+        let patch = Label { kind: "patch", number: fragment.function.as_u32() };
         if let Some(prefix) = &fragment.patch_prefix {
-            self.patchable(fragment.function, prefix, std::mem::take(&mut align_log2))?;
+            self.enter(self.section_of(fragment.function), std::mem::take(&mut align_log2))?;
+            self.writer.mark(patch);
+            self.writer.bytes(prefix);
         }
         for word in fragment.prefix.into_iter().flatten() {
             self.enter(self.section_of(fragment.function), std::mem::take(&mut align_log2))?;
@@ -225,6 +227,9 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         for &(label, position) in &fragment.labels {
             self.writer.equate(label, Name::Code(fragment.function, position), 0);
             self.placed_labels.insert(label);
+        }
+        if fragment.patch_prefix.is_some() {
+            self.list_patch(fragment.function, patch)?;
         }
         for (index, constant) in (0..).zip(&fragment.pool) {
             let align_log2 = constant.len().next_power_of_two().ilog2() as u8;
@@ -249,15 +254,11 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         Ok(())
     }
 
-    /// Lists the place that a tracer may overwrite in a function, and writes what of it comes before the symbol.
-    fn patchable(&mut self, function: SymbolId, prefix: &[u8], align_log2: u8) -> Result<()> {
-        let (symbol, label) = (&self.module.symbols[function], Label { kind: "patch", number: function.as_u32() });
-        let size = self.emitter.subtarget.pointer(0).bytes() as u8;
-        self.enter(section::PATCHABLE.section(None, symbol.comdat), size.ilog2() as u8)?;
+    /// Lists the place that a tracer may overwrite in a function, for as long as the linker keeps that function.
+    fn list_patch(&mut self, function: SymbolId, label: Label) -> Result<()> {
+        let (symbol, size) = (&self.module.symbols[function], self.emitter.subtarget.pointer(0).bytes() as u8);
+        self.enter(section::PATCHABLE.section(None, symbol.comdat).linked_to(function), size.ilog2() as u8)?;
         self.writer.word(Word { size, target: Name::Label(label), base: None, addend: 0, place: symbol.place });
-        self.enter(self.section_of(function), align_log2)?;
-        self.writer.mark(label);
-        self.writer.bytes(prefix);
         Ok(())
     }
 

@@ -45,13 +45,9 @@ struct Variable {
     id: SymbolId,
 }
 
-fn resolved(module: &Module, id: SymbolId) -> (SymbolId, i64) {
-    if let SymbolKind::Alias { target, offset, .. } = module.symbols[id].kind { (target, offset) } else { (id, 0) }
-}
-
 impl Variable {
     fn of(tables: &Tables, module: &Module, id: SymbolId) -> Option<Variable> {
-        let (id, _) = resolved(module, id);
+        let (id, _) = module.resolve(id);
         let symbol = &module.symbols[id];
         let SymbolKind::Variable { size, .. } = symbol.kind else { return None };
         let (is_dynamic, alignment) = (size == 0 && !symbol.is_defined(), Reverse(1 << symbol.align_log2));
@@ -127,7 +123,7 @@ impl BlockMemory {
 
     /// Where a function finds a variable, or an alias of one.
     pub fn address(&self, module: &Module, function: SymbolId, variable: SymbolId) -> BlockAddress {
-        let (variable, offset) = resolved(module, variable);
+        let (variable, offset) = module.resolve(variable);
         let found = self.in_kernel.get(&(function, variable)).or_else(|| self.everywhere.get(&variable));
         found.map_or(BlockAddress::Unallocated, |start| BlockAddress::At(start.wrapping_add_signed(offset)))
     }
@@ -142,7 +138,7 @@ impl BlockMemory {
 fn possible_calls(subtarget: &Subtarget, module: &Module, functions: &[(SymbolId, Mentions)]) -> CallGraph {
     let mut graph = CallGraph::new(module);
     let unknown = graph.unknown();
-    let is_callable = |&id: &SymbolId| !is_kernel(subtarget, module, resolved(module, id).0);
+    let is_callable = |&id: &SymbolId| !is_kernel(subtarget, module, module.resolve(id).0);
     for (id, mentions) in functions {
         let leaves = mentions.calls_indirectly || mentions.called.iter().any(|&it| !module.symbols[it].is_defined());
         graph.add(*id, mentions.called.iter().copied().chain(leaves.then_some(unknown)));

@@ -1,5 +1,5 @@
 // build: -O2 -fsanitize=undefined -fsanitize-trap=all
-// build: -O1 -fsanitize=function -fsanitize-trap=all -ffunction-sections
+// build: -O1 -fsanitize=function -fsanitize-trap=all -ffunction-sections -fpatchable-function-entry=2
 #include <signal.h>
 #include <unistd.h>
 

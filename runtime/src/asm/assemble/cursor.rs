@@ -29,7 +29,7 @@ impl<'a> Cursor<'a> {
         &self.text[self.at..]
     }
 
-    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
+    pub fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
         let rest = self.rest();
         let length = rest.iter().position(|&byte| !test(byte)).unwrap_or(rest.len());
         self.at += length;

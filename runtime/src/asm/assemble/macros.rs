@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Assembler;
 use super::cursor::is_name_byte;
+use super::passages::MOST_EXPANDED;
 use crate::asm::quoted;
 use crate::{Error, Place, Result};
 
@@ -21,6 +22,8 @@ pub(super) struct Macros<'a> {
     open: u32,
     /// Whether an `.exitm` is ending the innermost.
     pub is_leaving: bool,
+    /// Whether `.altmacro` is on: a parameter needs no `\`, and an argument may be `%expression` or `<text>`.
+    is_alternate: bool,
 }
 
 struct Macro<'a> {
@@ -45,6 +48,10 @@ impl<'a> Assembler<'a> {
                 .ok_or_else(|| Error::at(place, "there is no such macro")),
             ".exitm" if self.macros.open > 0 => {
                 self.macros.is_leaving = true;
+                Ok(())
+            }
+            ".altmacro" | ".noaltmacro" => {
+                self.macros.is_alternate = directive == ".altmacro";
                 Ok(())
             }
             ".rept" => self.number().and_then(|count| {
@@ -108,7 +115,7 @@ impl<'a> Assembler<'a> {
             values
                 .push((parameter.name, if value.is_empty() { parameter.default.ok_or_else(missing)? } else { value }));
         }
-        let (text, conditions) = (substitute(called.body, &values, self.macros.count), self.conditions.len());
+        let (text, conditions) = (self.macros.substitute(called.body, &values), self.conditions.len());
         self.macros.count += 1;
         self.macros.open += 1;
         self.read_expansion(&text, 1, place)?;
@@ -132,11 +139,23 @@ impl<'a> Assembler<'a> {
                 (self.cursor, next) = (ahead, named);
             }
             let parameter = parameters.get(next).ok_or_else(|| self.cursor.error("the macro takes no more values"))?;
-            values[next] = if parameter.is_variadic { self.cursor.rest_of_statement() } else { self.cursor.argument() };
+            values[next] = if parameter.is_variadic { self.cursor.rest_of_statement() } else { self.argument()? };
             self.cursor.eat(",");
             next += 1;
         }
         Ok(values)
+    }
+
+    fn argument(&mut self) -> Result<&'a [u8]> {
+        if self.macros.is_alternate && self.cursor.eat("%") {
+            let digits = self.number::<i64>()?.to_string();
+            return Ok(self.workspace.texts.alloc_extend(digits.bytes()));
+        }
+        if self.macros.is_alternate && self.cursor.eat("<") {
+            let text = self.cursor.take_while(|byte| !matches!(byte, b'>' | b'\n'));
+            return self.cursor.expect(">").map(|()| text);
+        }
+        Ok(self.cursor.argument())
     }
 
     fn repeat_for_each(&mut self, by_character: bool, place: Place) -> Result<()> {
@@ -148,31 +167,39 @@ impl<'a> Assembler<'a> {
         values.resize(values.len().max(1), b"");
         let body = self.body(&REPEATS, ".endr", place)?;
         for value in values {
-            self.read_expansion(&substitute(body, &[(name, value)], self.macros.count), 1, place)?;
+            self.read_expansion(&self.macros.substitute(body, &[(name, value)]), 1, place)?;
         }
         Ok(())
     }
 }
 
-/// A body with values in place of `\name`, a number in place of `\@`, and nothing in place of `\()`.
-fn substitute(mut body: &[u8], values: &[(&[u8], &[u8])], count: u32) -> Vec<u8> {
-    let mut text = Vec::with_capacity(body.len());
-    while let Some(escape) = body.iter().position(|&byte| byte == b'\\') {
-        text.extend_from_slice(&body[..escape]);
-        body = &body[escape + 1..];
-        let name = &body[..body.iter().take_while(|&&byte| is_name_byte(byte)).count()];
-        if let Some((_, value)) = values.iter().find(|(known, _)| *known == name) {
-            text.extend_from_slice(value);
-            body = &body[name.len()..];
-        } else if let Some(rest) = body.strip_prefix(b"@") {
-            text.extend_from_slice(count.to_string().as_bytes());
-            body = rest;
-        } else if let Some(rest) = body.strip_prefix(b"()") {
-            body = rest;
-        } else {
-            text.push(b'\\');
+impl Macros<'_> {
+    /// A body with values in place of `\name`, a number in place of `\@`, and nothing in place of `\()`. It is cut
+    /// short once it is too long to be read.
+    fn substitute(&self, mut body: &[u8], values: &[(&[u8], &[u8])]) -> Vec<u8> {
+        let mut text = Vec::with_capacity(body.len());
+        while let Some(start) = body.iter().position(|&byte| byte == b'\\' || self.is_alternate && is_name_byte(byte))
+            && text.len() as u64 <= MOST_EXPANDED
+        {
+            let is_escaped = body[start] == b'\\';
+            text.extend_from_slice(&body[..start]);
+            body = &body[start + usize::from(is_escaped)..];
+            let name = &body[..body.iter().take_while(|&&byte| is_name_byte(byte)).count()];
+            if let Some((_, value)) = values.iter().find(|(known, _)| *known == name) {
+                text.extend_from_slice(value);
+                body = &body[name.len()..];
+                body = body.strip_prefix(b"&").filter(|_| self.is_alternate).unwrap_or(body);
+            } else if let Some(rest) = body.strip_prefix(b"@") {
+                text.extend_from_slice(self.count.to_string().as_bytes());
+                body = rest;
+            } else if let Some(rest) = body.strip_prefix(b"()") {
+                body = rest;
+            } else {
+                text.extend(is_escaped.then_some(b'\\').iter().chain(name));
+                body = &body[name.len()..];
+            }
         }
+        text.extend_from_slice(body);
+        text
     }
-    text.extend_from_slice(body);
-    text
 }

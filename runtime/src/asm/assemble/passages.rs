@@ -14,12 +14,12 @@ use crate::{Error, Place, Result};
 const DEEPEST: u32 = 100;
 
 /// The most bytes that macros and repeats may expand to.
-const MOST_EXPANDED: u64 = 1 << 28;
+pub(super) const MOST_EXPANDED: u64 = 1 << 28;
 
 /// What outlives an assembler: the texts that it makes, and what it finds out for the next attempt.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    texts: Arena<u8>,
+    pub(super) texts: Arena<u8>,
     /// The numbers of the instructions that are branches which do not reach.
     pub(super) long_branches: RefCell<FxHashSet<u32>>,
 }
