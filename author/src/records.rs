@@ -21,6 +21,8 @@ pub struct InstructionRecord {
     pub operands: Vec<OperandRecord>,
     /// The ways to write it. One that is only an expansion has none.
     pub forms: Vec<FormRecord>,
+    /// The size in bytes of the literal that may follow its encoding.
+    pub literal: Option<u8>,
     /// The instructions that it stands for.
     pub expands: Vec<&'static str>,
     /// The text of each of its own `does` clauses.
@@ -87,6 +89,8 @@ pub fn instructions(compiled: &Compiled, sources: &Sources) -> Vec<InstructionRe
             when: when(&tables.features, instruction.when),
             operands: instruction.operands.iter().map(|operand| operand_record(tables, operand)).collect(),
             forms: forms(tables, instruction),
+            literal: (instruction.operands.iter().filter(|_| instruction.expansion.is_empty()))
+                .find_map(|operand| Some(tables.immediates[operand.immediate?.index()].literal?.size)),
             expands: instruction.expansion.iter().map(|emit| tables.instruction(emit.opcode).name).collect(),
             does: clauses
                 .map(|does| crate::excerpt(sources, does.values.last().map_or(does.span, |it| does.span.to(it.span))))

@@ -37,12 +37,13 @@ function outcomes() {
   const makers = steps.map(() => []);
   steps.forEach((own, index) => own?.made.forEach(next => makers[next].push(index)));
   const [refused, library] = ["refused", "library"].map(kind => ending(kind, steps, makers));
-  return plan.cases.map(([, input, promotions], index) => {
+  return plan.cases.map(([, input, holdings], index) => {
     if (!steps[index] || !holds(input)) return null;
     if (refused.has(index)) return "refused";
     if (library.has(index)) return "library";
     if (steps[index].kind !== "expanded") return "native";
-    return promotions.some(holds) ? "promoted" : "expanded";
+    const isWider = holdings.map(ways => ways.find(([when]) => holds(when))?.[1]).find(way => way != null);
+    return isWider ? "promoted" : "expanded";
   });
 }
 
@@ -52,7 +53,9 @@ function addChain(parent, index, seen) {
   seen.add(index);
   const item = add(parent, "li");
   add(item, "b", plan.cases[index][0]);
-  item.append(": " + own.text);
+  const [, what, place] = own.text.match(/^(.*?)(?:, (by the [^,]* at \S+))?$/s);
+  item.append(": " + what);
+  add(item, "small", place);
   const list = add(item, "ul");
   own.made.forEach(next => addChain(list, next, seen));
 }
@@ -70,7 +73,7 @@ function showChains(colours) {
 const cells = [];
 const grid = document.getElementById("grid");
 const head = grid.createTHead().insertRow();
-["", ...plan.columns].forEach(name => add(head, "th", name, { scope: "col" }));
+["", ...plan.columns].forEach(name => add(head, "th", name.replace(/vec\((\d+), (\w+)\)/, "$1 ×\n$2"), { scope: "col" }));
 const body = grid.createTBody();
 for (const { op, cells: columns } of [...plan.rows].sort((a, b) => !b.cells[0].length - !a.cells[0].length)) {
   const row = body.insertRow();
@@ -98,6 +101,8 @@ function switchFeature(index, on) {
   const others = on ? features[index].implies : [...features.keys()].filter(other => features[other].implies.includes(index));
   [index, ...others].forEach(each => { features[each].on = on; });
 }
+
+document.querySelector("fieldset").hidden = boxes.length === 0;
 
 const presets = document.getElementById("presets");
 plan.presets.forEach((preset, index) => add(presets, "option", preset.name, { value: index }));

@@ -69,7 +69,7 @@ pub fn plan(compiled: &Compiled, sources: &Sources, on: &[bool]) -> Value {
             json!([when.0, kind, texts.number(describe(tables, sources, route, step)), made])
         };
         let steps: Vec<_> = route.steps.iter().map(step).collect();
-        cases.push(json!([route.name, route.input.0, promotions(tables, route), steps]));
+        cases.push(json!([route.name, route.input.0, holdings(tables, route), steps]));
     }
 
     let features = &tables.features;
@@ -89,10 +89,14 @@ pub fn plan(compiled: &Compiled, sources: &Sources, on: &[bool]) -> Value {
     })
 }
 
-/// The conditions under any of which one of a case's types is held in a wider one.
-fn promotions(tables: &Tables, route: &Route) -> Vec<u16> {
+/// For each of a case's types, the last first: when it is held in which way. Unless it is legal, that is whether
+/// it lies in a wider type.
+fn holdings(tables: &Tables, route: &Route) -> Vec<Vec<(u16, Option<bool>)>> {
     let classes = &tables.plan.classes;
-    let holdings = route.types.last().map_or(&[][..], |&ty| classes.actions[classes.of(ty)]);
-    let promotes = |action| matches!(action, TypeAction::Promote | TypeAction::SoftPromote | TypeAction::Widen);
-    holdings.iter().filter(|(_, holding)| promotes(holding.action)).map(|(when, _)| when.0).collect()
+    let is_wider = |action| {
+        (action != TypeAction::Legal)
+            .then_some(matches!(action, TypeAction::Promote | TypeAction::SoftPromote | TypeAction::Widen))
+    };
+    let of = |&ty| classes.actions[classes.of(ty)].iter().map(|(when, it)| (when.0, is_wider(it.action))).collect();
+    route.types.iter().rev().map(of).collect()
 }

@@ -56,12 +56,15 @@ pub fn page(compiled: &Compiled, sources: &Sources, features: &[bool], coverage:
         left: excerpt(*left),
         right: if left == right { String::new() } else { excerpt(*right) },
     };
+    // The author's own files matter most.
+    let mut unused: Vec<_> = arms.iter().filter(|arm| arm.iter().all(|&(_, ran)| !ran)).map(|arm| &arm[0]).collect();
+    unused.sort_by_key(|(rule, _)| sources.file(rule.right.file).name.starts_with("prelude/"));
     let page = Page {
         name: compiled.tables.name,
         plan: grid::plan(compiled, sources, features).to_string().replace('<', "\\u003c"),
         instructions: records::instructions(compiled, sources),
         inputs: &coverage.inputs,
-        unused: arms.iter().filter(|arm| arm.iter().all(|&(_, ran)| !ran)).map(|arm| rule(&arm[0])).collect(),
+        unused: unused.into_iter().map(rule).collect(),
         rule_count: arms.len(),
     };
     page.render().expect("writing to a string cannot fail")

@@ -95,11 +95,11 @@ def browse(page_file: Path) -> Iterator[tuple[str, str | None]]:
             title = page.locator(f'#grid button[title^="{name}:"]').get_attribute("title")
             return expect(f"{name} is {outcome}", title, title == f"{name}: {outcome}")
 
-        yield from [cell("add i8", "promoted"), cell("add i128", "expanded"), cell("mul i64", "library")]
+        yield from [cell("add i8", "promoted"), cell("add i128", "expanded"), cell("mul i64", "library"), cell("setcc i64", "promoted")]
         page.check('input[name="M"]')
         yield cell("mul i64", "native")
         page.click('#grid button[title^="ctpop i64:"]')
-        yield expect("chain", chain := page.inner_text("#chain"), "prelude/legalize/" in chain and "MUL, by the pattern" in chain)
+        yield expect("chain", chain := page.inner_text("#chain"), "prelude/legalize/" in chain and "MUL\nby the pattern" in chain)
         page.screenshot(path=page_file.with_suffix(".png"))
         page.fill("#filter", "beq")
         diagram = page.locator('article[data-name="BEQ"] .encoding').text_content()
