@@ -196,7 +196,7 @@ fn other_faults() {
     assert_faults("lla a1, data; jr a1; .data; data: .word 0", FaultKind::Access, "not code");
     assert_faults("mv a0, sp; li a1, 0; li a2, 0x7fffffff; tail memset", FaultKind::Access, "outside every object");
     assert_faults("tail puts", FaultKind::NoMeaning, "`puts` is neither defined nor a routine");
-    assert_faults(".word -1", FaultKind::NoMeaning, "no instruction");
+    assert_faults(".word -1", FaultKind::Undefined, "no instruction");
     assert_faults("li a1, 0; tail __divdi3", FaultKind::Undefined, "division by zero");
     assert_faults("fsrm a0; fcvt.d.l fa0, a0", FaultKind::Undefined, "rounding mode");
 }

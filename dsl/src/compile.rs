@@ -47,6 +47,11 @@ pub fn compile_with_routes(inputs: &Inputs, sources: &mut Sources) -> Result<Com
     compile_listing(inputs, sources, Listing { routes: Some(vec![]), ..Listing::default() })
 }
 
+/// Does the same, and gives [advice](Diagnostics::advice) if there are holes.
+pub fn compile_with_advice(inputs: &Inputs, sources: &mut Sources) -> Result<Compiled, Diagnostics> {
+    compile_listing(inputs, sources, Listing { advises: true, ..Listing::default() })
+}
+
 /// Every keyword that may begin an item.
 pub fn keywords() -> impl Iterator<Item = &'static str> {
     KEYWORDS.iter().chain([&syntax::KEYWORDS]).flat_map(|list| list.iter().copied())
@@ -74,7 +79,7 @@ pub(crate) fn tables(
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;
     let Rules { ops, intrinsics, plan, hooks, semantics } = rules::lower(&cx, &mut machine, conventions, examples)?;
-    let frame = frame::lower(&cx, &machine, ops)?;
+    let frame = frame::lower(&cx, &machine, ops, conventions)?;
     let wave = wave::lower(&cx, &machine)?;
     let (timing, launch) = (timing::lower(&cx, &machine)?, launch::lower(&cx, &machine, ops)?);
     let object = object::lower(&cx, &machine)?;

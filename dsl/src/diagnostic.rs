@@ -118,6 +118,28 @@ impl Diagnostic {
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
+    /// If there are holes, and it was asked for: what would close them.
+    pub advice: Option<Advice>,
+}
+
+/// What an unfinished target should add.
+#[derive(Clone, Debug)]
+pub struct Advice {
+    /// How many cases have to lower and do not.
+    pub holes: usize,
+    /// One case of each op that they lack, the most needed first.
+    pub primitives: Vec<Primitive>,
+}
+
+/// A case that no rule can make of others.
+#[derive(Clone, Debug)]
+pub struct Primitive {
+    /// Its name, in backquotes.
+    pub case: String,
+    /// How many holes stay open for as long as its op is missing.
+    pub holes: usize,
+    /// Items that would cover it.
+    pub rule: String,
 }
 
 impl Diagnostics {
@@ -161,7 +183,7 @@ impl Diagnostics {
 
 impl From<Diagnostic> for Diagnostics {
     fn from(error: Diagnostic) -> Self {
-        Self { list: vec![error] }
+        Self { list: vec![error], advice: None }
     }
 }
 

@@ -23,8 +23,8 @@ mod timing;
 mod wave;
 
 pub use codes::Code;
-pub use compile::{Compiled, compile, compile_with_routes, keywords};
-pub use diagnostic::{Details, Diagnostic, Diagnostics, Result, nearest};
+pub use compile::{Compiled, compile, compile_with_advice, compile_with_routes, keywords};
+pub use diagnostic::{Advice, Details, Diagnostic, Diagnostics, Primitive, Result, nearest};
 pub use document::when;
 pub use generate::{build, embed};
 pub use rules::Replay;

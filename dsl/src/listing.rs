@@ -21,6 +21,8 @@ pub struct Listing {
     pub unused: Vec<Written>,
     /// What becomes of each case that can occur, if that was [asked for](crate::compile_with_routes).
     pub routes: Option<Vec<Route>>,
+    /// Whether holes are to come with advice.
+    pub(crate) advises: bool,
 }
 
 /// One arm of a rule.

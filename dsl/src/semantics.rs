@@ -129,12 +129,12 @@ impl Semantics {
         let boxed =
             leak_all(cx.description.all("registers").filter_map(|decl| errors.report(boxed(cx, machine, decl))?));
         let setting = |name: &str| {
-            let setting = cx.description.definitions.get(name);
+            let setting = cx.description.definitions.latest(name);
             setting.map_or(Ok(0), |setting| cx.integer::<u8>(&setting.value)).map(u32::from)
         };
         let (ignored_jump_bits, wave_lanes) = (setting("ignored_jump_bits")?, setting("wave_lanes")?.clamp(1, 64));
         let condition = |name| {
-            let setting = cx.description.definitions.get(name);
+            let setting = cx.description.definitions.latest(name);
             setting.map_or(Ok(Condition::NEVER), |setting| cx.condition(&setting.value).map(|when| cx.export(when)))
         };
         let (packed_thread_ids, flushes_denormals) = (condition("packed_thread_ids")?, condition("flushes_denormals")?);

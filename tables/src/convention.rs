@@ -25,6 +25,11 @@ table_types! {
         pub nest: Option<Register>,
         /// A value of more words than this travels as a pointer to a copy.
         pub direct_words: u8,
+        /// If a value that does not fit in the registers leaves them for later ones: the most words of one that is
+        /// instead split between them and the stack, provided that nothing has overflowed before.
+        pub splits_words: Option<u8>,
+        /// Whether all the arguments of a variadic function travel on the stack, the fixed ones too.
+        pub variadic_on_stack: bool,
         /// The alignment in bytes of the stack at a call. An argument on the stack is aligned to its size, up to
         /// this.
         pub stack_alignment: u16,

@@ -16,6 +16,8 @@ table_types! {
         pub variant: &'static [(Condition, &'static str)],
         /// The least alignment in bytes of a function. The first entry that holds applies.
         pub code_alignment: &'static [(Condition, u32)],
+        /// Whether the entries of a jump table are addresses, and not 32-bit distances from the table.
+        pub absolute_jump_tables: bool,
         /// The DWARF column of the return address, if the target has unwind tables.
         pub return_column: Option<u16>,
         /// The registers in which a landing pad gets the exception and its selector, if the target has exceptions.
@@ -34,6 +36,8 @@ table_types! {
     pub struct Relocation {
         /// Its name in the description.
         pub name: &'static str,
+        /// Whether assembly text has a way to say it.
+        pub has_text: bool,
         /// The text before the symbol.
         pub prefix: &'static str,
         /// The text after the symbol and its offset.
@@ -157,6 +161,7 @@ impl ObjectFormat {
         relocations: &[],
         variant: &[],
         code_alignment: &[],
+        absolute_jump_tables: false,
         return_column: None,
         exception_registers: None,
         assembly: Assembly {

@@ -18,11 +18,11 @@ impl Context<'_> {
     pub fn inline<T>(&self, expr: &Expr, then: impl FnOnce(&Expr) -> T) -> Result<Option<T>> {
         let (name, arguments) = match &expr.kind {
             ExprKind::Block(_) => return Ok(Some(then(&Bindings::default().apply(expr)?))),
-            ExprKind::Name(name) => (*name, None),
-            ExprKind::Call(head, arguments) => (head.name.text, Some(arguments)),
+            ExprKind::Name(name) => (Name { text: name, span: expr.span }, None),
+            ExprKind::Call(head, arguments) => (head.name, Some(arguments)),
             _ => return Ok(None),
         };
-        let definition = self.description.definitions.get(name);
+        let definition = self.description.definitions.get(name.text, name.span);
         let Some(definition) = definition.filter(|found| (found.kind == DefinitionKind::Fn) == arguments.is_some())
         else {
             return Ok(None);

@@ -171,8 +171,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Few settings of features that make a condition hold, such as "with RV64 and without M"; empty if it needs none.
-    pub fn describe(&self, condition: Bdd) -> String {
+    /// Few features that make a condition hold, each with whether it has to be on.
+    pub fn settings_for(&self, condition: Bdd) -> Vec<(&'static str, bool)> {
         let mut settings = self.bdds.example(self.bdds.and(condition, self.valid)).unwrap_or_default();
         for index in (0..settings.len()).rev() {
             let setting = settings.remove(index);
@@ -180,9 +180,14 @@ impl<'a> Context<'a> {
                 settings.insert(index, setting);
             }
         }
+        settings.into_iter().map(|(feature, on)| (self.features.list[feature.index()].name, on)).collect()
+    }
+
+    /// The same in words, such as "with RV64 and without M"; empty if it needs none.
+    pub fn describe(&self, condition: Bdd) -> String {
+        let settings = self.settings_for(condition);
         let phrase = |(word, wanted)| {
-            let matching = settings.iter().filter(|(_, on)| *on == wanted);
-            let names: Vec<_> = matching.map(|(feature, _)| self.features.list[feature.index()].name).collect();
+            let names: Vec<_> = settings.iter().filter(|(_, on)| *on == wanted).map(|&(name, _)| name).collect();
             (!names.is_empty()).then(|| format!("{word} {}", names.join(", ")))
         };
         [("with", true), ("without", false)].into_iter().filter_map(phrase).collect::<Vec<_>>().join(" and ")

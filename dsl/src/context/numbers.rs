@@ -107,7 +107,7 @@ impl Context<'_> {
                 Some(feature) => Ok(self.holds(self.bdds.feature(feature))),
                 None => {
                     let features = self.features.list.iter().map(|feature| feature.name);
-                    let known = features.chain(self.description.definitions.keys().copied());
+                    let known = features.chain(self.description.definitions.names());
                     Err(Diagnostic::unknown("name", name, expr.span, known))
                 }
             },
@@ -149,7 +149,7 @@ impl Context<'_> {
 
     fn call(&self, name: Name, arguments: &[Expr], scope: &dyn Scope) -> Result<Number> {
         let Some(&(_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name.text) else {
-            let known = FUNCTIONS.iter().map(|&(name, _)| name).chain(self.description.definitions.keys().copied());
+            let known = FUNCTIONS.iter().map(|&(name, _)| name).chain(self.description.definitions.names());
             return Err(Diagnostic::unknown("function", name.text, name.span, known));
         };
         check_arity(name, arguments, if matches!(function, Function::Binary(_)) { 2 } else { 1 })?;

@@ -40,8 +40,8 @@ impl Context<'_> {
     /// Compiles a type. One that the features alone decide becomes [`TypeExpr::Fixed`] or [`TypeExpr::Alias`].
     pub fn ty(&self, expr: &Expr, scope: &dyn Scope) -> Result<TypeExpr> {
         self.try_type(expr, scope).unwrap_or_else(|| match expr.kind {
-            ExprKind::Name(name) if !self.description.definitions.contains_key(name) => {
-                Err(Diagnostic::unknown("type", name, expr.span, self.description.definitions.keys().copied()))
+            ExprKind::Name(name) if self.description.definitions.get(name, expr.span).is_none() => {
+                Err(Diagnostic::unknown("type", name, expr.span, self.description.definitions.names()))
             }
             _ => self.inline(expr, |body| self.ty(body, scope))?.unwrap_or_else(|| Err(expr.expected("a type"))),
         })

@@ -14,7 +14,7 @@ mod wave;
 
 use std::cmp::Reverse;
 
-use girih_tables::{ClassId, Frame, OpInfo, Register, RegisterClass, RegisterSet, Type, TypeExpr};
+use girih_tables::{ClassId, Convention, Frame, OpInfo, Register, RegisterClass, RegisterSet, Type, TypeExpr};
 
 use self::recipes::Recipes;
 pub use self::recipes::{NUMBER, register, unconditional};
@@ -26,14 +26,26 @@ use crate::{Code, Diagnostic, Diagnostics, Result, Span, leak_all};
 /// The top-level keywords that this phase reads.
 pub const KEYWORDS: &[&str] = &["frame", "peephole"];
 
-const SETTINGS: &[&str] =
-    &["stack_pointer", "frame_pointer", "base_pointer", "return_address", "scratch", "statement_bytes"];
+const SETTINGS: &[&str] = &[
+    "stack_pointer",
+    "frame_pointer",
+    "base_pointer",
+    "return_address",
+    "pushes_return_address",
+    "scratch",
+    "statement_bytes",
+];
 const RECIPES: &[&str] = &["spill", "copy", "add", "align", "jump", "far_jump", "inverse"];
 
 /// Reads the `frame` and `peephole` items, and checks that the passes after allocation can never be stuck.
 ///
 /// The instructions have to know already what follows from their meanings.
-pub fn lower(cx: &Context, machine: &Machine, ops: &[OpInfo]) -> Result<Frame, Diagnostics> {
+pub fn lower(
+    cx: &Context,
+    machine: &Machine,
+    ops: &[OpInfo],
+    conventions: &[Convention],
+) -> Result<Frame, Diagnostics> {
     let mut errors = Diagnostics::default();
     let (peepholes, fusions) = (peepholes::lower(cx, machine, &mut errors), fusions::lower(cx, machine, &mut errors));
     let Some(items) = Items::read(cx, machine)? else {
@@ -53,7 +65,11 @@ pub fn lower(cx: &Context, machine: &Machine, ops: &[OpInfo]) -> Result<Frame, D
         stack_pointer: register("stack_pointer")?,
         frame_pointer: register("frame_pointer")?,
         base_pointer: register("base_pointer")?,
-        return_address: Some(register("return_address")?),
+        return_address: if items.pushes_return_address(conventions)? {
+            None
+        } else {
+            Some(register("return_address")?)
+        },
         scratch,
         statement_bytes: cx.integer(items.setting("statement_bytes")?)?,
         spills: if wave.is_some() { &[] } else { errors.report(transfers::spills(&items)).unwrap_or_default() },
@@ -123,6 +139,26 @@ impl<'a> Items<'a> {
     fn setting(&self, keyword: &str) -> Result<&'a Expr> {
         let decl = self.decls.iter().find(|decl| decl.all(keyword).next().is_some()).unwrap_or(&self.decls[0]);
         decl.required(keyword)?.takes(&[])?.single()
+    }
+
+    /// Whether a call leaves its return address on the stack, and not in a register.
+    fn pushes_return_address(&self, conventions: &[Convention]) -> Result<bool> {
+        let Some(clause) = self.all("pushes_return_address").next() else { return Ok(false) };
+        clause.takes(&[])?.exactly::<0>()?;
+        let error = |message| Diagnostic::new(Code::Malformed, clause.span, message);
+        if let Some(other) = ["return_address", "shared_saves", "lanes"].into_iter().find_map(|it| self.all(it).next())
+        {
+            return Err(error(format!("a return address that is pushed does not go with `{}`", other.keyword))
+                .related(other.span, "this is for one in a register"));
+        }
+        let saves_registers =
+            |it: &Convention| !(it.variadic_on_stack || it.variadic_buffer.is_some() || it.arguments.words.is_empty());
+        if conventions.iter().any(saves_registers) {
+            return Err(error("the return address would lie among the variadic arguments".to_owned())
+                .note("those that arrive in registers are saved just below those on the stack")
+                .help("give each convention `variadic_on_stack;`"));
+        }
+        Ok(true)
     }
 
     /// The classes whose values the allocator may copy and spill. On a wave it takes tuples apart, and an `i1` lies in

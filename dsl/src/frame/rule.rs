@@ -111,7 +111,8 @@ impl<'a> Matcher<'a> {
     fn narrow(&mut self, at: Slot, ty: &Expr) -> Result<()> {
         let registers = &self.machine.registers;
         let is_simple = |name: &Name| {
-            registers.find_class(name.text).is_some() || !self.cx.description.definitions.contains_key(name.text)
+            registers.find_class(name.text).is_some()
+                || self.cx.description.definitions.get(name.text, name.span).is_none()
         };
         let Some(name) = ty.name().ok().filter(is_simple) else {
             let (union, _) = self.machine.operand_kind(self.cx, ty, Role::Use)?;

@@ -62,7 +62,7 @@ fn lower(text: String, sources: &mut Sources) -> Result<Frame, Diagnostics> {
             _ => {}
         }
     }
-    super::lower(&cx, &machine, &[])
+    super::lower(&cx, &machine, &[], &[])
 }
 
 /// The messages and notes of the errors in a description.
@@ -87,6 +87,12 @@ fn a_gap_in_a_frame_is_an_error() {
             "p, size =>",
             "p, size if Wide || size < 8 =>",
             "nothing aligns the stack to every size; this happens without Wide",
+        ),
+        ("return_address r4", "pushes_return_address", ""),
+        (
+            "r4; scratch",
+            "r4; pushes_return_address; scratch",
+            "a return address that is pushed does not go with `return_address`",
         ),
         ("far_jump", "//", "nothing jumps beyond the reach of `jump`"),
         ("(GO to);\n  far_jump", "(FLY to); //", ""),

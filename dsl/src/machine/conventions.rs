@@ -10,7 +10,7 @@ use crate::context::{Context, type_name};
 use crate::syntax::{Decl, Expr, Part};
 use crate::{Code, Diagnostic, Diagnostics, Result, leak_all};
 
-const NUMBERS: [&str; 2] = ["direct_words", "stack_alignment"];
+const NUMBERS: [&str; 3] = ["direct_words", "splits_words", "stack_alignment"];
 const CLAUSES: &[&str] = &[
     "word",
     "arguments",
@@ -19,6 +19,8 @@ const CLAUSES: &[&str] = &[
     "preserves",
     "nest",
     "direct_words",
+    "splits_words",
+    "variadic_on_stack",
     "stack_alignment",
     "aligns_variadic",
     "byval_by_pointer",
@@ -137,6 +139,8 @@ impl Reader<'_> {
             preserved: leak_all(preserved.collect::<Result<Vec<_>>>()?),
             nest: decl.setting("nest")?.map(|name| registers.register(name.name()?)).transpose()?,
             direct_words: self.number(decl, "direct_words")?.unwrap_or(u8::MAX),
+            splits_words: self.number(decl, "splits_words")?,
+            variadic_on_stack: decl.flag("variadic_on_stack")?,
             stack_alignment,
             aligns_variadic: decl.flag("aligns_variadic")?,
             byval_by_pointer: decl.flag("byval_by_pointer")?,

@@ -182,7 +182,7 @@ impl Encoding {
             let kind = slice_of_number(cx, cx.integer(&head.name.into())?, &head.attributes)?;
             return self.term(region, operands, &Expr { kind, span: term.span });
         }
-        let known = operands.iter().map(|operand| operand.name).chain(cx.description.definitions.keys().copied());
+        let known = operands.iter().map(|operand| operand.name).chain(cx.description.definitions.names());
         cx.inline(term, |body| self.term(region, operands, body))?
             .unwrap_or_else(|| Err(Diagnostic::unknown("operand", head.name.text, term.span, known)))
     }

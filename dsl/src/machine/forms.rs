@@ -162,6 +162,13 @@ impl Machine {
             for (name, kind) in clause.takes(&[])?.some()?.iter().map(Expr::typed).collect::<Result<Vec<_>>>()? {
                 let at = position(&name.into())?;
                 let (operand, narrow) = (&mut operands[usize::from(at)], self.operand_kind(cx, kind, Role::Use)?.0);
+                if let (Some(own), Some(narrow)) = (operand.immediate, narrow.immediate)
+                    && !self.immediates.encodes_alike(narrow, own)
+                {
+                    let message = format!("a form cannot change how the numbers of `{name}` are encoded");
+                    return Err(Diagnostic::new(Code::Encoding, kind.span, message)
+                        .help("make it an instruction of its own, and choose that with a `peephole`"));
+                }
                 (operand.class, operand.also, operand.immediate) = (narrow.class, narrow.also, narrow.immediate);
                 tests.push(self.test_for(at, operand));
             }

@@ -60,6 +60,13 @@ impl Immediates {
             || acceptance(wide, Number::Value(0), &|_| Some(*narrow)) == Number::Literal(1)
     }
 
+    /// Whether the numbers of one kind have the bits that they would have in a wider one.
+    pub fn encodes_alike(&self, narrow: ImmediateId, wide: ImmediateId) -> bool {
+        let (narrow, wide) = (&self.list[narrow.index()], &self.list[wide.index()]);
+        (narrow.bias, narrow.is_coded()) == (wide.bias, wide.is_coded())
+            && narrow.codes.iter().all(|code| wide.codes.contains(code))
+    }
+
     /// The kind with a name.
     pub fn get(&self, name: Name) -> Result<ImmediateId> {
         self.names.get(name).map(ImmediateId)

@@ -34,7 +34,9 @@ pub(super) fn lower(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
     for (_, pointer) in cx.spaces.first().and_then(|space| cx.type_variants(space.pointer)).unwrap_or_default() {
         require(DataForm::Absolute, pointer.bytes(), "a pointer in data")?;
     }
-    require(DataForm::Relative, 4, "the entries of jump tables and unwind tables")?;
+    if !format.absolute_jump_tables || format.return_column.is_some() {
+        require(DataForm::Relative, 4, "the entries of jump tables and unwind tables")?;
+    }
     let relaxation = decl.optional("relaxation")?.map(|clause| relaxation(cx, clause)).transpose()?;
     for bytes in [1, 2, 4].into_iter().filter(|_| relaxation.is_some()) {
         for form in [DataForm::Add, DataForm::Subtract] {

@@ -72,6 +72,9 @@ fn variant(cx: &Context, format: &mut ObjectFormat) -> Result<()> {
 }
 
 fn functions(cx: &Context, machine: &Machine, format: &mut ObjectFormat) -> Result<()> {
+    if let Some(setting) = cx.description.definitions.latest("absolute_jump_tables") {
+        format.absolute_jump_tables = cx.integer::<u8>(&setting.value)? != 0;
+    }
     let Some(decl) = latest(cx, "functions", &["alignment", "return_column", "exception"])? else { return Ok(()) };
     if let Some(alignment) = decl.setting("alignment")? {
         format.code_alignment = choices(cx, alignment, "a power of two", u32::is_power_of_two)?;

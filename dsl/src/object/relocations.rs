@@ -22,6 +22,7 @@ pub(super) fn lower(cx: &Context, decl: &Decl) -> Result<Relocation> {
     let fills = decl.setting("fills")?.filter(|_| is_absolute);
     Ok(Relocation {
         name: name.name()?.text,
+        has_text: decl.head.len() == 2,
         prefix,
         suffix,
         types: leak_all(types),

@@ -14,10 +14,10 @@ use crate::{Code, Diagnostic, Diagnostics};
 const MAX_SIBLINGS: usize = 9;
 
 /// The case to blame for a hole.
-struct Cause<'a> {
+pub struct Cause<'a> {
     hole: Hole,
-    case: CaseId,
-    when: Bdd,
+    pub case: CaseId,
+    pub when: Bdd,
     /// Why each arm that applies to it is unusable.
     failures: Vec<(&'a Need, Option<CaseId>)>,
 }
@@ -27,7 +27,7 @@ pub fn report(reach: &Reach, errors: &mut Diagnostics) {
     let graph = reach.graph();
     let mut groups: Vec<(Op, Vec<Cause>)> = vec![];
     for &hole in &reach.holes {
-        let cause = trace(reach, hole);
+        let cause = trace(reach, &reach.solution.handled, hole);
         let op = graph.cases[cause.case].key.op;
         match groups.iter_mut().find(|(known, _)| *known == op) {
             Some((_, causes)) => causes.push(cause),
@@ -45,8 +45,8 @@ pub fn report(reach: &Reach, errors: &mut Diagnostics) {
 }
 
 /// Follows unusable arms down to a case that has none, or whose arms need only what was never promised.
-fn trace<'a>(reach: &Reach<'a>, hole: Hole) -> Cause<'a> {
-    let (graph, handled) = (reach.graph(), &reach.solution.handled);
+pub fn trace<'a>(reach: &Reach<'a>, handled: &[Bdd], hole: Hole) -> Cause<'a> {
+    let graph = reach.graph();
     let bdds = graph.universe.bdds;
     let (mut case, mut when, mut visited) = (hole.case, hole.when, vec![]);
     loop {

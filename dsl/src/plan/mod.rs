@@ -5,6 +5,7 @@
 //! that lower and picks their rules, and [`reach`] follows those from the input. The checks then look at all that is
 //! reached, and [`tables`] writes it out.
 
+mod advice;
 mod candidates;
 mod cases;
 mod classes;
@@ -54,7 +55,9 @@ pub fn plan(
     if reach.holes.is_empty() {
         termination::check(&reach, &mut errors)
     } else {
-        holes::report(&reach, &mut errors)
+        holes::report(&reach, &mut errors);
+        let advises = cx.listing.borrow().advises;
+        errors.advice = advises.then(|| advice::advise(&reach));
     }
     // Any other error may be why a rule does not apply.
     errors.checkpoint()?;

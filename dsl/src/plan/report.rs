@@ -87,7 +87,8 @@ impl Universe<'_> {
         if op.brackets.is_empty() { String::new() } else { format!("[{}]", words.collect::<Vec<_>>().join(", ")) }
     }
 
-    fn attribute(&self, key: Key, index: u8) -> &'static str {
+    /// The value of one of a case's attributes.
+    pub fn attribute(&self, key: Key, index: u8) -> &'static str {
         self.op(key.op).info.attributes[usize::from(index)][usize::from(key.attributes[usize::from(index)])]
     }
 

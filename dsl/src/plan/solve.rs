@@ -55,6 +55,13 @@ impl<'a> Solution<'a> {
         Solution { graph, lowers, handled, narrower: RefCell::default() }
     }
 
+    /// When each case would be handled, if these were.
+    pub fn handled_with(&self, given: impl IntoIterator<Item = CaseId>) -> Vec<Bdd> {
+        let mut settled = self.handled.clone();
+        given.into_iter().for_each(|id| settled[id] = Bdd::TRUE);
+        greatest_fixed_point(self.graph, settled)
+    }
+
     /// What is done with a case.
     pub fn choose(&self, id: CaseId) -> Choices {
         let (graph, case) = (self.graph, &self.graph.cases[id]);

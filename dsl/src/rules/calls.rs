@@ -16,11 +16,12 @@ const MAX_DEPTH: usize = 40;
 impl<'a> Builder<'a> {
     fn definition(&self, expr: &Expr) -> Option<(&'a Definition, Vec<Expr>)> {
         let (name, kind, arguments) = match &expr.kind {
-            ExprKind::Name(name) => (*name, DefinitionKind::Let, vec![]),
-            ExprKind::Call(head, arguments) => (head.name.text, DefinitionKind::Fn, arguments.clone()),
+            ExprKind::Name(_) => (expr.name().ok()?, DefinitionKind::Let, vec![]),
+            ExprKind::Call(head, arguments) => (head.name, DefinitionKind::Fn, arguments.clone()),
             _ => return None,
         };
-        Some((self.cx.description.definitions.get(name).filter(|definition| definition.kind == kind)?, arguments))
+        let found = self.cx.description.definitions.get(name.text, name.span);
+        Some((found.filter(|definition| definition.kind == kind)?, arguments))
     }
 
     /// Whether an expression stands for nodes, and not for a number, a type, a symbol or an access.
@@ -81,7 +82,8 @@ impl<'a> Builder<'a> {
 
     /// Inlines a `fn` or a `let`, or calls a hook or `stack`.
     pub(super) fn call(&mut self, name: Name, arguments: &[Expr], env: &Env, hint: &[TypeExpr]) -> Result<Vec<Value>> {
-        let (definition, hook) = (self.cx.description.definitions.get(name.text), self.words.hook(name.text));
+        let (definition, hook) =
+            (self.cx.description.definitions.get(name.text, name.span), self.words.hook(name.text));
         let parameters = definition.map(|found| &found.parameters[..]).or(hook.map(|(_, hook)| &hook.parameters[..]));
         if arguments.len() != parameters.map_or(1, <[_]>::len) {
             let message = format!("`{name}` takes {}", count(parameters.map_or(1, <[_]>::len), "argument"));

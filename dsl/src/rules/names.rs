@@ -196,7 +196,7 @@ impl<'a> Names<'a> {
             Some(Binding::Access { .. }) => Err(error("an access")),
             Some(Binding::Type(_)) => Err(error("a type")),
             None if self.expected.contains(&name) => Ok(position(self.expected)?),
-            None if cx.description.definitions.contains_key(name) || cx.feature(name).is_some() => return None,
+            None if cx.description.definitions.get(name, span).is_some() || cx.feature(name).is_some() => return None,
             None => {
                 let spaces =
                     cx.spaces.iter().position(|space| space.name == name).map(|index| Number::Literal(index as i128));
@@ -287,7 +287,9 @@ impl Scope for Names<'_> {
         match &expr.kind {
             ExprKind::Name(name) => self.name(cx, name, expr.span),
             ExprKind::Node(..) => self.name(cx, bare_name(expr)?, expr.span),
-            ExprKind::Call(head, arguments) if !cx.description.definitions.contains_key(head.name.text) => {
+            ExprKind::Call(head, arguments)
+                if cx.description.definitions.get(head.name.text, head.name.span).is_none() =>
+            {
                 self.call(cx, head, arguments).transpose()
             }
             ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), x, y) => {

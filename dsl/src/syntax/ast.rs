@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use rustc_hash::FxHashMap;
-
+use super::definitions::Definitions;
 use crate::source::Span;
 
 /// A description with every `include`, `foreach` and `if { … }` expanded.
@@ -11,8 +10,8 @@ use crate::source::Span;
 pub struct Description {
     /// The declarations of all layers, earliest layer first.
     pub declarations: Vec<Decl>,
-    /// Each `let`, `fn` and `type … =`, from the latest layer that has it.
-    pub definitions: FxHashMap<&'static str, Definition>,
+    /// Each `let`, `fn` and `type … =`.
+    pub definitions: Definitions,
     /// The start of the last layer's first file.
     pub start: Span,
 }
@@ -46,6 +45,8 @@ impl fmt::Display for Name {
 pub struct Definition {
     /// Which keyword made it.
     pub kind: DefinitionKind,
+    /// The word before that.
+    pub modifier: Option<Modifier>,
     /// The name.
     pub name: Name,
     /// The parameters of a `fn`.
@@ -65,6 +66,15 @@ pub enum DefinitionKind {
     Fn,
     /// `type name = value;`
     Type,
+}
+
+/// How a [`Definition`] bears on other layers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Modifier {
+    /// Later layers are meant to override it, and cannot use its name for anything else.
+    Setting,
+    /// It replaces a definition of an earlier layer, in that layer too.
+    Override,
 }
 
 /// An item, or a clause inside one:

@@ -1,32 +1,32 @@
-//! Flattens `foreach` and `if { … }`, and lets later layers override definitions.
+//! Flattens `foreach` and `if { … }`, and gathers the definitions.
 
-use rustc_hash::FxHashMap;
-
-use super::ast::{Decl, Definition, Description, Expr, Layer};
+use super::ast::{Decl, Definition, Description, Expr, Modifier};
+use super::definitions::Definitions;
 use super::parse::Item;
 use super::read::count;
 use super::substitute::{Rewriter, Variables};
-use crate::source::Span;
+use crate::source::FileId;
 use crate::{Code, Diagnostic, Diagnostics, Result};
 
 /// The most times that the bodies of `foreach` items may be repeated in all.
 const MAX_REPEATS: usize = 1 << 17;
 
-/// Flattens the items of all layers.
-pub(super) fn expand(items: Vec<Item>) -> Result<Description, Diagnostics> {
+/// Flattens the items of all layers, which begin with these files.
+pub(super) fn expand(items: Vec<Item>, first_files: Vec<FileId>) -> Result<Description, Diagnostics> {
     // Order does not matter, so a `foreach` may use a list that is defined after it.
     let (definitions, others) = items.into_iter().partition(|item| matches!(item, Item::Definition(_)));
     let mut expander = Expander::default();
+    expander.description.definitions = Definitions::new(first_files);
     let mut declarations = Vec::new();
     expander.items(definitions, &[], &mut declarations);
     expander.items(others, &[], &mut declarations);
+    expander.description.definitions.check(&mut expander.errors);
     expander.errors.finish(Description { declarations, ..expander.description })
 }
 
 #[derive(Default)]
 struct Expander {
     description: Description,
-    defined: FxHashMap<(Layer, &'static str), Span>,
     variables: Variables,
     repeats: usize,
     errors: Diagnostics,
@@ -77,8 +77,8 @@ impl Expander {
     fn define(&mut self, mut definition: Definition, enclosing: &[Expr]) -> Result<()> {
         self.variables.name(&mut definition.name)?;
         self.variables.expr(&mut definition.value)?;
-        let Definition { name, layer, .. } = definition;
-        if let (Some(condition), true) = (enclosing.first(), self.description.definitions.contains_key(name.text)) {
+        let name = definition.name;
+        if let (Some(condition), Some(Modifier::Override)) = (enclosing.first(), definition.modifier) {
             return Err(Diagnostic::new(
                 Code::Malformed,
                 name.span,
@@ -87,12 +87,6 @@ impl Expander {
             .related(condition.span, "an `if` does not apply to definitions")
             .help("put the condition in the value: `if condition { a } else { b }`"));
         }
-        if let Some(first) = self.defined.insert((layer, name.text), name.span) {
-            return Err(Diagnostic::duplicate("the name", name.text, name.span, first));
-        }
-        if self.description.definitions.get(name.text).is_none_or(|other| other.layer < layer) {
-            self.description.definitions.insert(name.text, definition);
-        }
-        Ok(())
+        self.description.definitions.add(definition)
     }
 }

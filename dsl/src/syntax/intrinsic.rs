@@ -149,7 +149,7 @@ fn in_words(description: &Description, condition: &Expr, depth: u32) -> String {
         ExprKind::Binary(BinaryOp::Both, x, y) => format!("{} and {}", part(x), part(y)),
         ExprKind::Binary(BinaryOp::Either, x, y) => format!("either {} or {}", part(x), part(y)),
         ExprKind::Unary(UnaryOp::Not, x) => format!("a target without {}", part(x)),
-        &ExprKind::Name(name) => match description.definitions.get(name) {
+        &ExprKind::Name(name) => match description.definitions.get(name, condition.span) {
             Some(found) if found.kind == DefinitionKind::Let && depth > 0 => {
                 in_words(description, &found.value, depth - 1)
             }

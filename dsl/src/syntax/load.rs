@@ -50,14 +50,15 @@ impl Inputs {
 /// Reads, parses and expands a description, adding its files to `sources`.
 pub fn load(inputs: &Inputs, sources: &mut Sources) -> Result<Description, Diagnostics> {
     let (mut items, mut errors) = (Vec::new(), Diagnostics::default());
-    let mut start = Span::default();
+    let (mut start, mut first_files) = (Span::default(), vec![]);
     let layers: Vec<_> = inputs.0.iter().flat_map(|input| with_imports(input, sources)).collect();
     for (layer, input) in (0..=u8::MAX).map(Layer).zip(&layers) {
         start.file = FileId(sources.files().len() as u32);
+        first_files.push(start.file);
         let loaded = Loader::new(input, layer, sources, &mut errors).first_file(input);
         items.extend(errors.report(loaded).into_iter().flatten());
     }
-    spell_out(Description { start, ..expand(errors.finish(items)?)? })
+    spell_out(Description { start, ..expand(errors.finish(items)?, first_files)? })
 }
 
 /// The layers that one stands for: those that its first file imports, and then itself. Errors wait for the loading.

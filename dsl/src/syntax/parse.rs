@@ -3,7 +3,7 @@
 use pest::Parser as _;
 use pest::error::{ErrorVariant, InputLocation};
 
-use super::ast::{Decl, Definition, DefinitionKind, Expr, ExprKind, Layer, Name};
+use super::ast::{Decl, Definition, DefinitionKind, Expr, ExprKind, Layer, Modifier, Name};
 use crate::source::{FileId, Span, intern};
 use crate::{Code, Diagnostic, Result};
 
@@ -115,7 +115,10 @@ impl Parser {
     }
 
     fn definition(self, kind: DefinitionKind, pair: Pair) -> Result<Item> {
-        let parts = &mut parts(pair);
+        let parts = &mut parts(pair).peekable();
+        let modifier = parts.next_if(|part| part.as_rule() == Rule::modifier);
+        let modifier =
+            modifier.map(|word| if word.as_str() == "setting" { Modifier::Setting } else { Modifier::Override });
         let name = self.name(next(parts));
         let parameters = if kind == DefinitionKind::Fn { self.names(next(parts)) } else { Vec::new() };
         let (mut value, mut choices) = (self.expr(next(parts))?, Vec::new());
@@ -123,7 +126,7 @@ impl Parser {
             choices.push((self.guard(guard)?, std::mem::replace(&mut value, self.expr(next(parts))?)));
         }
         let value = self.choice(choices, Some(value))?;
-        Ok(Item::Definition(Definition { kind, name, parameters, value, layer: self.layer }))
+        Ok(Item::Definition(Definition { kind, modifier, name, parameters, value, layer: self.layer }))
     }
 
     fn declaration(self, pair: Pair) -> Result<Item> {

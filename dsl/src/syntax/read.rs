@@ -50,7 +50,9 @@ impl Description {
     /// The expressions, with each range and each name of a list replaced by its elements.
     pub fn splice<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Expr>> {
         let elements = |expr: &Expr| match expr.kind {
-            ExprKind::Name(name) if self.definitions.contains_key(name) => self.list(expr).or(Ok(vec![expr.clone()])),
+            ExprKind::Name(name) if self.definitions.get(name, expr.span).is_some() => {
+                self.list(expr).or(Ok(vec![expr.clone()]))
+            }
             ExprKind::List(_) | ExprKind::Range(..) => self.list(expr),
             _ => Ok(vec![expr.clone()]),
         };
@@ -72,9 +74,9 @@ impl Description {
                 Err(Diagnostic::new(Code::Recursive, expr.span, format!("`{name}` is defined in terms of itself")))
             }
             &ExprKind::Name(name) => {
-                let unknown = || Diagnostic::unknown("list", name, expr.span, self.definitions.keys().copied());
+                let unknown = || Diagnostic::unknown("list", name, expr.span, self.definitions.names());
                 open.push(name);
-                let list = self.list_within(&self.definitions.get(name).ok_or_else(unknown)?.value, open);
+                let list = self.list_within(&self.definitions.get(name, expr.span).ok_or_else(unknown)?.value, open);
                 open.pop();
                 list
             }

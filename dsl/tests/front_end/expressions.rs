@@ -76,9 +76,34 @@ fn foreach_pastes_names_and_strings() {
 #[test]
 fn a_later_layer_overrides_what_an_earlier_one_uses() {
     let first = r#"let names = [A]; foreach name in names { feature $name "$name"; }"#;
-    let found =
-        read_layers(&[BASE, first, "let names = [B];"], |read| Ok(["A", "B"].map(|name| read.cx.feature(name))));
+    let found = read_layers(&[BASE, first, "override let names = [B];"], |read| {
+        Ok(["A", "B"].map(|name| read.cx.feature(name)))
+    });
     assert_eq!(found, Ok([None, Some(FeatureId(3))]));
+}
+
+/// The value of each `probe` in some layers.
+fn probes(layers: &[&str]) -> Result<Vec<i128>, String> {
+    read_layers(&[&[BASE], layers].concat(), |read| {
+        Ok(read.cx.description.all("probe").map(|probe| read.cx.integer(&probe.head[0]).unwrap()).collect())
+    })
+}
+
+#[test]
+fn a_name_that_is_used_again_changes_nothing_in_earlier_layers() {
+    let first = "fn half(n) = n / 2; fn quarter(n) = half(half(n)); probe quarter(min(16, 32));";
+    let second = "fn half(a, b) = a - b; fn min(a, b) = 0; probe half(5, 3); probe quarter(half(9, 1));";
+    assert_eq!(probes(&[first, second]), Ok(vec![4, 2, 2]));
+    assert_eq!(probes(&[first, second, "override fn half(a, b) = a + b + 2;"]), Ok(vec![4, 10, 3]));
+}
+
+#[test]
+fn a_setting_is_changed_only_on_purpose() {
+    let (first, second) = ("setting let size = 1; probe size;", "override let size = 2;");
+    assert_eq!(probes(&[first, second, "override let size = 3;"]), Ok(vec![3]));
+    for layers in [&[first, "let size = 2;"][..], &[first, second, "fn size(a) = a;"]] {
+        assert_eq!(probes(layers), Err("G0104 `size` is a setting of an earlier layer @ size".to_owned()));
+    }
 }
 
 #[test]

@@ -239,11 +239,15 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         }
         for (index, entries) in (0..).zip(&fragment.jump_tables) {
             let table = Reference::JumpTable(index);
-            self.enter(Section::of_tables(section::RODATA, symbol, &self.emitter.options), TABLE_ENTRY.ilog2() as u8)?;
+            let (size, base) = match self.emitter.subtarget.tables.object.absolute_jump_tables {
+                true => (self.emitter.subtarget.pointer(0).bytes() as u8, None),
+                false => (TABLE_ENTRY, Some(Name::Reference(table))),
+            };
+            self.enter(Section::of_tables(section::RODATA, symbol, &self.emitter.options), size.ilog2() as u8)?;
             self.writer.label(table);
             for &entry in entries {
-                let (target, base) = (Name::Code(fragment.function, entry), Some(Name::Reference(table)));
-                self.writer.word(Word { size: TABLE_ENTRY, target, base, addend: 0, place: symbol.place });
+                let target = Name::Code(fragment.function, entry);
+                self.writer.word(Word { size, target, base, addend: 0, place: symbol.place });
             }
         }
         if let Some(table) = &fragment.handlers {

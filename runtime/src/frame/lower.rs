@@ -133,7 +133,7 @@ impl Pass<'_> {
         let (plan, frame) = (self.plan, &self.writer.subtarget.tables.frame);
         let stack = frame.stack_pointer;
         (self.scratch.in_body, self.writer.place) = (false, Place::default());
-        let (by_routine, moved) = plan.shared.map_or((0, 0), |shared| (shared.count, shared.bytes));
+        let (by_routine, moved) = plan.shared.map_or((0, plan.pushed), |shared| (shared.count, shared.bytes));
         if let Some(shared) = plan.shared {
             let call = self.writer.on_routine(shared.save.0, shared.save.1);
             self.writer.push(call);
@@ -178,7 +178,7 @@ impl Pass<'_> {
         if plan.demands.frame_pointer {
             self.cfi(Cfi::DefineFrame(stack, plan.first_step));
         }
-        let (by_routine, moved) = plan.shared.map_or((0, 0), |shared| (shared.count, shared.bytes));
+        let (by_routine, moved) = plan.shared.map_or((0, plan.pushed), |shared| (shared.count, shared.bytes));
         for save in &plan.saves[by_routine..] {
             let load = self.writer.transfer(save.spill.load, save.register);
             self.access(load, stack, plan.first_step + save.offset)?;

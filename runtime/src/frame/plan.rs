@@ -2,7 +2,7 @@
 //!
 //! From the stack pointer at entry downwards: the variadic save area, the saved registers (the return address and
 //! the frame pointer first), the slots, and the outgoing arguments. The frame pointer is just above the saved
-//! registers.
+//! registers. Depths count from the stack pointer before the call, and so include a return address that it pushes.
 
 use cranelift_entity::EntityRef;
 use girih_tables::{Control, Convention, Op, Opcode, Register, Role, Spill};
@@ -87,6 +87,8 @@ pub(crate) struct Plan {
     pub probe_bytes: Option<u32>,
     /// The frame's size, without what realignment adds.
     pub size: i64,
+    /// How much of it the call has pushed.
+    pub pushed: i64,
     /// How much of it the prologue allocates before it saves registers, so that they are within reach.
     pub first_step: i64,
     /// How far the frame pointer is below the stack pointer at entry.
@@ -131,6 +133,7 @@ impl Plan {
         self.demands = Demands::of(subtarget, function, attributes);
         self.reserved = super::reserved(subtarget, function, attributes);
         self.unwinds = attributes.unwind_table;
+        self.pushed = subtarget.tables.frame.return_address.map_or_else(|| subtarget.pointer(0).bytes().into(), |_| 0);
         (self.interrupt, self.probe_bytes) =
             (extras::interrupt_return(subtarget, attributes), attributes.extras.probe_bytes);
         self.scan(subtarget, function)?;
@@ -153,9 +156,9 @@ impl Plan {
     fn leave_bare(&mut self, subtarget: &Subtarget, function: &Function) -> Result<()> {
         self.saves.clear();
         self.shared = None;
-        self.place_slots(subtarget, function, 0)?;
+        self.place_slots(subtarget, function, self.pushed as u64)?;
         let place = function.insts.first().map(|inst| inst.place).unwrap_or_default();
-        if self.size == 0 {
+        if self.size == self.pushed {
             Ok(())
         } else {
             Err(Error::at(place, "a `naked` function cannot have values on the stack"))
@@ -164,7 +167,7 @@ impl Plan {
 
     /// Whether the function needs no prologue.
     pub fn is_empty(&self) -> bool {
-        self.size == 0 && !self.demands.frame_pointer
+        self.size == self.pushed && !self.demands.frame_pointer
     }
 
     /// Whether the caller expects a register back, as it does the return address.
@@ -289,6 +292,7 @@ impl Plan {
         let word = subtarget.class_bytes(frame.scratch);
         let mut depth = u64::from(function.needs.variadic_bytes).next_multiple_of(self.demands.alignment);
         self.pointer_depth = depth as i64;
+        depth += self.pushed as u64;
         self.saves.clear();
         self.preserved.fill(false);
 
@@ -357,7 +361,9 @@ impl Plan {
             self.offsets[slot.index()] = start as i64;
             end = start + u128::from(data.size);
         }
-        let size = (end + u128::from(saved_bytes)).next_multiple_of(alignment.into());
+        let used = end + u128::from(saved_bytes);
+        let is_bare = used == self.pushed as u128 && !function.needs.calls;
+        let size = if is_bare { used } else { used.next_multiple_of(alignment.into()) };
 
         // Offsets are signed, and the recipes align to at most 2 GiB.
         let limit = 1u128 << (subtarget.class_bytes(subtarget.tables.frame.scratch) * 8 - 1).min(62);
@@ -367,7 +373,8 @@ impl Plan {
             return Err(Error::at(place, message));
         }
         self.size = size as i64;
-        let one_step = [-self.size, self.size].into_iter().all(|offset| steps_to_add(subtarget, offset) <= 1);
+        let one_step =
+            is_bare || [-self.size, self.size].into_iter().all(|offset| steps_to_add(subtarget, offset) <= 1);
         self.first_step = if one_step { self.size } else { saved_bytes.next_multiple_of(alignment) as i64 };
         Ok(())
     }

@@ -21,7 +21,11 @@ pub(crate) struct Loan {
 impl Plan {
     /// The offset that the unwinder adds to the stack pointer, inside or outside the frame, if it uses that at all.
     pub fn unwind_depth(&self, framed: bool) -> Option<i64> {
-        (self.unwinds && !(framed && self.demands.frame_pointer)).then_some(if framed { self.size } else { 0 })
+        (self.unwinds && !(framed && self.demands.frame_pointer)).then_some(if framed {
+            self.size
+        } else {
+            self.pushed
+        })
     }
 
     /// Tells the unwinder that the code from here on is inside the frame, or outside it.

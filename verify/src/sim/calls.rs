@@ -108,7 +108,8 @@ impl Machine<'_> {
         }
         let (simulator, convention) = (self.simulator, self.simulator.convention_named(self.convention)?);
         let pc = self.symbol(function)?.start;
-        let mut router = Router::for_arguments(simulator.subtarget, convention);
+        let mut router =
+            Router::for_signature(simulator.subtarget, convention, arguments.iter().any(|it| it.is_variadic));
         let (pointer, size) = (simulator.subtarget.pointer(0), returns.parts.iter().map(end_of).max().unwrap_or(0));
         let result_address = match router.route_result(&returns.parts) {
             Some(_) => None,

@@ -84,7 +84,7 @@ impl Machine<'_> {
     }
 
     fn decode(&self, pc: u64) -> Result<Decoded> {
-        let illegal = || FaultKind::NoMeaning.because("these bytes are no instruction that the features allow");
+        let illegal = || FaultKind::Undefined.because("these bytes are no instruction that the features allow");
         self.simulator.decoder.decode(self.memory.code(pc)?).ok_or_else(illegal)
     }
 

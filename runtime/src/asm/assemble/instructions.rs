@@ -217,7 +217,10 @@ impl Assembler<'_> {
             (_, true) => self.term(0)?,
             _ => self.expression()?,
         };
-        let is_unadorned = |id: &&RelocationId| self.tables.object.relocations[id.index()].types.is_empty();
+        let is_unadorned = |id: &&RelocationId| {
+            let it = &self.tables.object.relocations[id.index()];
+            it.types.is_empty() || it.has_text && (it.prefix, it.suffix) == ("", "")
+        };
         match (self.folded(sum), immediate.relocations.iter().find(is_unadorned)) {
             (sum, _) if immediate.is_target => Ok(Written::Deferred(sum)),
             (Sum { symbol: None, base: None, .. }, _) => {

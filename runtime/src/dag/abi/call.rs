@@ -28,6 +28,7 @@ struct Request<'a> {
     /// The function of the module that it calls, if that is known.
     symbol: Option<SymbolId>,
     convention: u8,
+    is_variadic: bool,
     /// A `symbol` node, or an address.
     callee: Value,
     arguments: &'a [Argument],
@@ -87,8 +88,17 @@ impl Builder<'_> {
 
         let result_extension = signature.result.extension;
         let unwinds = call.detour == Detour::Unwinds && self.tables.object.exception_registers.is_some();
-        let request =
-            Request { symbol, convention, callee, arguments: &arguments, result, result_extension, tail, unwinds };
+        let request = Request {
+            symbol,
+            convention,
+            is_variadic: signature.fixed.is_some(),
+            callee,
+            arguments: &arguments,
+            result,
+            result_extension,
+            tail,
+            unwinds,
+        };
         let Some(results) = (match &self.tables.launch {
             Some(launch) => self.call_in_wave(launch, &request),
             None => self.lower_call(&request),
@@ -160,6 +170,7 @@ impl Builder<'_> {
         let request = Request {
             symbol: None,
             convention,
+            is_variadic: false,
             callee: self.symbol(Reference::Routine(op), 0),
             arguments: &arguments,
             result: if ty == Type::NONE { &[] } else { &result },
@@ -176,6 +187,7 @@ impl Builder<'_> {
         let request = Request {
             symbol: Some(symbol),
             convention: self.convention_named("ccc"),
+            is_variadic: false,
             callee: self.symbol(Reference::Global(symbol), 0),
             arguments: &values.iter().map(argument).collect::<Vec<_>>(),
             result: &[],
@@ -235,7 +247,7 @@ impl Builder<'_> {
 
     /// Makes a call and gives its results, or nothing if it is a tail call.
     fn lower_call(&mut self, request: &Request) -> Option<Values> {
-        let mut router = Router::for_arguments(self.subtarget, request.convention);
+        let mut router = Router::for_signature(self.subtarget, request.convention, request.is_variadic);
         let mut out = Outgoing::new(router.word);
         let is_forced = request.tail == Tail::Must;
         let result_routes = router.route_result(request.result);
@@ -321,7 +333,11 @@ impl Builder<'_> {
         let copies: Values = (request.arguments.iter())
             .map(|argument| match argument.param.role {
                 ParamRole::ByValue(data) => {
-                    let copy = self.new_slot(Slot::Local(data));
+                    // A copy that goes on the stack is read in whole words.
+                    let unit = if router.convention.byval_by_pointer { 1 } else { router.word.bytes() };
+                    let size = data.size.next_multiple_of(unit.into());
+                    let copy = self
+                        .new_slot(Slot::Local(SlotData { size, align_log2: data.align_log2.max(unit.ilog2() as u8) }));
                     self.copy_memory(copy, argument.value, argument.param.layout.space(), data);
                     borrows_frame = true;
                     copy

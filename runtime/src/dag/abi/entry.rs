@@ -86,7 +86,8 @@ impl Builder<'_> {
         if self.convention().by_name.is_some() {
             return self.receive_by_name();
         }
-        let mut router = Router::for_arguments(self.subtarget, self.function.needs.convention);
+        let mut router =
+            Router::for_signature(self.subtarget, self.function.needs.convention, body.signature.fixed.is_some());
         let (word, pointer) = (router.word, self.subtarget.pointer(self.tables.stack_space()));
         self.function.needs.is_kernel = router.convention.is_kernel;
         if let Some(launch) = self.tables.launch.as_ref().filter(|_| router.convention.is_kernel) {

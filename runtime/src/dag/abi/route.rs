@@ -64,6 +64,8 @@ pub struct Router<'a> {
     pub(super) is_uniform: bool,
     uniform_taken: usize,
     taken_of_bank: SmallVec<[usize; 4]>,
+    /// Whether some value has not fitted in the registers for words.
+    has_overflowed: bool,
     /// How much of the stack has been handed out.
     pub stack_bytes: u32,
 }
@@ -73,6 +75,15 @@ impl<'a> Router<'a> {
     pub fn for_arguments(subtarget: &'a Subtarget, convention: u8) -> Router<'a> {
         let convention = &subtarget.tables.conventions[usize::from(convention)];
         Router::new(subtarget, convention, &convention.arguments)
+    }
+
+    /// The same, for a function that may be variadic.
+    pub fn for_signature(subtarget: &'a Subtarget, convention: u8, is_variadic: bool) -> Router<'a> {
+        let router = Router::for_arguments(subtarget, convention);
+        match is_variadic && router.convention.variadic_on_stack {
+            true => Router::new(subtarget, router.convention, &Passing { banks: &[], words: &[] }),
+            false => router,
+        }
     }
 
     /// A router for the results of the same call.
@@ -92,6 +103,7 @@ impl<'a> Router<'a> {
             is_uniform: false,
             uniform_taken: 0,
             taken_of_bank,
+            has_overflowed: false,
             stack_bytes: 0,
         }
     }
@@ -152,13 +164,17 @@ impl<'a> Router<'a> {
         if is_variadic && self.convention.aligns_variadic {
             self.words_taken = self.words_taken.next_multiple_of(alignment.div_ceil(self.word.bytes()) as usize);
         }
-        if self.spare_words().is_empty() && !self.convention.packs_stack {
+        let overflows = count as usize > self.spare_words().len() && !ty.is_vector();
+        let stays_whole = |most| overflows && (count > u32::from(most) || self.has_overflowed);
+        let on_stack = self.convention.splits_words.is_some_and(stays_whole);
+        self.has_overflowed |= overflows;
+        if (on_stack || self.spare_words().is_empty()) && !self.convention.packs_stack {
             self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
         }
         if ty.is_vector() {
             return self.route_lanes(ty, is_variadic);
         }
-        Route::Words((0..count).map(|_| self.next_word()).collect())
+        Route::Words((0..count).map(|_| if on_stack { self.stack_word() } else { self.next_word() }).collect())
     }
 
     fn route_lanes(&mut self, ty: Type, is_variadic: bool) -> Route {
@@ -176,6 +192,10 @@ impl<'a> Router<'a> {
             self.words_taken += 1;
             return Location::Register(register);
         }
+        self.stack_word()
+    }
+
+    fn stack_word(&mut self) -> Location {
         Location::Stack(self.reserve_stack(SlotData { size: self.word.bytes().into(), align_log2: 0 }))
     }
 

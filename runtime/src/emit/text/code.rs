@@ -154,12 +154,13 @@ impl<'a> Printer<'a> {
     /// Whether an operand has a relocation that only `.reloc` can ask for.
     #[inline]
     fn lacks_syntax(&self, value: Value) -> bool {
-        let Value::Address(Address { anchor, relocation: relocation @ Some(_), .. }) = value else { return false };
+        let Value::Address(Address { anchor, relocation: Some(relocation), .. }) = value else { return false };
         // GNU as undoes an operand's escapes again for each form of the instruction that it tries.
         let has_escapes = !self.is_labelled
             && matches!(anchor, Anchor::Reference(Reference::Global(id))
             if self.out.spellings[id] == Spelling::Escaped);
-        self.out.tables.object.elf.is_some() && (has_escapes || self.affixes(relocation) == ("", ""))
+        let format = &self.out.tables.object;
+        format.elf.is_some() && (has_escapes || !format.relocations[relocation.index()].has_text)
     }
 
     fn affixes(&self, relocation: Option<RelocationId>) -> (&'static str, &'static str) {

@@ -107,6 +107,8 @@ pub fn subtarget(words: u16, floats: u16, lanes: u16) -> Subtarget {
         preserved: vec![(WORD, last_third(word)), (floats, last_third(float)), (LANE, last_third(lane))].leak(),
         nest: None,
         direct_words: 2,
+        splits_words: None,
+        variadic_on_stack: false,
         stack_alignment: 16,
         aligns_variadic: false,
         byval_by_pointer: false,
