@@ -1,4 +1,4 @@
-//! `girih explain`, `dump`, `fmt` and `report`, and descriptions that import others.
+//! `girih new`, `explain`, `dump`, `fmt` and `report`, and descriptions that import others.
 
 use std::fs;
 
@@ -12,6 +12,26 @@ fn girih(arguments: &[&str]) -> Command {
 
 fn printed(arguments: &[&str]) -> String {
     String::from_utf8(girih(arguments).assert().success().get_output().stdout.clone()).unwrap()
+}
+
+#[test]
+fn a_new_crate_is_made_whole_or_not_at_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let new = |arguments: &[&str]| girih(&[&["new"], arguments].concat()).current_dir(folder.path()).assert();
+    new(&["My-CPU"]).code(1).stderr_eq("My-CPU: error: this cannot name a target; [..]\n");
+    new(&["absent/cpu"]).code(1).stderr_eq("absent/cpu: error: cannot make it: [..]\n");
+    new(&["cpu", "--girih", "."]).code(1).stderr_eq(".: error: this is not a checkout of girih\n");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+
+    new(&["cpu"]).success();
+    let description = folder.path().join("cpu/cpu.gtd");
+    let path = description.to_str().unwrap();
+    girih(&["fmt", "--check", path]).assert().success();
+    assert!(printed(&["test", path, "--per-op", "1", "--bits", "32", "--programs", "4"]).contains("agree with"));
+
+    fs::write(&description, "mine").unwrap();
+    new(&["cpu"]).code(1).stderr_eq("cpu: error: it already exists\n");
+    assert_eq!(fs::read_to_string(description).unwrap(), "mine");
 }
 
 #[test]

@@ -5,6 +5,7 @@ pub mod format;
 pub mod lsp;
 pub mod records;
 pub mod report;
+pub mod scaffold;
 
 use girih_dsl::{Sources, Span};
 

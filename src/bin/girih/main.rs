@@ -7,6 +7,7 @@ mod dump;
 mod explain;
 mod fmt;
 mod lsp;
+mod new;
 mod prove;
 mod report;
 mod run;
@@ -22,6 +23,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "girih", version)]
 enum Command {
+    /// Makes a crate with a small target that works, its compiler and its tests.
+    New(new::New),
     /// Checks a description, and proves that it lowers or refuses everything.
     Check(check::Check),
     /// Explains an error's code, the rules that lower an op, or those that compile a module.
@@ -48,6 +51,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::New(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Report(command) => command.run(),
