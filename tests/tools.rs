@@ -124,7 +124,7 @@ fn an_import_is_an_earlier_layer_and_an_overlap_names_both_files() {
         fs::write(folder.path().join("mine.gtd"), text).unwrap();
         girih(&["check", "mine.gtd"]).current_dir(folder.path()).assert()
     };
-    check("import \"toy.gtd\";\nlet stack_alignment = 4;").success();
+    check("import \"toy.gtd\";\noverride let stack_alignment = 4;").success();
     let overlap = check("import \"toy.gtd\";\ndef HALT { asm \"halt\"; encoding 0x7400; does (trap); }").code(1);
     let report = String::from_utf8_lossy(&overlap.get_output().stderr);
     assert!(["G0404", "mine.gtd:2", "toy.gtd:"].iter().all(|part| report.contains(part)), "{report}");

@@ -100,7 +100,7 @@ fn a_16_bit_big_endian_toy_compiles_its_witnesses() {
 #[test]
 fn a_target_without_libraries_refuses_what_needs_them() {
     let without = |settings: &[&str]| {
-        let text = settings.iter().map(|name| format!("let {name} = false;")).collect();
+        let text = settings.iter().map(|name| format!("override let {name} = false;")).collect();
         catalog([file(TOY), Input::Text { path: "settings.gtd".into(), text }])
     };
     let message = |catalog: &Catalog, body: &str| {
