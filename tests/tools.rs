@@ -35,6 +35,13 @@ fn a_new_crate_is_made_whole_or_not_at_all() {
 }
 
 #[test]
+fn a_program_that_is_larger_than_memory_is_only_compiled() {
+    let report =
+        printed(&["test", "examples/msp430/msp430.gtd", "--op", "smul_overflow", "--bits", "256", "--runs", "1"]);
+    assert!(report.contains("only compile: it does not fit in the address space"), "{report}");
+}
+
+#[test]
 fn a_code_is_explained() {
     assert!(printed(&["explain", "g0301"]).starts_with("G0301\n\nNothing lowers a case"));
     girih(&["explain", "G9999"]).assert().code(1).stderr_eq("girih: error: no error has the code `G9999`[..]\n");

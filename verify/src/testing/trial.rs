@@ -95,6 +95,10 @@ impl<'a> Trial<'a> {
     pub fn run(&self, inputs: &Inputs) -> Finding {
         self.try_run(inputs).unwrap_or_else(|fault| match fault.kind {
             FaultKind::NoMeaning => Finding::Unrunnable(fault.to_string()),
+            // With no backtrace, it never began.
+            FaultKind::Limit if fault.backtrace.is_empty() && self.pointer.bits() < 32 => {
+                Finding::Unrunnable("it does not fit in the address space".to_owned())
+            }
             FaultKind::Limit if self.has_huge_types() => Finding::Unrunnable(format!(
                 "its types are so large that it takes over {MAX_STEPS_ON_HUGE_TYPES} steps"
             )),
