@@ -71,6 +71,12 @@ const EMPTY: &str = r#"target empty; architecture "empty"; space generic 0: i16;
     convention "ccc" { word i16; arguments r0..r3; results r0; }"#;
 
 #[test]
+fn a_target_needs_an_architecture() {
+    let (_, report) = verdict(&EMPTY.replace(r#"architecture "empty";"#, ""), &[]);
+    assert!(report.starts_with("error[G0106]: no triple names this target"), "{report}");
+}
+
+#[test]
 fn an_unfinished_target_is_told_what_it_needs_most() {
     let (passes, report) = verdict(EMPTY, &[]);
     assert!(!passes && report.starts_with("error[G0301]: the target lacks "), "{report}");

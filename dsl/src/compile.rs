@@ -75,6 +75,10 @@ pub(crate) fn tables(
     check_keywords(description)?;
     let name = target_name(description)?;
     let cx = Context::new(description, sources)?;
+    if cx.features.architectures.is_empty() {
+        let error = Diagnostic::new(Code::Missing, description.span(), "no triple names this target");
+        return Err(error.help(format!("add `architecture \"{name}\";`")).into());
+    }
     cx.listing.replace(listing);
     let mut machine = Machine::new(&cx)?;
     let conventions = machine::conventions(&cx, &machine.registers)?;

@@ -18,7 +18,7 @@ use crate::syntax::{Input, Inputs, load};
 use crate::{Sources, plan};
 
 const FEATURE_SETS: usize = 12;
-const ROOTS_PER_OP: usize = 4;
+const ROOTS_PER_OP: usize = 6;
 
 /// A node, as far as lowering can see it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

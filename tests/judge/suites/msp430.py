@@ -131,7 +131,7 @@ def own_checks(options: Namespace) -> list[Result]:
     lines, is_slice = len(DESCRIPTION.read_text().splitlines()), options.every > 1
     results: list[Result] = [("length", None if lines < MOST_LINES else f"{lines} lines")]
     for command, whole, part in [("prove", "--at-least 90", "--at-least 95 --only msp430.gtd"),
-                                 ("test", "--bits 256", "--bits 64 --per-op 4 --programs 30")]:
+                                 ("test", "", "--bits 64 --per-op 4 --programs 30")]:
         done = run(girih(options), command, DESCRIPTION, *(part if is_slice else whole).split(), timeout=3600)
         print(done.stdout.decode(errors="replace")[-1500:], end="")
         results.append((f"girih {command}", complaint(done) if done.returncode else None))

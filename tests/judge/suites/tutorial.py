@@ -15,11 +15,13 @@ from .tools import complaint, must, run, tally
 
 # With the workspace's folder and profile, what comes from the registry is not compiled again. girih itself has to be.
 OWN_CRATES = ["girih", *(f"girih-{name}" for name in ("author", "dsl", "macros", "reader", "runtime", "tables", "verify"))]
-CARGO_CONFIG = f"""
-build.target-dir = "{ROOT / 'target'}"
-profile.dev = {{ debug = 0, opt-level = 1, incremental = false, build-override = {{ debug = 0, opt-level = 1 }}, package = {{ {
-    ', '.join(f'{name}.opt-level = 0' for name in OWN_CRATES)} }} }}
-"""
+CARGO_FOLDER = {"CARGO_TARGET_DIR": str(ROOT / "target")}
+CARGO_CONFIG = """
+[profile.dev]
+debug = 0
+incremental = false
+package."*".opt-level = 1
+""" + "".join(f"package.{name}.opt-level = 0\n" for name in OWN_CRATES)
 FILES = {"gtd": "tiny.gtd", "c": "sum.c"}
 
 
@@ -31,7 +33,7 @@ def is_like(output: str, shown: str) -> bool:
 
 def steps(options: Namespace) -> Iterator[Result]:
     """Adds each block of source to its file, and runs each command."""
-    env = {"PATH": f"{girih(options).parent}{os.pathsep}{os.environ['PATH']}"}
+    env = {"PATH": f"{girih(options).parent}{os.pathsep}{os.environ['PATH']}", **CARGO_FOLDER}
     for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.MULTILINE | re.DOTALL):
         if kind != "console":
             with (options.work / FILES[kind]).open("a") as file:
@@ -59,7 +61,7 @@ def example(options: Namespace) -> Iterator[Result]:
     yield "msp430 has only the stubs", None if rust(crate) == rust(fresh) else "its Rust is not that of `girih new`"
     for folder in (fresh, crate):
         shutil.copy(ROOT / "Cargo.lock", folder)
-        done = run("cargo", "test", "--manifest-path", folder / "Cargo.toml", cwd=options.work, timeout=3600)
+        done = run("cargo", "test", "--manifest-path", folder / "Cargo.toml", cwd=options.work, env=CARGO_FOLDER, timeout=3600)
         yield f"cargo test in {folder}", complaint(done) if done.returncode else None
     module = to_ir(SUPPORT / "tour.c", options.work / "tour.ll", "-O2")
     built, loaded = (run(*llc, "-filetype=obj", module, "-o", "-").stdout
