@@ -4,6 +4,7 @@
 
 pub mod asm;
 mod cfg;
+mod class_table;
 mod dag;
 pub mod debug;
 pub mod emit;

@@ -4,11 +4,9 @@ use girih_tables::{
     ClassId, Condition, Convention, Dimension, Expr, Holding, Lowering, Register, Tables, Type, TypeAction, TypeExpr,
 };
 
-const TABULATED_WIDTH: u32 = 128;
-
+use crate::class_table::ClassTable;
 use crate::ir::Node;
 use crate::peephole::Sieve;
-use crate::regalloc::exchangeable_tie;
 use crate::wave::Banks;
 
 /// A target's tables with every condition on features decided.
@@ -22,13 +20,10 @@ pub struct Subtarget {
     pub unit_count: usize,
     pub(crate) sieve: Sieve,
     pub(crate) banks: Banks,
-    /// Whether some commutative instruction overwrites one of its inputs.
-    pub(crate) has_exchangeable_ties: bool,
     conditions: Vec<bool>,
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
-    /// The class of each integer type up to `TABULATED_WIDTH`, by width.
-    narrow_classes: Vec<u8>,
+    type_classes: ClassTable,
     reserved: Vec<bool>,
     /// The registers that are reserved only because the user asked.
     withheld: Vec<Register>,
@@ -50,14 +45,10 @@ impl Subtarget {
             unit_count: tables.registers.iter().map(|register| register.units().end).max().unwrap_or(0),
             sieve: Sieve::default(),
             banks: Banks::default(),
-            has_exchangeable_ties: tables
-                .instructions
-                .iter()
-                .any(|it| it.commutative && exchangeable_tie(it).is_some()),
             conditions,
             aliases: vec![],
             holdings: vec![],
-            narrow_classes: (0..=TABULATED_WIDTH).map(|width| tables.plan.classes.of(Type::int(width)) as u8).collect(),
+            type_classes: ClassTable::new(&tables.plan.classes),
             reserved: vec![],
             withheld: vec![],
             has_reserved_scratch: false,
@@ -136,12 +127,9 @@ impl Subtarget {
     }
 
     /// The index of a type's class in the plan.
-    #[inline]
+    #[inline(always)]
     pub fn type_class(&self, ty: Type) -> usize {
-        match self.narrow_classes.get(ty.0.wrapping_sub(Type::int(0).0) as usize) {
-            Some(&class) => class.into(),
-            None => self.tables.plan.classes.of(ty),
-        }
+        self.type_classes.get(ty).unwrap_or_else(|| self.tables.plan.classes.of(ty))
     }
 
     /// How values of a type are held.
@@ -194,18 +182,23 @@ impl Subtarget {
 
     /// What the plan does with such a node.
     pub(crate) fn lowering(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> Option<Lowering> {
-        let tables = self.tables;
-        let info = tables.op(node.op);
-        let position = |dimension| match dimension {
+        self.choose(self.tables.plan.cases[usize::from(self.case_of(node, operand_type))].lowering)
+    }
+
+    /// The index of such a node's case.
+    #[inline(always)]
+    pub(crate) fn case_of(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> u16 {
+        let info = self.tables.op(node.op);
+        self.tables.plan.case_index(info, |dimension| match dimension {
             Dimension::Type(variable) => self.type_class(match info.variables[usize::from(variable)].0 {
                 TypeExpr::Of(0) => node.ty,
                 TypeExpr::Of(slot) => operand_type(usize::from(slot) - 1),
                 _ => node.memory,
             }),
-            _ => node.position_along(dimension),
-        };
-        let case = &tables.plan.cases[usize::from(tables.plan.case_index(info, position))];
-        self.choose(case.lowering)
+            Dimension::Attribute(index) => node.attributes[usize::from(index)].into(),
+            Dimension::Aligned => node.is_aligned().into(),
+            Dimension::Space(index) => node.accesses[usize::from(index)].space.into(),
+        })
     }
 
     /// The index of the calling convention with this name.
@@ -238,12 +231,20 @@ impl Subtarget {
     }
 
     /// The value of a type expression, with `of_node` answering for the nodes that it mentions.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate_type(&self, expr: &TypeExpr, of_node: &impl Fn(&TypeExpr) -> Type) -> Type {
         match *expr {
             TypeExpr::Fixed(ty) => ty,
-            TypeExpr::Alias(alias) => self.aliases[usize::from(alias)],
             TypeExpr::Of(_) | TypeExpr::MemoryOf(_) => of_node(expr),
+            _ => self.derive_type(expr, of_node),
+        }
+    }
+
+    /// The recursive part of that, apart so that a leaf costs no call.
+    fn derive_type(&self, expr: &TypeExpr, of_node: &impl Fn(&TypeExpr) -> Type) -> Type {
+        match *expr {
+            TypeExpr::Fixed(_) | TypeExpr::Of(_) | TypeExpr::MemoryOf(_) => self.evaluate_type(expr, of_node),
+            TypeExpr::Alias(alias) => self.aliases[usize::from(alias)],
             TypeExpr::Apply(function, ty) => {
                 function.apply(self.evaluate_type(ty, of_node), |ty| self.holding(ty).inner_of(ty))
             }

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
 
 /// The size of each worker's stack.
 const STACK_BYTES: usize = 16 << 20;
@@ -18,21 +20,17 @@ pub(super) fn run<State: Default, T: Send, E: Send>(
     threads: Option<NonZeroUsize>,
     job: impl Fn(&mut State, usize) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    let pool = match thread_count(sizes, threads) {
-        0 | 1 => None,
-        // Where the system allows no more threads, this one does the work.
-        count => rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build().ok(),
-    };
-    let Some(pool) = pool else {
+    let count = thread_count(sizes, threads);
+    if count < 2 {
         let mut state = State::default();
         return (0..sizes.len()).map(|index| job(&mut state, index)).collect();
-    };
+    }
 
     // With the largest first, no thread is left with a long job at the end.
     let mut queue: Vec<_> = (0..sizes.len()).collect();
     queue.sort_unstable_by_key(|&index| Reverse(sizes[index]));
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-    let done = pool.broadcast(|_| {
+    let work = || {
         let (mut state, mut done) = (State::default(), vec![]);
         while let Some(&index) = queue.get(next.fetch_add(1, Relaxed)) {
             if index < first_failure.load(Relaxed) {
@@ -46,9 +44,19 @@ pub(super) fn run<State: Default, T: Send, E: Send>(
             }
         }
         done
+    };
+    let done = thread::scope(|scope| {
+        // Where the system allows no more threads, this one does all the work.
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..count).map_while(spawn).collect();
+        let mut done = work();
+        for other in others {
+            done.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        }
+        done
     });
     let mut results: Vec<_> = sizes.iter().map(|_| None).collect();
-    for (index, result) in done.into_iter().flatten() {
+    for (index, result) in done {
         results[index] = Some(result);
     }
     results.into_iter().flatten().collect()
@@ -57,7 +65,7 @@ pub(super) fn run<State: Default, T: Send, E: Send>(
 fn thread_count(sizes: &[usize], threads: Option<NonZeroUsize>) -> usize {
     let useful = sizes.len().min(sizes.iter().sum::<usize>() / BYTES_PER_THREAD);
     // Counting the processors reads several files, which a small module should not pay for.
-    let allowed = || threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let allowed = || threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     if useful > 1 { useful.min(allowed()) } else { useful }
 }
 

@@ -124,7 +124,7 @@ impl AttributePattern {
 /// Takes a text apart into pairs of literal text and the name of the hole that follows it, which may be empty.
 pub fn holes(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || {
-        let Some(brace) = text.find(['{', '}']) else {
+        let Some(brace) = text.bytes().position(|byte| matches!(byte, b'{' | b'}')) else {
             return Some((std::mem::take(&mut text), "")).filter(|(rest, _)| !rest.is_empty());
         };
         let (literal, hole);

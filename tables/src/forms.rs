@@ -90,12 +90,15 @@ impl Tables {
         kind.map_or(&[], |kind| self.immediates[kind.index()].modifiers)
     }
 
+    /// A form with its shape.
+    #[inline]
+    pub fn layout(&self, form: &Form) -> Layout {
+        Layout { opening: form.opening, fixed: form.fixed, shape: self.shapes[usize::from(form.shape)] }
+    }
+
     /// Every way to write an instruction, in order of preference, and when it exists.
-    pub fn layouts(&self, instruction: &Instruction) -> impl Iterator<Item = (Condition, Layout)> + use<> {
-        let shapes = self.shapes;
-        let forms = instruction.forms.iter().map(move |&Form { when, opening, fixed, shape }| {
-            (when, Layout { opening, fixed, shape: shapes[usize::from(shape)] })
-        });
+    pub fn layouts(&self, instruction: &Instruction) -> impl Iterator<Item = (Condition, Layout)> + use<'_> {
+        let forms = instruction.forms.iter().map(|form| (form.when, self.layout(form)));
         instruction.forms.is_empty().then(|| (instruction.when, instruction.plain_layout())).into_iter().chain(forms)
     }
 }

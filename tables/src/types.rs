@@ -90,6 +90,11 @@ impl Type {
         self.0 & WIDTH_MASK
     }
 
+    /// A number below 4 that tells apart the lanes of one width.
+    pub const fn kind(self) -> usize {
+        ((self.0 & KIND_MASK) >> KIND_MASK.trailing_zeros()) as usize
+    }
+
     /// The number of bits in the whole value.
     pub const fn bits(self) -> u32 {
         if self.is_vector() { self.width() * self.lanes() } else { self.width() }

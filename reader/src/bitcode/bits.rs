@@ -42,12 +42,18 @@ pub struct Bits<'a> {
 }
 
 impl<'a> Bits<'a> {
+    /// The next 57 bits or more.
+    #[inline(always)]
+    fn window(&self) -> u64 {
+        let at = self.position / 8;
+        let word = self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk);
+        word.map_or_else(|| last_word(self.bytes, at), |word| u64::from_le_bytes(*word)) >> (self.position % 8)
+    }
+
     /// Reads up to 32 bits.
     #[inline(always)]
     pub fn fixed(&mut self, width: u32) -> u64 {
-        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let word = rest.first_chunk().map_or_else(|| last_word(rest), |chunk| u64::from_le_bytes(*chunk));
-        let bits = word >> (self.position % 8) & ((1 << width) - 1);
+        let bits = self.window() & ((1 << width) - 1);
         self.position += width as usize;
         bits
     }
@@ -55,14 +61,18 @@ impl<'a> Bits<'a> {
     /// Reads a number in chunks, the highest bit of each of which says whether another follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        let (mut number, mut shift) = (chunk & !more, width - 1);
-        while chunk & more != 0 && shift < 64 {
-            chunk = self.fixed(width);
-            number |= (chunk & !more) << shift;
-            shift += width - 1;
+        let (more, mut window) = (1 << (width - 1), self.window());
+        let (mut number, mut shift, mut taken) = (window & (more - 1), 0, width);
+        while window & more != 0 && shift + width < 65 {
+            window >>= width;
+            if taken + width > 57 {
+                self.position += std::mem::take(&mut taken) as usize;
+                window = self.window();
+            }
+            (shift, taken) = (shift + width - 1, taken + width);
+            number |= (window & (more - 1)) << shift;
         }
+        self.position += taken as usize;
         number
     }
 
@@ -155,8 +165,8 @@ fn overrun() -> Error {
 }
 
 #[cold]
-fn last_word(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+fn last_word(bytes: &[u8], at: usize) -> u64 {
+    bytes.get(at..).unwrap_or_default().iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// Numbers that follow each other in `bytes`, in chunks of six bits.

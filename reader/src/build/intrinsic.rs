@@ -10,7 +10,7 @@ use crate::Contraction;
 use crate::constant::{Kind, Operand};
 use crate::intrinsics::{Action, Intrinsic, Quirk};
 use crate::layout::{Layout, align_log2};
-use crate::types::{Leaves, Ty};
+use crate::types::{Leaf, Ty};
 
 /// The arguments that are not metadata, and the alignment that each promises.
 type Arguments = SmallVec<[(Operand, u8); 6]>;
@@ -83,10 +83,10 @@ impl Builder<'_> {
     }
 
     fn call_op(&mut self, op: Op, mut flags: Flags, intrinsic: &Intrinsic, site: &CallSite) -> Result<Operand> {
-        let mut arguments: Arguments = (site.arguments.iter().enumerate())
-            .filter(|(_, argument)| argument.ty != Ty::Metadata)
-            .map(|(index, &argument)| (argument, site.attributes.param(index).align_log2.unwrap_or(0)))
-            .collect();
+        let mut arguments = Arguments::new();
+        for (index, &argument) in site.arguments.iter().enumerate().filter(|(_, it)| it.ty != Ty::Metadata) {
+            arguments.push((argument, site.attributes.param(index).align_log2.unwrap_or(0)));
+        }
         match (intrinsic.quirk, arguments.len()) {
             (Quirk::Volatile, 5) => take_alignment(&mut arguments, 3, 0..2)?,
             (Quirk::Alignment(index), 4) => take_alignment(&mut arguments, index, index - 1..index)?,
@@ -95,16 +95,16 @@ impl Builder<'_> {
         if intrinsic.quirk == Quirk::Volatile && arguments.last().is_some_and(|last| last.0.kind != Kind::Number(0)) {
             flags = flags.with(Flag::Volatile);
         }
-        let operands =
-            arguments.iter_mut().map(|(argument, _)| self.argument(op, argument)).collect::<Result<Values>>()?;
+        let mut operands = Values::new();
+        for (argument, _) in &mut arguments {
+            operands.push(self.argument(op, argument)?);
+        }
         let results = self.leaves_of(site.ty.result)?;
         let mut node = flagged(op, results.first().map_or(Type::NONE, |leaf| leaf.ty), flags);
 
-        let mut info = *self.pool.layout.tables.op(op);
-        if op == Op::VA_START {
-            info.operands = &[Parameter::Address];
-        }
-        let types = Slots { results: &results, arguments: &arguments, info: &info, layout: self.pool.layout };
+        let info = self.pool.layout.tables.op(op);
+        let info = if op == Op::VA_START { &OpInfo { operands: &[Parameter::Address], ..*info } } else { info };
+        let types = Slots { results: &results, arguments: &arguments, info, layout: self.pool.layout };
         if let Err(fault) = types.check() {
             fail!("in a call to `{}`, {fault}", intrinsic.name);
         }
@@ -129,10 +129,14 @@ fn take_alignment(arguments: &mut Arguments, index: usize, aligned: std::ops::Ra
     Ok(())
 }
 
+fn machine(ty: Ty) -> Type {
+    ty.machine().unwrap_or_default()
+}
+
 /// A call, as the type expressions of its op see it.
 struct Slots<'a> {
-    results: &'a Leaves,
-    arguments: &'a Arguments,
+    results: &'a [Leaf],
+    arguments: &'a [(Operand, u8)],
     info: &'a OpInfo,
     layout: &'a Layout,
 }
@@ -142,16 +146,23 @@ impl Slots<'_> {
         self.results.get(index).map_or(Type::NONE, |leaf| leaf.ty)
     }
 
+    #[inline]
     fn evaluate(&self, expr: &TypeExpr) -> Type {
-        let machine = |ty: Ty| ty.machine().unwrap_or_default();
         match *expr {
             TypeExpr::Fixed(ty) => ty,
+            TypeExpr::Of(0) => self.result(0),
+            TypeExpr::Of(slot) => self.arguments.get(usize::from(slot) - 1).map_or(Type::NONE, |it| machine(it.0.ty)),
+            _ => self.derive(expr),
+        }
+    }
+
+    fn derive(&self, expr: &TypeExpr) -> Type {
+        match *expr {
+            TypeExpr::Fixed(_) | TypeExpr::Of(_) => self.evaluate(expr),
             TypeExpr::Alias(_) => {
                 let space = self.layout.tables.spaces.iter().find(|space| space.pointer == *expr);
                 machine(space.map_or(self.layout.pointer, |space| self.layout.pointer_into(space.number.into())))
             }
-            TypeExpr::Of(0) => self.result(0),
-            TypeExpr::Of(slot) => self.arguments.get(usize::from(slot) - 1).map_or(Type::NONE, |it| machine(it.0.ty)),
             // A type that only the second result shows is kept where the type in memory would be.
             TypeExpr::MemoryOf(_) if matches!(self.info.memory, TypeExpr::MemoryOf(_)) => self.result(1),
             TypeExpr::MemoryOf(_) => self.evaluate(&self.info.memory),
@@ -176,7 +187,7 @@ impl Slots<'_> {
             }
         }
         for (index, (&(argument, _), parameter)) in self.arguments.iter().zip(info.operands).enumerate() {
-            let ty = argument.ty.machine().unwrap_or_default();
+            let ty = machine(argument.ty);
             let wanted = match *parameter {
                 Parameter::Value(expr) if self.evaluate(&expr) != ty => &format!("of type {}", self.evaluate(&expr)),
                 Parameter::Address if !matches!(argument.ty, Ty::Pointer { .. }) || ty.is_vector() => "a pointer",

@@ -71,7 +71,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         loop {
             match self.at.peek() {
                 b'#' if self.at.ahead(1).is_ascii_digit() => {
-                    self.at.offset += 1;
+                    self.at.pass(1);
                     // As in LLVM, a group that is never defined is empty.
                     if let Some(members) = self.scope.attribute_groups.get(&self.at.number()?) {
                         group(requests, members);
@@ -111,7 +111,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     pub(super) fn convention(&mut self) -> Result<&'static str> {
         let word = self.at.peek_word();
         if let Some(digits) = word.strip_prefix(b"cc").filter(|rest| rest.iter().all(u8::is_ascii_digit)) {
-            self.at.offset += 2;
+            self.at.pass(2);
             if digits.is_empty() {
                 self.at.advance(0);
             }

@@ -38,7 +38,7 @@ impl DerefMut for BodyParser<'_, '_> {
 impl Bodies<'_> {
     pub fn read<'s>(&'s self, function: SymbolId, builder: Builder<'s>, buffers: &'s mut Buffers) -> Result<()> {
         let definition = &self.definitions[&function];
-        let at = Cursor { bytes: &self.bytes[..definition.body.end], offset: definition.body.start };
+        let at = Cursor::at(&self.bytes[..definition.body.end], definition.body.start);
         let names = Names::new(self.bytes, definition.body.len(), buffers);
         let mut parser = BodyParser { parser: Parser::new(at, &self.scope, builder), names };
         parser.body(definition).map_err(|error| locate(error, parser.host.place))
@@ -111,7 +111,7 @@ impl<'a> BodyParser<'a, '_> {
             }
             let (kind, metadata) = self.at.attachment()?;
             if self.host.is_terminated() && kind == b"prof" {
-                let weights = self.scope.branch_weights(Cursor { bytes: self.names.bytes, ..metadata })?;
+                let weights = self.scope.branch_weights(Cursor::at(self.names.bytes, metadata.offset))?;
                 let block = self.host.current_block();
                 self.host.weigh(block, &weights);
             } else if self.host.has_debug_info() {
@@ -120,7 +120,7 @@ impl<'a> BodyParser<'a, '_> {
                 self.host.mark_invariant(result);
             } else if kind == b"llvm.loop"
                 && self.host.takes_loop_hints()
-                && self.scope.forbids_unrolling(Cursor { bytes: self.names.bytes, ..metadata })
+                && self.scope.forbids_unrolling(Cursor::at(self.names.bytes, metadata.offset))
             {
                 let block = self.host.current_block();
                 self.host.keep_rolled(block);

@@ -88,9 +88,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     #[inline]
     pub(super) fn flags(&mut self, words: FlagWords) -> Flags {
         let mut flags = Flags::default();
-        while let Some((_, set)) =
-            words.iter().find(|(word, _)| word.as_bytes()[0] == self.at.peek() && self.at.eat_word(word))
-        {
+        while let Some((_, set)) = words.iter().find(|(word, _)| self.at.eat_word(word)) {
             flags.0 |= set.0;
         }
         flags
@@ -128,7 +126,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             (b'@', _) => self.global(),
             (b'[' | b'{' | b'<', _) => self.members(ty),
             (b'c', _) if self.at.ahead(1) == b'"' => {
-                self.at.offset += 1;
+                self.at.pass(1);
                 let bytes = self.at.string()?;
                 self.pool().string(ty, bytes.into())
             }

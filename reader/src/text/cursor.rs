@@ -39,11 +39,20 @@ impl fmt::Display for Name<'_> {
 pub struct Cursor<'a> {
     pub bytes: &'a [u8],
     pub offset: usize,
+    /// The byte at the offset, or zero at the end.
+    next: u8,
 }
 
 impl<'a> Cursor<'a> {
+    /// At a token that is known to begin at this offset.
+    #[inline]
+    pub fn at(bytes: &'a [u8], offset: usize) -> Cursor<'a> {
+        Cursor { bytes, offset, next: bytes.get(offset).copied().unwrap_or(0) }
+    }
+
+    /// At the first token from this offset on.
     pub fn new(bytes: &'a [u8], offset: usize) -> Cursor<'a> {
-        let mut cursor = Cursor { bytes, offset };
+        let mut cursor = Cursor::at(bytes, offset);
         cursor.advance(0);
         cursor
     }
@@ -65,7 +74,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn peek(&self) -> u8 {
-        self.ahead(0)
+        self.next
     }
 
     #[inline]
@@ -73,11 +82,17 @@ impl<'a> Cursor<'a> {
         self.bytes.get(self.offset..).unwrap_or_default()
     }
 
+    /// Moves so many bytes into a token.
+    #[inline(always)]
+    pub fn pass(&mut self, length: usize) {
+        self.next = self.ahead(length);
+        self.offset += length;
+    }
+
     /// Moves past a token of this length, and the space and comments after it.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
-        self.offset += length;
-        self.offset += usize::from(self.peek() == b' ');
+        self.pass(length + usize::from(self.ahead(length) == b' '));
         if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
             self.skip_space();
         }
@@ -85,7 +100,8 @@ impl<'a> Cursor<'a> {
 
     fn skip_space(&mut self) {
         loop {
-            self.offset += match self.peek() {
+            self.pass(match self.peek() {
+                b'\n' if self.rest().starts_with(b"\n  ") => 3,
                 b' ' | b'\n' | b'\t' | b'\r' => 1,
                 b';' => memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
                 b'/' if self.ahead(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
@@ -93,7 +109,7 @@ impl<'a> Cursor<'a> {
                     None => return,
                 },
                 _ => return,
-            };
+            });
         }
     }
 
@@ -128,7 +144,7 @@ impl<'a> Cursor<'a> {
     /// Moves past this keyword, if it is next and is not a label.
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest().starts_with(word.as_bytes()) && {
+        let found = self.peek() == word.as_bytes()[0] && self.rest().starts_with(word.as_bytes()) && {
             let after = self.ahead(word.len());
             !IN_WORD[usize::from(after)] && after != b':'
         };
@@ -156,11 +172,13 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn digits(&self, start: usize) -> Option<(u64, usize)> {
         let (mut number, mut end) = (0u64, start);
-        while let digit @ b'0'..=b'9' = self.ahead(end) {
-            number = number.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        let mut byte = self.ahead(end);
+        while byte.is_ascii_digit() {
+            number = number.checked_mul(10)?.checked_add((byte - b'0').into())?;
             end += 1;
+            byte = self.ahead(end);
         }
-        (end > start && !IN_WORD[usize::from(self.ahead(end))]).then_some((number, end))
+        (end > start && !IN_WORD[usize::from(byte)]).then_some((number, end))
     }
 
     #[inline]
@@ -192,7 +210,7 @@ impl<'a> Cursor<'a> {
         if self.peek() != sigil {
             return Err(self.expected(&format!("a name that begins with `{}`", char::from(sigil))));
         }
-        self.offset += 1;
+        self.pass(1);
         self.bare_name()
     }
 
@@ -226,7 +244,7 @@ impl<'a> Cursor<'a> {
             return Err(Error::at(self.place(), "the input ends too soon"));
         }
         let has_sigil = matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'^');
-        self.offset += usize::from(has_sigil);
+        self.pass(usize::from(has_sigil));
         let length = if self.peek() == b'"' { self.string_length()? } else { self.peek_word().len() };
         self.advance(length.max(usize::from(!has_sigil)));
         Ok(())
@@ -263,7 +281,7 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub fn expected(&self, wanted: &str) -> Error {
         let sigil = usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#'));
-        let length = sigil + Cursor { offset: self.offset + sigil, ..*self }.peek_word().len();
+        let length = sigil + Cursor::at(self.bytes, self.offset + sigil).peek_word().len();
         let text = lossy(&self.rest()[..self.rest().len().min(40)]);
         let found = match text.chars().next() {
             None => "the end of the input".into(),

@@ -39,7 +39,7 @@ impl<'a> Scope<'a> {
     }
 
     fn debug_node(&self, bytes: &'a [u8], id: NodeId) -> Result<Node<'a>> {
-        let mut at = Cursor { bytes, offset: id.0 as usize };
+        let mut at = Cursor::at(bytes, id.0 as usize);
         let mut node = Node { kind: Kind::Tuple, place: at.place(), fields: vec![] };
         at.expect(b'!')?;
         let (fields, close) = if at.eat(b'{') {
@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
         let number = |word: &[u8]| lossy(word).parse::<i128>().ok();
         Ok(match (at.peek(), at.ahead(1)) {
             (b'"', _) | (b'!', b'"') => {
-                at.offset += usize::from(at.peek() == b'!');
+                at.pass(usize::from(at.peek() == b'!'));
                 Field::Text(at.string()?)
             }
             (b'!', _) => Field::Node(self.node_id(*at)?),
@@ -145,14 +145,14 @@ impl<'a> BodyParser<'a, '_> {
     pub(super) fn debug_statement(&mut self, after: Place) -> Result<bool> {
         let (place, mut at) = (self.at.place(), self.at);
         let name = if at.rest().starts_with(b"#dbg_") {
-            at.offset += "#dbg_".len();
+            at.pass("#dbg_".len());
             at.word()
         } else {
             at.eat_word("tail");
             if !(at.eat_word("call") && at.eat_word("void") && at.rest().starts_with(b"@llvm.dbg.")) {
                 return Ok(false);
             }
-            at.offset += "@llvm.dbg.".len();
+            at.pass("@llvm.dbg.".len());
             at.word()
         };
         self.at = at;

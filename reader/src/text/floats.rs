@@ -17,7 +17,10 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     pub(super) fn float(&mut self, ty: Type) -> Result<Operand> {
         let rest = self.at.rest();
         let run = |from: usize| {
-            from + rest[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count()
+            from + rest[from..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.'))
+                .count()
         };
         let mut length = run(0);
         if rest[..length].ends_with(b"nan") && rest.get(length) == Some(&b'(') {

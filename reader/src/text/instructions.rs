@@ -353,11 +353,11 @@ impl BodyParser<'_, '_> {
     fn metadata_argument(&mut self, callee: Callee) -> Result<Operand> {
         match (self.at.peek(), self.at.ahead(1)) {
             (b'!', b'"') => {
-                self.at.offset += 1;
+                self.at.pass(1);
                 return Ok(Operand::metadata(&self.at.string()?));
             }
             (b'!', _) if self.host.names_register(callee) => {
-                let name = self.scope.first_text(Cursor { bytes: self.names.bytes, ..self.at })?;
+                let name = self.scope.first_text(Cursor::at(self.names.bytes, self.at.offset))?;
                 return self.at.skip_metadata().map(|()| self.host.register_name(&name));
             }
             (b'!', _) => self.at.skip_metadata()?,

@@ -101,7 +101,7 @@ impl<'a, 'b> Names<'a, 'b> {
     #[cold]
     fn fault(&self, id: u32, message: &str) -> Error {
         let Local::Unknown(place) = self.buffers.locals[id as usize] else { return Error::new(message) };
-        match (Cursor { bytes: self.bytes, offset: place.0 as usize }).name(b'%') {
+        match Cursor::at(self.bytes, place.0 as usize).name(b'%') {
             Ok(name) => Error::at(place, format!("`%{name}` is not defined")),
             Err(_) => Error::at(place, "this block is not defined"),
         }

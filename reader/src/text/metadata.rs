@@ -48,7 +48,7 @@ impl<'a> Cursor<'a> {
     /// Reads `!kind metadata`, and gives the kind and where the metadata is.
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<(&'a [u8], Cursor<'a>)> {
-        self.offset += 1;
+        self.pass(1);
         let (kind, metadata) = (self.word(), *self);
         self.skip_metadata().map(|()| (kind, metadata))
     }
@@ -67,7 +67,7 @@ impl<'a> Cursor<'a> {
 impl<'a> Scope<'a> {
     /// The members of the tuple that is written, or referred to, at a place.
     fn tuple(&self, mut at: Cursor<'a>) -> Result<Vec<Item<'a>>> {
-        at.offset = self.node_id(at)?.0 as usize;
+        at = Cursor::at(at.bytes, self.node_id(at)?.0 as usize);
         at.expect(b'!')?;
         at.expect(b'{')?;
         let (mut items, mut more) = (vec![], !at.eat(b'}'));
@@ -204,7 +204,7 @@ impl<'a> Scope<'a> {
 fn item<'a>(at: &mut Cursor<'a>) -> Result<Item<'a>> {
     Ok(match (at.peek(), at.ahead(1)) {
         (b'!', b'"') => {
-            at.offset += 1;
+            at.pass(1);
             Item::Text(at.string()?)
         }
         (b'!', _) => Item::Node(*at),

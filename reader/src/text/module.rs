@@ -41,7 +41,7 @@ impl<'a> Outline<'a> {
         }
         pass.symbols(&entities, &block_addresses)?;
         for entity in entities.iter().filter(|entity| entity.sort == Sort::NamedMetadata) {
-            let at = Cursor { bytes, offset: entity.start };
+            let at = Cursor::at(bytes, entity.start);
             pass.scope.annotations(at, &mut pass.module).map_err(at_offset(entity.start))?;
         }
         let ModulePass { scope, module, definitions, .. } = pass;
@@ -55,14 +55,14 @@ fn at_offset(offset: usize) -> impl Fn(Error) -> Error {
 
 impl<'a, 'm> ModulePass<'a, 'm> {
     fn parser(&mut self, offset: usize) -> Parser<'a, '_, &mut Pool<'m>> {
-        Parser::new(Cursor { bytes: self.bytes, offset }, &self.scope, &mut self.pool)
+        Parser::new(Cursor::at(self.bytes, offset), &self.scope, &mut self.pool)
     }
 
     /// Reads each named type after those that it contains.
     fn types(&mut self, entities: &[Entity]) -> Result<()> {
         let (mut bodies, mut pending) = (FxHashMap::default(), vec![]);
         for entity in entities.iter().filter(|entity| entity.sort == Sort::Type) {
-            let mut at = Cursor { bytes: self.bytes, offset: entity.start };
+            let mut at = Cursor::at(self.bytes, entity.start);
             let name = at.name(b'%')?;
             at.expect(b'=')?;
             at.expect_word("type")?;
@@ -95,7 +95,7 @@ impl<'a, 'm> ModulePass<'a, 'm> {
 
     /// Reads an entity that depends on no symbol.
     fn setting(&mut self, entity: &Entity) -> Result<()> {
-        let mut at = Cursor { bytes: self.bytes, offset: entity.start };
+        let mut at = Cursor::at(self.bytes, entity.start);
         match entity.sort {
             Sort::Comdat => {
                 let name = at.name(b'$')?;
@@ -188,7 +188,7 @@ impl<'a, 'm> ModulePass<'a, 'm> {
     }
 
     fn label(&mut self, offset: usize) -> Result<()> {
-        let names = Cursor { bytes: self.bytes, offset }.block_address()?;
+        let names = Cursor::at(self.bytes, offset).block_address()?;
         if self.scope.labels.contains_key(&names) {
             return Ok(());
         }

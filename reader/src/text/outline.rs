@@ -171,7 +171,7 @@ fn sort_at(mut at: Cursor) -> Option<Sort> {
         }
         _ => return None,
     };
-    at.offset += 1;
+    at.pass(1);
     (at.bare_name().is_ok() && at.peek() == b'=').then_some(sort)
 }
 
@@ -188,7 +188,7 @@ fn skip_body(at: &mut Cursor) -> Result<()> {
             at.advance(line + comment);
             continue;
         }
-        at.offset += found;
+        at.pass(found);
         match at.peek() {
             b'{' => depth += 1,
             b'}' => depth -= 1,

@@ -27,7 +27,7 @@ impl Decoded {
     pub fn new(subtarget: &Subtarget, opcode: Opcode, layout: Layout, operands: &[Operand]) -> Option<Decoded> {
         let instruction = subtarget.tables.instruction(opcode);
         let size = subtarget.size_in(instruction, &layout, operands) as u8;
-        subtarget.fits(instruction, &layout, operands).then(|| Decoded {
+        subtarget.fits(instruction, &layout.shape, operands).then(|| Decoded {
             opcode,
             operands: operands.into(),
             layout,
@@ -105,7 +105,7 @@ impl<'a> Decoder<'a> {
         let operands: SmallVec<_> =
             (0..instruction.operands.len()).map(|at| reading.operand(at)).collect::<Option<_>>()?;
         let size = own.len() as u8 + reading.literal;
-        self.subtarget.fits(instruction, layout, &operands).then_some(Decoded {
+        self.subtarget.fits(instruction, &layout.shape, &operands).then_some(Decoded {
             opcode: *opcode,
             operands,
             layout: *layout,

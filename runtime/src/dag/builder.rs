@@ -1,7 +1,7 @@
 //! Making one node: fold it, share it, combine it, or lower it as the plan says.
 
 use cranelift_entity::EntitySet;
-use girih_tables::{Effect, IntCond, Lowering, MAX_SLOTS, Op, Tables, Type};
+use girih_tables::{Candidate, Effect, IntCond, Lowering, MAX_SLOTS, Op, Tables, Type};
 use smallvec::SmallVec;
 
 use super::abi::Incoming;
@@ -10,7 +10,7 @@ use super::facts::low_bits;
 use super::phis::Phis;
 use super::sharing::{Probe, Shared};
 use super::survey::Survey;
-use super::{Dag, FLOATING, Facts, Matcher, NO_VALUE, effect_of};
+use super::{Dag, FLOATING, Facts, Matcher, NO_VALUE, Note, effect_of};
 use crate::cfg::Cfg;
 use crate::ir::{Block, Body, Flags, FunctionAttributes, Node, Value};
 use crate::{Context, Error, Place, Subtarget, mir};
@@ -162,11 +162,9 @@ impl<'a> Builder<'a> {
             probe = Some(at);
         }
 
-        let root = self.dag.push(node, self.place);
-        let note = &mut self.dag.notes[root];
-        (note.case, note.leaning) = (case_index, leaning);
+        let root = self.dag.push_noted(node, Note { case: case_index, leaning, ..Note::BLANK }, self.place);
         if !case.combines.is_empty()
-            && let Some(result) = self.combine(root)
+            && let Some(result) = self.combine(root, case.combines)
         {
             return result;
         }
@@ -272,11 +270,10 @@ impl<'a> Builder<'a> {
 
     /// Applies the best combine that matches. Legalization ends by itself; fuel makes sure that combining does.
     #[inline]
-    fn combine(&mut self, root: Value) -> Option<Value> {
+    fn combine(&mut self, root: Value, combines: &[Candidate]) -> Option<Value> {
         let base = self.reserve_slots();
         let matcher = Matcher::new(self.dag, self.context);
         let rewrites = self.tables.plan.rewrites;
-        let combines = matcher.case(self.dag.notes[root].case).combines;
         let rule = matcher.first_match(
             root,
             combines,

@@ -5,7 +5,8 @@
 use girih_tables::{Binary, Op, Type, TypeAction};
 
 use super::builder::Values;
-use super::{Builder, Facts, NO_VALUE};
+use super::sharing::Probe;
+use super::{Builder, Facts, NO_VALUE, Note};
 use crate::ir::{Node, Port, Reference, StackSlot, Value};
 use crate::mir::Slot;
 
@@ -35,14 +36,28 @@ impl Builder<'_> {
     /// The value of `inner`, `outer`, `lo`, `hi` or `pair`, if it is how the type is held.
     #[inline]
     pub(super) fn rearrange(&mut self, node: &Node, operands: &[Value]) -> Option<Value> {
-        let [first, second] = self.dag.notes[operands[0]].parts;
         match node.op {
-            Op::INNER => (first != NO_VALUE && second == NO_VALUE).then_some(first),
-            Op::LO => (second != NO_VALUE).then_some(first),
-            Op::HI => (second != NO_VALUE).then_some(second),
             Op::OUTER => Some(self.wrap(node.ty, operands[0])),
-            _ => matches!(self.shape(node.ty), Shape::Paired(..)).then(|| self.pair(node.ty, operands[0], operands[1])),
+            Op::PAIR => self.held_pair(node.ty, operands[0], operands[1]),
+            op => self.part(op, operands[0]),
         }
+    }
+
+    /// The same for `inner`, `lo` or `hi`.
+    #[inline(always)]
+    pub(super) fn part(&self, op: Op, whole: Value) -> Option<Value> {
+        let [first, second] = self.dag.notes[whole].parts;
+        match op {
+            Op::INNER => (first != NO_VALUE && second == NO_VALUE).then_some(first),
+            _ => (second != NO_VALUE).then_some(if op == Op::LO { first } else { second }),
+        }
+    }
+
+    /// The same for `pair`.
+    #[inline]
+    pub(super) fn held_pair(&mut self, ty: Type, low: Value, high: Value) -> Option<Value> {
+        let is_paired = matches!(self.subtarget.holding(ty).action, TypeAction::Expand | TypeAction::Split);
+        is_paired.then(|| self.pair(ty, low, high))
     }
 
     /// The value of type `ty` that another holds.
@@ -74,10 +89,7 @@ impl Builder<'_> {
         } else {
             Facts::UNKNOWN
         };
-        let value = self.dag.push(node, self.place);
-        let note = &mut self.dag.notes[value];
-        (note.parts, note.facts) = (parts, facts);
-        value
+        self.dag.push_noted(node, Note { parts, facts, ..Note::BLANK }, self.place)
     }
 
     /// Lets a legalized node stand for its result, so that combines can still see what it was.
@@ -135,13 +147,18 @@ impl Builder<'_> {
 
     fn small_constant(&mut self, ty: Type, bits: i64) -> Value {
         let node = Node::constant(ty, bits);
-        if let (_, Some(known)) = self.scratch.shared.find(self.dag, &node) {
-            return known;
+        match self.scratch.shared.find(self.dag, &node) {
+            (_, Some(known)) => known,
+            (probe, None) => self.new_constant(node, probe),
         }
-        let bits = node.number();
+    }
+
+    #[inline(never)]
+    fn new_constant(&mut self, node: Node, probe: Probe) -> Value {
+        let (ty, bits) = (node.ty, node.number());
         let value = match self.shape(ty) {
             Shape::Whole => {
-                let value = self.leaf_node(node);
+                let value = self.new_leaf(node, probe);
                 self.dag.notes[value].facts = Facts::of_constant(ty.width(), bits);
                 return value;
             }
@@ -220,12 +237,14 @@ impl Builder<'_> {
     /// The one floating node that equals this leaf.
     fn leaf_node(&mut self, node: Node) -> Value {
         let (probe, known) = self.scratch.shared.find(self.dag, &node);
-        known.unwrap_or_else(|| {
-            let value = self.dag.push(node, self.place);
-            self.dag.notes[value].case = self.matcher().case_of(&node, &[]);
-            self.scratch.shared.insert(probe, value);
-            value
-        })
+        known.unwrap_or_else(|| self.new_leaf(node, probe))
+    }
+
+    fn new_leaf(&mut self, node: Node, probe: Probe) -> Value {
+        let note = Note { case: self.matcher().case_of(&node, &[]), ..Note::BLANK };
+        let value = self.dag.push_noted(node, note, self.place);
+        self.scratch.shared.insert(probe, value);
+        value
     }
 
     /// A `symbol` node, which is an operand and not a value.

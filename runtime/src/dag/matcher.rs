@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use girih_tables::{Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, OpInfo, Query, Slot, Type, TypeExpr};
+use girih_tables::{Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, Query, Slot, Type, TypeExpr};
 use smallvec::SmallVec;
 
 use super::{Dag, Spread};
@@ -30,23 +30,9 @@ impl<'a> Matcher<'a> {
     }
 
     /// The index of a node's case.
-    #[inline]
-    pub fn case_of(&self, node: &Node, operands: &[Value]) -> u16 {
-        let subtarget = self.context.subtarget;
-        let info = subtarget.tables.op(node.op);
-        self.walk(info, |dimension| match dimension {
-            Dimension::Type(variable) => subtarget.type_class(match info.variables[usize::from(variable)].0 {
-                TypeExpr::Of(0) => node.ty,
-                TypeExpr::Of(slot) => self.dag.ty(operands[usize::from(slot) - 1]),
-                _ => node.memory,
-            }),
-            _ => node.position_along(dimension),
-        })
-    }
-
     #[inline(always)]
-    fn walk(&self, info: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
-        self.context.subtarget.tables.plan.case_index(info, position)
+    pub fn case_of(&self, node: &Node, operands: &[Value]) -> u16 {
+        self.context.subtarget.case_of(node, |index| self.dag.ty(operands[index]))
     }
 
     /// The case with this index.
@@ -58,7 +44,7 @@ impl<'a> Matcher<'a> {
     /// Whether a pattern covers an op with these type variables and attributes, on aligned memory.
     pub fn is_native(&self, op: Op, variable: impl Fn(usize) -> Type, attribute: impl Fn(usize) -> usize) -> bool {
         let subtarget = self.context.subtarget;
-        let case = self.walk(subtarget.tables.op(op), |dimension| match dimension {
+        let case = subtarget.tables.plan.case_index(subtarget.tables.op(op), |dimension| match dimension {
             Dimension::Type(index) => subtarget.type_class(variable(index.into())),
             Dimension::Attribute(index) => attribute(index.into()),
             Dimension::Aligned => 1,
@@ -98,18 +84,17 @@ impl<'a> Matcher<'a> {
         checks_of: impl Fn(u16) -> &'static [Check],
         slots: &mut [Value],
     ) -> Option<u16> {
-        self.bind_root(root, slots);
         let operands = self.dag.operands(root);
         let op_at = |index: usize| operands.get(index).map_or(Candidate::ANY, |&operand| self.dag.graph[operand].op);
         let (first, second) = (op_at(0), op_at(1));
         let fits = |wanted: Op, found: Op| (wanted == found) | (wanted == Candidate::ANY);
         for candidate in candidates {
             let is_plausible = fits(candidate.operands[0], first) & fits(candidate.operands[1], second);
-            if is_plausible
-                && self.context.subtarget.holds(candidate.when)
-                && self.passes(checks_of(candidate.rule), slots)
-            {
-                return Some(candidate.rule);
+            if is_plausible && self.context.subtarget.holds(candidate.when) {
+                self.bind_root(root, slots);
+                if self.passes(checks_of(candidate.rule), slots) {
+                    return Some(candidate.rule);
+                }
             }
         }
         None
@@ -150,22 +135,22 @@ impl<'a> Matcher<'a> {
             TypeExpr::MemoryOf(slot) => self.dag.graph[slots[usize::from(slot)]].memory,
             _ => unreachable!("only these mention a node"),
         };
-        match *expr {
-            TypeExpr::Fixed(ty) => ty,
-            TypeExpr::Of(_) => of_node(expr),
-            _ => self.context.subtarget.evaluate_type(expr, &of_node),
-        }
+        self.context.subtarget.evaluate_type(expr, &of_node)
     }
 
     /// The value of an expression.
     #[inline]
     pub fn number(&self, expr: &Expr, slots: &[Value]) -> i128 {
-        expr.evaluate(&|leaf| match *leaf {
-            Expr::Value(slot) => self.dag.graph[slots[usize::from(slot)]].number().into(),
-            _ => self.leaf(leaf, slots),
-        })
+        expr.evaluate(&std::convert::identity(
+            #[inline(always)]
+            |leaf: &Expr| match *leaf {
+                Expr::Value(slot) => self.dag.graph[slots[usize::from(slot)]].number().into(),
+                _ => self.leaf(leaf, slots),
+            },
+        ))
     }
 
+    #[inline(never)]
     fn leaf(&self, expr: &Expr, slots: &[Value]) -> i128 {
         let subtarget = self.context.subtarget;
         match *expr {

@@ -88,6 +88,18 @@ pub struct Note {
     pub spread: Spread,
 }
 
+impl Note {
+    const BLANK: Note = Note {
+        facts: Facts::UNKNOWN,
+        home: FLOATING,
+        parts: [NO_VALUE; 2],
+        case: 0,
+        uses: 0,
+        leaning: 0,
+        spread: Spread::Unknown,
+    };
+}
+
 /// How the lanes of a wave hold a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spread {
@@ -129,15 +141,12 @@ impl Dag {
     /// Adds a node that is in no block yet.
     #[inline]
     pub fn push(&mut self, node: Node, place: Place) -> Value {
-        self.notes.push(Note {
-            facts: Facts::UNKNOWN,
-            home: FLOATING,
-            parts: [NO_VALUE; 2],
-            case: 0,
-            uses: 0,
-            leaning: 0,
-            spread: Spread::Unknown,
-        });
+        self.push_noted(node, Note::BLANK, place)
+    }
+
+    #[inline(always)]
+    fn push_noted(&mut self, node: Node, note: Note, place: Place) -> Value {
+        self.notes.push(note);
         self.graph.push(node, place)
     }
 
@@ -170,5 +179,5 @@ impl Dag {
 #[inline]
 pub fn effect_of(tables: &Tables, node: &Node) -> Effect {
     let declared = tables.op(node.op).effect;
-    if node.flags.has(Flag::Volatile) || node.flags.has(Flag::Strict) { declared.max(Effect::Writes) } else { declared }
+    if node.flags.has(Flag::Volatile) | node.flags.has(Flag::Strict) { declared.max(Effect::Writes) } else { declared }
 }

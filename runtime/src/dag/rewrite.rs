@@ -1,6 +1,6 @@
 //! The interpreter of legalizations and combines.
 
-use girih_tables::{AccessExpr, Effect, Flag, MAX_SLOTS, Make, Op, Slot, Step, Steps, Type};
+use girih_tables::{AccessExpr, Effect, Expr, Flag, MAX_SLOTS, Make, Op, Slot, Step, Steps, Type, TypeExpr};
 
 use super::builder::Values;
 use super::{Builder, HookContext, Matcher, NO_VALUE};
@@ -33,6 +33,16 @@ impl Builder<'_> {
         self.scratch.slots[base + usize::from(slot)]
     }
 
+    #[inline(always)]
+    fn type_in(&self, expr: &TypeExpr, base: usize) -> Type {
+        self.matcher().ty(expr, &self.scratch.slots[base..])
+    }
+
+    #[inline]
+    fn number_in(&self, expr: &Expr, base: usize) -> i128 {
+        self.matcher().number(expr, &self.scratch.slots[base..])
+    }
+
     fn gather(&self, slots: &[Slot], base: usize) -> Values {
         slots.iter().map(|&slot| self.slot(slot, base)).collect()
     }
@@ -48,8 +58,8 @@ impl Builder<'_> {
 
     fn run(&mut self, steps: &[Step], base: usize) {
         for step in steps {
-            let (matcher, slots) = (self.matcher(), &self.scratch.slots[base..]);
             let (into, value) = match *step {
+                Step::Make { node, into } if let Some(value) = self.rearranged(node, base) => (into, value),
                 Step::Make { node, into } => {
                     let value = self.run_make(node, base);
                     match self.tables.op(node.op).results.len() {
@@ -63,20 +73,20 @@ impl Builder<'_> {
                     (into, value)
                 }
                 Step::Constant { ref ty, ref value, into } => {
-                    let (ty, bits) = (matcher.ty(ty, slots), matcher.number(value, slots));
+                    let (ty, bits) = (self.type_in(ty, base), self.number_in(value, base));
                     (into, self.constant(ty, bits))
                 }
                 Step::Stack { ref ty, into } => {
-                    let size = matcher.ty(ty, slots).bytes();
+                    let size = self.type_in(ty, base).bytes();
                     (into, self.temporary(size.into()))
                 }
                 Step::Offset { symbol, ref offset, into } => {
                     let (reference, offset) =
-                        (self.dag.graph[self.slot(symbol, base)].reference(), matcher.number(offset, slots));
+                        (self.dag.graph[self.slot(symbol, base)].reference(), self.number_in(offset, base));
                     (into, self.symbol(reference, offset as i64))
                 }
                 Step::Hook { hook, operands, ref ty, emits, into } => {
-                    let (ty, operands) = (matcher.ty(ty, slots), self.gather(operands, base));
+                    let (ty, operands) = (self.type_in(ty, base), self.gather(operands, base));
                     (into, HookContext::run(self, hook, emits, ty, &operands))
                 }
                 Step::If { test, ref then, ref otherwise, into } => {
@@ -98,12 +108,23 @@ impl Builder<'_> {
         }
     }
 
+    /// The value of a step that only takes a value apart or puts it together as its type is held. Most steps do.
+    #[inline(always)]
+    fn rearranged(&mut self, make: &Make, base: usize) -> Option<Value> {
+        if !(Op::INNER..=Op::PAIR).contains(&make.op) {
+            return None;
+        }
+        let operand = |builder: &Self, index: usize| builder.slot(make.operands[index], base);
+        match make.op {
+            Op::OUTER => Some(self.wrap(self.type_in(&make.ty, base), operand(self, 0))),
+            Op::PAIR => self.held_pair(self.type_in(&make.ty, base), operand(self, 0), operand(self, 1)),
+            op => self.part(op, operand(self, 0)),
+        }
+    }
+
     #[inline]
     fn run_make(&mut self, make: &Make, base: usize) -> Value {
         let (matcher, slots) = (self.matcher(), &self.scratch.slots[base..]);
-        if make.op == Op::INNER {
-            return self.dag.notes[slots[usize::from(make.operands[0])]].parts[0];
-        }
         let root = &self.dag.graph[slots[0]];
         let mut node = Node::new(make.op, matcher.ty(&make.ty, slots));
         node.memory = matcher.ty(&make.memory, slots);

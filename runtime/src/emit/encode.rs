@@ -1,6 +1,7 @@
 //! The bytes of instructions and numbers.
 
 use girih_tables::{Instruction, Layout, Tables};
+
 use smallvec::SmallVec;
 
 use super::form::is_literal;
@@ -19,15 +20,22 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
     out: &mut Vec<u8>,
     mut resolve: impl FnMut(usize, Address, u32) -> i64,
 ) {
-    let (mut numbers, mut trailing) = (SmallVec::<[i64; 12]>::new(), None);
-    for (index, &operand) in operands[..instruction.operands.len()].iter().enumerate() {
+    let start = out.len();
+    append_short(out, layout.fixed);
+    let (bytes, mut trailing) = (&mut out[start..], None);
+    let mut numbers = SmallVec::from_buf([0; 12]);
+    if instruction.operands.len() > numbers.len() {
+        numbers.resize(instruction.operands.len(), 0);
+    }
+    let numbers = &mut numbers[..];
+    for (index, (&operand, encoded)) in operands[..instruction.operands.len()].iter().zip(&mut *numbers).enumerate() {
         let value = operand.into();
         if let Value::Register(register) = value {
-            numbers.push(subtarget.encoding(register).into());
+            *encoded = subtarget.encoding(register).into();
             continue;
         }
         let kind = subtarget.immediate_of(instruction, index).expect("only a register has no kind of immediate");
-        let literal = kind.literal.filter(|_| is_literal(layout, kind, index, value));
+        let literal = kind.literal.filter(|_| is_literal(&layout.shape, kind, index, value));
         let number = match value {
             Value::Address(address) => resolve(index, address, literal.map_or(0, |_| layout.fixed.len() as u32)),
             Value::Number(number) => number,
@@ -38,18 +46,15 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
             "{} cannot hold {number}",
             instruction.name
         );
-        numbers.push(match literal {
+        *encoded = match literal {
             Some(literal) => {
                 let other = trailing.replace((kind.literal_bits(number), literal.size));
                 assert!(other.is_none() || other == trailing, "{} has two literals", instruction.name);
                 literal.code.into()
             }
             None => kind.code_of(number).map_or(number.wrapping_sub(kind.bias.into()), i64::from),
-        });
+        };
     }
-    let start = out.len();
-    out.extend_from_slice(layout.fixed);
-    let (numbers, bytes) = (&numbers[..], &mut out[start..]);
     for field in layout.shape.fields {
         let bits = (numbers[usize::from(field.operand)] >> field.from) as u32 & ((1 << field.width) - 1);
         bytes[usize::from(field.byte)] ^= (bits << field.shift) as u8;
@@ -58,6 +63,16 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
         let end = out.len();
         out.resize(end + usize::from(size), 0);
         number(&mut out[end..], bits as i64, subtarget.tables.big_endian);
+    }
+}
+
+/// Appends bytes, without a call if they have the length of most instructions.
+#[inline(always)]
+fn append_short(out: &mut Vec<u8>, bytes: &[u8]) {
+    match *bytes {
+        [a, b] => out.extend([a, b]),
+        [a, b, c, d] => out.extend([a, b, c, d]),
+        _ => out.extend_from_slice(bytes),
     }
 }
 

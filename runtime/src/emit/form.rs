@@ -1,6 +1,6 @@
 //! Chooses the form of an instruction that its operands fit, which decides its size.
 
-use girih_tables::{Immediate, Instruction, Layout, Opcode, OperandTest, Register};
+use girih_tables::{Form, Immediate, Instruction, Layout, Opcode, OperandTest, Register, Shape};
 
 use super::value::{Expansion, Value};
 use crate::Subtarget;
@@ -39,8 +39,9 @@ impl Subtarget {
         operands: &[O],
     ) -> u32 {
         let literal = (0..instruction.operands.len()).find_map(|index| {
+            let value = Some(operands[index].into()).filter(|value| !matches!(value, Value::Register(_)))?;
             let kind = self.immediate_of(instruction, index)?;
-            kind.literal.filter(|_| is_literal(layout, kind, index, operands[index].into()))
+            kind.literal.filter(|_| is_literal(&layout.shape, kind, index, value))
         });
         layout.fixed.len() as u32 + literal.map_or(0, |literal| literal.size.into())
     }
@@ -49,36 +50,46 @@ impl Subtarget {
     pub(crate) fn has_two_literals<O: Copy + Into<Value>>(
         &self,
         instruction: &Instruction,
-        layout: &Layout,
+        shape: &Shape,
         operands: &[O],
     ) -> bool {
         let mut literals = (0..instruction.operands.len()).filter_map(|index| {
             let (kind, value) = (self.immediate_of(instruction, index)?, operands[index].into());
             let bits = if let Value::Number(number) = value { Some(kind.literal_bits(number)) } else { None };
-            is_literal(layout, kind, index, value).then_some(bits)
+            is_literal(shape, kind, index, value).then_some(bits)
         });
         literals.next().is_some_and(|first| literals.any(|other| other.is_none() || other != first))
     }
 
-    /// The first form that the operands fit.
+    /// The first form that the operands fit, if the instruction has forms.
     #[inline]
-    pub(crate) fn layout_for<O: Copy + Into<Value>>(&self, instruction: &Instruction, operands: &[O]) -> Layout {
+    pub(crate) fn form_for<O: Copy + Into<Value>>(
+        &self,
+        instruction: &Instruction,
+        operands: &[O],
+    ) -> Option<&'static Form> {
         if instruction.forms.is_empty() {
-            return instruction.plain_layout();
+            return None;
         }
-        let found = self.layouts(instruction).find(|layout| self.fits(instruction, layout, operands));
-        found.unwrap_or_else(|| unreachable!("the general form of {} takes any operands", instruction.name))
+        for form in instruction.forms {
+            if self.holds(form.when) && self.fits(instruction, &self.tables.shapes[usize::from(form.shape)], operands) {
+                return Some(form);
+            }
+        }
+        unreachable!("the general form of {} takes any operands", instruction.name)
+    }
+
+    /// Its layout, or else the instruction's only one.
+    #[inline(always)]
+    pub(crate) fn layout_for<O: Copy + Into<Value>>(&self, instruction: &Instruction, operands: &[O]) -> Layout {
+        self.form_for(instruction, operands).map_or_else(|| instruction.plain_layout(), |form| self.tables.layout(form))
     }
 
     /// Whether operands pass the tests of a form.
-    pub(crate) fn fits<O: Copy + Into<Value>>(
-        &self,
-        instruction: &Instruction,
-        layout: &Layout,
-        operands: &[O],
-    ) -> bool {
+    #[inline]
+    pub(crate) fn fits<O: Copy + Into<Value>>(&self, instruction: &Instruction, shape: &Shape, operands: &[O]) -> bool {
         let at = |slot: u8| operands[usize::from(slot)].into();
-        let passes = layout.shape.tests.iter().all(|test| match *test {
+        let passes = shape.tests.iter().all(|test| match *test {
             OperandTest::Same(first, second) => {
                 matches!((at(first), at(second)), (Value::Register(x), Value::Register(y)) if x == y)
             }
@@ -95,7 +106,7 @@ impl Subtarget {
                 self.evaluate(guard, |slot| if let Value::Number(number) = at(slot) { number } else { 0 }) != 0
             }
         });
-        passes && (layout.shape.literals.is_empty() || !self.has_two_literals(instruction, layout, operands))
+        passes && (shape.literals.is_empty() || !self.has_two_literals(instruction, shape, operands))
     }
 
     /// The kind of immediate that an operand may be.
@@ -118,11 +129,12 @@ impl Subtarget {
 }
 
 /// Whether an operand lies in the literal that follows its instruction.
-pub(crate) fn is_literal(layout: &Layout, kind: &Immediate, index: usize, value: Value) -> bool {
+#[inline]
+pub(crate) fn is_literal(shape: &Shape, kind: &Immediate, index: usize, value: Value) -> bool {
     kind.literal.is_some()
         && match value {
             Value::Register(_) => false,
-            Value::Number(number) => layout.shape.literals.contains(&(index as u8)) || kind.code_of(number).is_none(),
+            Value::Number(number) => shape.literals.contains(&(index as u8)) || kind.code_of(number).is_none(),
             Value::Address(_) => true,
         }
 }

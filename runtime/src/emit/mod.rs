@@ -84,7 +84,7 @@ pub struct Emitter<'a> {
 /// One thread's buffers, which are kept from one function to the next.
 #[derive(Debug, Default)]
 pub struct Scratch {
-    text: Vec<u8>,
+    text: text::Scratch,
     block_offsets: Vec<u32>,
     marks: Vec<u32>,
     declared: declared::Scratch,

@@ -1,6 +1,6 @@
 //! One operation in a graph.
 
-use girih_tables::{Dimension, Flag, Op, Type};
+use girih_tables::{Flag, Op, Type};
 
 use super::{Reference, entities};
 
@@ -145,15 +145,11 @@ impl Node {
         Reference::unpack(self.attributes[0], self.payload())
     }
 
-    /// Where it lies along a dimension of the plan that its own fields decide. Along any other, it is taken to be first.
-    #[inline(always)]
-    pub(crate) fn position_along(&self, dimension: Dimension) -> usize {
-        match dimension {
-            Dimension::Attribute(index) => self.attributes[usize::from(index)].into(),
-            Dimension::Aligned => usize::from(1u64 << self.accesses[0].align_log2 >= self.memory.bytes().into()),
-            Dimension::Space(index) => self.accesses[usize::from(index)].space.into(),
-            _ => 0,
-        }
+    /// Whether its first access is aligned to the size of its type in memory.
+    // Inlined, it would be computed ahead of the loop that seldom asks for it.
+    #[inline(never)]
+    pub(crate) fn is_aligned(&self) -> bool {
+        1u64 << self.accesses[0].align_log2 >= self.memory.bytes().into()
     }
 
     /// Whether it is a leaf that belongs to no block.

@@ -63,7 +63,7 @@ impl Usage {
 
 /// A set of the units that registers are made of.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct UnitSet(SmallVec<[u64; 8]>);
+pub struct UnitSet(Vec<u64>);
 
 impl UnitSet {
     /// Adds units.

@@ -89,7 +89,7 @@ impl Folder {
             return;
         }
         let mut limited = SmallVec::<[(usize, Operand); 4]>::new();
-        for (index, declared) in info.operands.iter().enumerate() {
+        for (index, declared) in info.operands.iter().enumerate().filter(|(_, it)| it.class.is_some()) {
             let operand = function.operands_of(inst)[index];
             let Operand::Virtual { role: Role::Use, .. } = operand else { continue };
             let constant = self.definition(operand).constant.zip(declared.immediate);
@@ -111,7 +111,9 @@ impl Folder {
                     let folded = |vreg| {
                         Some(Operand::Virtual { vreg, role: Role::Use, constraint: Constraint::Class(class(vreg)?) })
                     };
-                    limited.extend(source.and_then(folded).map(|folded| (index, folded)));
+                    if let Some(folded) = source.and_then(folded) {
+                        limited.push((index, folded));
+                    }
                 }
             }
         }
@@ -212,7 +214,9 @@ pub(super) fn is_within_limits(
             }
             _ => continue,
         };
-        shared.extend((!shared.contains(&read)).then_some(read));
+        if !shared.contains(&read) {
+            shared.push(read);
+        }
     }
     shared.len() <= info.scalar_reads.into()
 }

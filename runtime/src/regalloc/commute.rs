@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use girih_tables::{Instruction, Role, Tables};
 
 use crate::ir::Block;
-use crate::mir::{Function, Operand, VReg};
+use crate::mir::{Function, Inst, Operand, VReg};
 
 /// The buffers of the pass.
 #[derive(Default)]
@@ -25,20 +25,20 @@ struct Life {
 }
 
 /// The index of the first input of an instruction, if its output is tied to that and it could be the next instead.
-pub fn exchangeable_tie(instruction: &Instruction) -> Option<usize> {
-    let first = instruction
-        .operands
-        .iter()
-        .position(|operand| operand.role == Role::Use)
-        .filter(|_| instruction.commutative)?;
-    (instruction.operands[0].role == Role::TiedDef(first as u8)).then_some(first)
+#[inline]
+fn exchangeable_tie(instruction: &Instruction) -> Option<usize> {
+    let Some(Role::TiedDef(tied)) = instruction.operands.first().map(|output| output.role) else { return None };
+    let first = instruction.operands.iter().position(|operand| operand.role == Role::Use)?;
+    (instruction.commutative && usize::from(tied) == first).then_some(first)
 }
 
 impl Commuter {
     /// Exchanges inputs where that saves a copy.
     pub fn run(&mut self, tables: &Tables, function: &mut Function) {
+        let has_tie = |inst: &Inst| exchangeable_tie(tables.instruction(inst.opcode)).is_some();
+        let Some(start) = function.insts.iter().position(has_tie) else { return };
         self.survey(function);
-        for index in 0..function.insts.len() {
+        for index in start..function.insts.len() {
             let inst = function.insts[index];
             let Some(first) = exchangeable_tie(tables.instruction(inst.opcode)) else { continue };
             let operands = function.operands_of_mut(inst);

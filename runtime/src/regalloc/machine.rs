@@ -97,6 +97,8 @@ pub struct Machine<const W: usize> {
     classes: Vec<Class<W>>,
     /// The units that the subtarget reserves in every function.
     always_reserved: Units<W>,
+    /// The units that each convention preserves.
+    preserved: Vec<Units<W>>,
     tables: Option<&'static Tables>,
     features: Vec<bool>,
     reservations: Vec<bool>,
@@ -127,9 +129,9 @@ impl<const W: usize> Machine<W> {
                 class.starts = members & !reserved.shadow(class.width);
             }
         }
-        let preserved = tables.conventions.get(usize::from(needs.convention)).map_or(&[][..], |own| own.preserved);
         let link = tables.frame.return_address.filter(|_| !needs.calls);
-        self.saved = self.units_of(preserved.iter().flat_map(|(_, registers)| *registers).copied().chain(link));
+        self.saved =
+            self.preserved.get(usize::from(needs.convention)).copied().unwrap_or_default() | self.units_of(link);
         Ok(())
     }
 
@@ -154,6 +156,8 @@ impl<const W: usize> Machine<W> {
         self.always_reserved = parts | self.units_of(reserved.filter(|&tuple| !self.units_of([tuple]).meets(parts)));
         self.flags = self
             .units_of(tables.classes.iter().filter(|class| !class.copyable).flat_map(|class| class.members).copied());
+        let preserved = tables.conventions.iter().map(|it| it.preserved.iter().flat_map(|(_, registers)| *registers));
+        self.preserved = preserved.map(|registers| self.units_of(registers.copied())).collect();
         self.banks.clear();
         for class in tables.classes.iter().filter(|class| round.includes(class)) {
             let units = self.units_of(class.members.iter().copied());

@@ -49,7 +49,6 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use girih_tables::{Register, RegisterClass};
 
 use self::commute::Commuter;
-pub(crate) use self::commute::exchangeable_tie;
 use self::liveness::Liveness;
 use self::machine::Machine;
 use self::output::Output;
@@ -120,9 +119,7 @@ impl Allocator {
     /// Reorders instructions and their operands, so that fewer copies are needed.
     fn rearrange(&mut self, subtarget: &Subtarget, function: &mut Function) {
         self.sinker.run(subtarget.tables, function);
-        if subtarget.has_exchangeable_ties {
-            self.commuter.run(subtarget.tables, function);
-        }
+        self.commuter.run(subtarget.tables, function);
     }
 
     /// Replaces each tuple with a value for each of its registers, which the rounds for a wave need.

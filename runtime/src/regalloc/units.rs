@@ -16,27 +16,39 @@ impl<const W: usize> Units<W> {
     /// The empty set.
     pub const NONE: Self = Units([0; W]);
 
+    /// The sets of each whole word.
+    const WORDS: &[[u64; W]; W] = &{
+        let (mut sets, mut at) = ([[0; W]; W], 0);
+        while at < W {
+            sets[at][at] = u64::MAX;
+            at += 1;
+        }
+        sets
+    };
+
     /// The set of one unit.
     #[inline]
     pub fn one(unit: Unit) -> Self {
-        let mut set = Self::NONE;
-        set.0[usize::from(unit) / 64 % W] = 1 << (unit % 64);
-        set
+        Self::in_word(usize::from(unit) / 64, 1 << (unit % 64))
+    }
+
+    /// The set with these bits in one word.
+    #[inline(always)]
+    fn in_word(word: usize, bits: u64) -> Self {
+        // Masking keeps the set in vector registers, where storing to one word would stall the next load.
+        Units(Self::WORDS[word % W]) & Units([bits; W])
     }
 
     /// The set of `width` consecutive units.
     #[inline]
     pub fn run(first: Unit, width: u8) -> Self {
-        if W == 1 {
-            return Units([(u64::MAX >> (64 - width)) << first; W]);
+        let (ones, word, shift) = (u64::MAX >> (64 - width), usize::from(first / 64), first % 64);
+        let low = Self::in_word(word, ones << shift);
+        if word + 1 < W && shift + u16::from(width) > 64 {
+            low | Self::in_word(word + 1, ones >> (64 - shift))
+        } else {
+            low
         }
-        let bits = u128::from(u64::MAX >> (64 - width)) << (first % 64);
-        let word = usize::from(first / 64);
-        Units(array::from_fn(|at| match at.wrapping_sub(word) {
-            0 => bits as u64,
-            1 => (bits >> 64) as u64,
-            _ => 0,
-        }))
     }
 
     /// Whether it has no unit.

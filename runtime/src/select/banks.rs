@@ -5,12 +5,12 @@
 //! tuples that are gathered from parts, and flags, which hardly any instruction leaves alone.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{ClassId, Effect, Emit, MAX_SLOTS, Op, Opcode, Pattern, RegisterBank, Regroup, Role, Source, Type};
+use girih_tables::{ClassId, Effect, Emit, Op, Opcode, Pattern, RegisterBank, Regroup, Role, Source, Type};
 
 use super::instructions::Instance;
 use super::{Location, Selection};
 use crate::dag::{NO_VALUE, Spread};
-use crate::ir::{Block, Node, Value};
+use crate::ir::{Node, Value};
 use crate::mir::{Constraint, Operand, VReg};
 
 /// What selection keeps about banks.
@@ -40,7 +40,9 @@ impl Transfers {
 
 /// The entry for a key in a table that grows as needed.
 fn entry<T: Clone>(table: &mut Vec<T>, key: impl EntityRef, absent: T) -> &mut T {
-    table.resize(table.len().max(key.index() + 1), absent);
+    if table.len() <= key.index() {
+        table.resize(key.index() + 64, absent);
+    }
     &mut table[key.index()]
 }
 
@@ -93,28 +95,21 @@ impl Selection<'_> {
         self.class_in(ty, bank)
     }
 
-    /// The nodes that a pattern reads from registers, each with the bank that it wants.
-    fn operands_of<'p>(
-        &self,
-        pattern: &'p Pattern,
-        slots: &'p [Value],
-    ) -> impl Iterator<Item = (Value, RegisterBank)> + use<'p> {
-        let tables = self.tables;
-        let operands = pattern
-            .emits
-            .iter()
-            .flat_map(move |emit| emit.operands.iter().zip(tables.instruction(emit.opcode).operands));
-        operands.filter_map(move |(source, info)| match *source {
-            Source::Slot(slot @ 1..) => Some((slots[usize::from(slot)], tables.class(info.class?).bank())),
-            _ => None,
-        })
-    }
-
-    /// Notes the nodes that the pattern for a root wants in a flag, and whether it gives one itself.
+    /// Notes the nodes that the pattern for a root wants in a flag, and whether it reads or gives one.
     pub(super) fn note_flags(&mut self, root: Value, pattern: &Pattern, slots: &[Value]) {
-        for (value, bank) in self.operands_of(pattern, slots) {
-            self.choice(value).is_tested |= bank == RegisterBank::Flag && !self.floats(value);
+        let mut reads_flag = false;
+        for emit in pattern.emits {
+            for (source, info) in emit.operands.iter().zip(self.tables.instruction(emit.opcode).operands) {
+                if info.role == Role::Use && info.class.is_some_and(|class| self.bank_of(class) == RegisterBank::Flag) {
+                    reads_flag = true;
+                    if let Source::Slot(slot @ 1..) = *source {
+                        let value = slots[usize::from(slot)];
+                        self.choice(value).is_tested |= !self.floats(value);
+                    }
+                }
+            }
         }
+        self.choice(root).reads_flag = reads_flag;
         let info = self.tables.op(self.dag.graph[root].op);
         self.choice(root).is_repeated = pattern.bank == Some(RegisterBank::Flag)
             && info.effect == Effect::Pure
@@ -134,29 +129,21 @@ impl Selection<'_> {
 
     /// Writes the pattern that was chosen for a node, and gives its first result without recording it.
     fn repeat(&mut self, value: Value) -> Location {
-        self.write_in_banks(value, &[]);
+        self.write_chosen(value, &[]);
         self.choice(value).location.take().expect("a repeated node has a result")
-    }
-
-    /// Writes the pattern that was chosen for a node. That may write others, so the slots cannot be borrowed.
-    pub(super) fn write_in_banks(&mut self, value: Value, successors: &[Block]) {
-        let choice = *self.choice(value);
-        let (kept, mut slots) = (&self.buffers.slots[choice.slots as usize..], [NO_VALUE; MAX_SLOTS]);
-        let count = kept.len().min(MAX_SLOTS);
-        slots[..count].copy_from_slice(&kept[..count]);
-        self.instantiate(&self.tables.plan.patterns[usize::from(choice.pattern)], value, &slots, successors, 0);
     }
 
     /// Makes the addresses that a pattern reads. That may change a flag, so it cannot be left until the pattern has set one.
     pub(super) fn prepare_operands(&mut self, pattern: &Pattern, slots: &[Value]) {
-        let operands = pattern.emits.iter().flat_map(|emit| self.tables.instruction(emit.opcode).operands);
-        let mut inputs = operands.filter(|operand| operand.role == Role::Use).filter_map(|operand| operand.class);
-        if !inputs.any(|class| self.bank_of(class) == RegisterBank::Flag) {
-            return;
-        }
-        for (value, _) in self.operands_of(pattern, slots) {
-            if self.floats(value) && self.dag.graph[value].op != Op::CONST {
-                self.location(value);
+        for emit in pattern.emits {
+            for (source, info) in emit.operands.iter().zip(self.tables.instruction(emit.opcode).operands) {
+                if let (Source::Slot(slot @ 1..), Some(_)) = (*source, info.class)
+                    && let value = slots[usize::from(slot)]
+                    && self.floats(value)
+                    && self.dag.graph[value].op != Op::CONST
+                {
+                    self.location(value);
+                }
             }
         }
     }

@@ -151,17 +151,25 @@ impl Selection<'_> {
         }
         let choice = self.choice(value);
         (choice.pattern, choice.slots) = (rule, start as u32);
-        for (emit, sources) in
-            pattern.emits.iter().map(|emit| (Some(emit), emit.operands)).chain([(None, pattern.results)])
-        {
-            for (index, source) in sources.iter().enumerate() {
+        let want = |it: &mut Self, slot: u8| {
+            it.want(slots[usize::from(slot)], home, it.buffers.demands[usize::from(slot)].max(floor));
+        };
+        for emit in pattern.emits {
+            for (index, source) in emit.operands.iter().enumerate() {
                 let Source::Slot(slot) = *source else { continue };
-                match emit.filter(|_| self.has_banks).and_then(|emit| self.absorbed(emit, index, slots)) {
-                    Some((below, _)) => self.want(below, home, Matcher::ALL_BITS),
-                    None => {
-                        self.want(slots[usize::from(slot)], home, self.buffers.demands[usize::from(slot)].max(floor))
-                    }
+                if self.has_banks
+                    && let Some((below, _)) = self.absorbed(emit, index, slots)
+                {
+                    self.choice(value).absorbs = true;
+                    self.want(below, home, Matcher::ALL_BITS);
+                } else {
+                    want(self, slot);
                 }
+            }
+        }
+        for source in pattern.results {
+            if let Source::Slot(slot) = *source {
+                want(self, slot);
             }
         }
     }

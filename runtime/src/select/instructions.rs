@@ -7,10 +7,10 @@ use girih_tables::{
 };
 use smallvec::SmallVec;
 
-use super::{Location, Selection};
+use super::{Choice, Location, Selection};
 use crate::dag::{Matcher, NO_VALUE};
 use crate::ir::{Block, Node, Reference, StackSlot, Value};
-use crate::mir::{Constraint, Operand, VReg};
+use crate::mir::{Constraint, Inst, Operand, VReg, slice};
 
 /// How deeply patterns may make one constant from another.
 const DEEPEST_CONSTANT: u32 = 6;
@@ -23,6 +23,8 @@ pub(super) struct Instance<'a> {
     temporaries: usize,
     /// How many patterns for constants it lies within.
     depth: u32,
+    /// Whether some operand takes in a node as a modifier.
+    absorbs: bool,
 }
 
 impl Selection<'_> {
@@ -86,7 +88,7 @@ impl Selection<'_> {
                 self.write_pattern(value, successors);
                 self.function.insts.last_mut().expect("a call or a return is an instruction").count +=
                     operands.len() as u16;
-                self.function.operands.extend(operands);
+                self.function.operands.extend_from_slice(&operands);
                 self.begin_stretch();
             }
             Op::PER_LANE => self.write_per_lane(value),
@@ -98,38 +100,35 @@ impl Selection<'_> {
     /// The operands that a convention or constraints add to a node's instruction.
     fn bindings(&mut self, node: &Node) -> SmallVec<[Operand; 8]> {
         let site = self.dag.sites[node.payload() as usize].clone();
-        site.map(|index| match self.dag.bindings[index as usize] {
-            Operand::Virtual { vreg, role, constraint } => {
-                let value = Value::new(vreg.index());
-                let class = |it: &Self| it.class_for(it.dag.ty(value), constraint);
-                let vreg = if role == Role::Use {
-                    self.own_register(value, class)
-                } else {
-                    self.function.vregs.push(class(self))
-                };
-                if role != Role::Use {
-                    self.choice(value).location = Some(Location::Virtual(vreg));
-                }
-                Operand::Virtual { vreg, role, constraint }
+        let mut operands = SmallVec::from_slice(slice(&self.dag.bindings, &site));
+        for operand in &mut operands {
+            let &mut Operand::Virtual { ref mut vreg, role, constraint } = operand else { continue };
+            let value = Value::new(vreg.index());
+            let class = |it: &Self| it.class_for(it.dag.ty(value), constraint);
+            if role == Role::Use {
+                *vreg = self.own_register(value, class);
+            } else {
+                *vreg = self.function.vregs.push(class(self));
+                self.choice(value).location = Some(Location::Virtual(*vreg));
             }
-            other => other,
-        })
-        .collect()
+        }
+        operands
     }
 
     /// Writes the pattern that was chosen for a value, and records where its results are.
     #[inline]
     pub(super) fn write_pattern(&mut self, value: Value, successors: &[Block]) {
-        if self.has_banks {
-            return if self.is_repeated(value) {
-            } else {
-                self.write_in_banks(value, successors)
-            };
+        if !self.is_repeated(value) {
+            self.write_chosen(value, successors);
         }
-        let (choice, all) = (*self.choice(value), std::mem::take(&mut self.buffers.slots));
-        let pattern = &self.tables.plan.patterns[usize::from(choice.pattern)];
-        self.instantiate(pattern, value, &all[choice.slots as usize..], successors, 0);
-        self.buffers.slots = all;
+    }
+
+    /// The same, even for a value that is written anew for each user.
+    #[inline]
+    pub(super) fn write_chosen(&mut self, value: Value, successors: &[Block]) {
+        let Choice { pattern, slots, .. } = *self.choice(value);
+        let pattern = &self.tables.plan.patterns[usize::from(pattern)];
+        self.instantiate(pattern, value, &self.matched[slots as usize..], successors, 0);
     }
 
     /// Selects and writes a floating node.
@@ -150,18 +149,13 @@ impl Selection<'_> {
         std::mem::replace(&mut self.choice(value).location, shared).expect("a floating node has a result")
     }
 
-    pub(super) fn instantiate(
-        &mut self,
-        pattern: &Pattern,
-        value: Value,
-        slots: &[Value],
-        successors: &[Block],
-        depth: u32,
-    ) {
-        if self.has_banks {
+    fn instantiate(&mut self, pattern: &Pattern, value: Value, slots: &[Value], successors: &[Block], depth: u32) {
+        let Choice { reads_flag, absorbs, .. } = *self.choice(value);
+        // The pattern of a floating node is chosen only now, so nothing has been noted about it.
+        if reads_flag || self.has_banks && self.floats(value) {
             self.prepare_operands(pattern, slots);
         }
-        let instance = Instance { slots, successors, temporaries: self.buffers.temporaries.len(), depth };
+        let instance = Instance { slots, successors, temporaries: self.buffers.temporaries.len(), depth, absorbs };
         let start = self.function.insts.len();
         for emit in pattern.emits {
             self.write_instruction(emit, &instance);
@@ -185,26 +179,38 @@ impl Selection<'_> {
 
     #[inline]
     fn write_instruction(&mut self, emit: &Emit, instance: &Instance) {
-        let (instruction, start) = (self.tables.instruction(emit.opcode), self.buffers.operands.len());
+        let instruction = self.tables.instruction(emit.opcode);
         if let (Some(regroup), &[Source::Temporary(output), ..]) = (instruction.regroups, emit.operands) {
             let location = self.regroup(emit, regroup, instance);
             return self.set_temporary(instance.temporaries + usize::from(output), location);
         }
-        for (index, source) in emit.operands.iter().enumerate() {
-            let operand = match self.has_banks.then(|| self.modified_operand(emit, index, instance.slots)).flatten() {
+        let mut first = self.function.operands.len();
+        for (index, (source, info)) in emit.operands.iter().zip(instruction.operands).enumerate() {
+            let operand = match instance.absorbs.then(|| self.modified_operand(emit, index, instance.slots)).flatten() {
                 Some(operand) => operand,
-                None => self.operand(instruction, index, source, instance),
+                None => self.operand(instruction, (index, info), source, instance),
             };
-            self.buffers.operands.push(operand);
+            // Getting an operand may have written other instructions, whose operands now lie in the way.
+            let operands = &mut self.function.operands;
+            if operands.len() != first + index {
+                let earlier = std::mem::replace(&mut first, operands.len());
+                (earlier..earlier + index).for_each(|at| operands.push(operands[at]));
+            }
+            operands.push(operand);
         }
-        let inst = self.function.make(emit.opcode, self.buffers.operands[start..].iter().copied(), self.place);
-        self.function.insts.push(inst);
-        self.buffers.operands.truncate(start);
+        let (count, first) = (emit.operands.len() as u16, first as u32);
+        self.function.insts.push(Inst { opcode: emit.opcode, count, first, place: self.place });
     }
 
-    #[inline]
-    fn operand(&mut self, instruction: &Instruction, index: usize, source: &Source, instance: &Instance) -> Operand {
-        let (info, slots) = (&instruction.operands[index], instance.slots);
+    #[inline(always)]
+    fn operand(
+        &mut self,
+        instruction: &Instruction,
+        (index, info): (usize, &OperandInfo),
+        source: &Source,
+        instance: &Instance,
+    ) -> Operand {
+        let slots = instance.slots;
         let node_in = |slot: u8| &self.dag.graph[slots[usize::from(slot)]];
         let is_base = || instruction.address.is_some_and(|(base, _)| usize::from(base) == index);
         match *source {

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::dag::{Dag, FLOATING, Matcher};
 use crate::ir::{Block, Node, Value};
-use crate::mir::{self, Inst, Operand, VReg};
+use crate::mir::{self, Inst, VReg};
 use crate::{Context, Place, Subtarget};
 
 /// The buffers that selection keeps from one function to the next.
@@ -30,8 +30,7 @@ pub struct Selector {
     slots: Vec<Value>,
     /// How many low bits are demanded of each slot of the latest.
     demands: Vec<u8>,
-    /// The operands and temporaries of the instructions that are being written, outermost first.
-    operands: Vec<Operand>,
+    /// The temporaries of the patterns that are being written, outermost first.
     temporaries: Vec<Location>,
     /// The selected nodes other than terminators, last first.
     selected: Vec<Value>,
@@ -58,6 +57,9 @@ struct Choice {
     /// Whether some user wants it in a flag, and whether it is written anew for each user because its pattern gives one.
     is_tested: bool,
     is_repeated: bool,
+    /// Whether its pattern reads a flag, and whether an operand there takes in some node as a modifier.
+    reads_flag: bool,
+    absorbs: bool,
     pattern: u16,
     /// Where its pattern's slots begin in `Selector::slots`.
     slots: u32,
@@ -86,6 +88,8 @@ struct Selection<'a> {
     subtarget: &'a Subtarget,
     tables: &'static Tables,
     function: &'a mut mir::Function,
+    /// `Selector::slots`, once every pattern is chosen.
+    matched: &'a [Value],
     /// Whether the target has waves, and so several banks of registers.
     has_banks: bool,
     /// The block of the DAG that is being written, and the place of its current node.
@@ -116,6 +120,7 @@ impl Selector {
             subtarget,
             tables,
             function,
+            matched: &[],
             has_banks: tables.wave.is_some(),
             block,
             place,
@@ -127,9 +132,12 @@ impl Selector {
             selection.hoist_invariants();
         }
         selection.cover();
+        let matched = std::mem::take(&mut selection.buffers.slots);
+        let mut selection = Selection { matched: &matched, ..selection };
         selection.plan_blocks();
         selection.write_blocks();
         selection.insert_hoisted();
+        self.slots = matched;
     }
 }
 
@@ -140,6 +148,8 @@ impl Choice {
         is_live: false,
         is_tested: false,
         is_repeated: false,
+        reads_flag: false,
+        absorbs: false,
         pattern: 0,
         slots: 0,
         location: None,

@@ -23,11 +23,16 @@ impl Selection<'_> {
     /// the modifiers' bits.
     #[inline]
     pub(super) fn absorbed(&self, emit: &Emit, index: usize, slots: &[Value]) -> Option<(Value, i64)> {
+        let Source::Slot(slot) = emit.operands[index] else { return None };
+        let value = slots[usize::from(slot)];
+        if self.dag.operands(value).len() == 1 { self.below_modifiers(emit, index, value) } else { None }
+    }
+
+    fn below_modifiers(&self, emit: &Emit, index: usize, mut value: Value) -> Option<(Value, i64)> {
         let instruction = self.tables.instruction(emit.opcode);
         let info = &instruction.operands[index];
-        let sources = (emit.operands[usize::from(info.modifiers?)], emit.operands[index]);
-        let (Source::Immediate(Expr::Literal(0)), Source::Slot(slot)) = sources else { return None };
-        let (mut value, mut bits) = (slots[usize::from(slot)], 0);
+        let Source::Immediate(Expr::Literal(0)) = emit.operands[usize::from(info.modifiers?)] else { return None };
+        let mut bits = 0;
         for (bit, modifier) in self.tables.modifiers(instruction, index).iter().enumerate().rev() {
             let node = &self.dag.graph[value];
             if modifier.op == Some(node.op) && node.ty == info.ty && !node.flags.has(Flag::Strict) {

@@ -39,21 +39,24 @@ impl Units {
 type Touched = SmallVec<[(Units, Role); 8]>;
 
 /// The registers that an instruction itself reads and writes. Arguments and results are left to the other function.
+#[inline]
 fn touched(subtarget: &Subtarget, function: &Function, inst: Inst) -> Touched {
     let tables = subtarget.tables;
     let instruction = tables.instruction(inst.opcode);
     let own = if crosses_functions(instruction.control) { instruction.operands.len() } else { inst.count.into() };
-    let named = function.operands_of(inst)[..own].iter().filter_map(|operand| match *operand {
-        Operand::Register(register, role) => Some((register, role)),
-        _ => None,
-    });
-    let read = instruction.implicit_uses.iter().map(|&register| (register, Role::Use));
-    let written = instruction.implicit_defs.iter().map(|&register| (register, Role::Def));
-    let units = |(register, role)| {
+    let mut touched = Touched::new();
+    let mut add = |register, role| {
         let units = tables.register(register).units();
-        (Units { start: units.start as u16, end: units.end as u16 }, role)
+        touched.push((Units { start: units.start as u16, end: units.end as u16 }, role));
     };
-    named.chain(read).chain(written).map(units).collect()
+    for operand in &function.operands_of(inst)[..own] {
+        if let Operand::Register(register, role) = *operand {
+            add(register, role);
+        }
+    }
+    instruction.implicit_uses.iter().for_each(|&register| add(register, Role::Use));
+    instruction.implicit_defs.iter().for_each(|&register| add(register, Role::Def));
+    touched
 }
 
 fn crosses_functions(control: Control) -> bool {

@@ -67,17 +67,20 @@ impl Unallocated {
     }
 
     fn write(&mut self, subtarget: &Subtarget, function: &mut Function, mut inst: Inst) {
-        for index in 0..usize::from(inst.count) {
-            let Operand::Virtual { vreg, role, .. } = function.operands_of(inst)[index] else { continue };
-            if let Role::TiedDef(input) = role {
-                let (tied, output) = (usize::from(input), self.names[vreg]);
-                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[tied] {
-                    self.push_move(subtarget, function, (output, self.names[input]), inst.place);
-                }
-                function.operands_of_mut(inst)[tied] = operand(function, output, Role::Use);
-            }
-            if let Operand::Virtual { vreg, .. } = &mut function.operands_of_mut(inst)[index] {
+        let mut has_ties = false;
+        for operand in function.operands_of_mut(inst) {
+            if let Operand::Virtual { vreg, role, .. } = operand {
                 *vreg = self.names[*vreg];
+                has_ties |= matches!(role, Role::TiedDef(_));
+            }
+        }
+        for index in 0..if has_ties { inst.count.into() } else { 0 } {
+            if let Operand::Virtual { vreg: output, role: Role::TiedDef(tied), .. } = function.operands_of(inst)[index]
+            {
+                if let Operand::Virtual { vreg: input, .. } = function.operands_of(inst)[usize::from(tied)] {
+                    self.push_move(subtarget, function, (output, input), inst.place);
+                }
+                function.operands_of_mut(inst)[usize::from(tied)] = operand(function, output, Role::Use);
             }
         }
         if let (Opcode::COPY, &[Operand::Virtual { vreg, .. }, ..]) = (inst.opcode, function.operands_of(inst)) {

@@ -151,10 +151,10 @@ impl Assembler<'_> {
         let all: Option<Operands> = all.collect();
         match all {
             None => Err(self.cursor.error("this instruction's text leaves out an operand")),
-            Some(all) if !self.variant.fits(instruction, layout, &all) => {
+            Some(all) if !self.variant.fits(instruction, &layout.shape, &all) => {
                 Err(self.cursor.error("this form cannot have these operands"))
             }
-            Some(all) if self.variant.has_two_literals(instruction, layout, &all) => {
+            Some(all) if self.variant.has_two_literals(instruction, &layout.shape, &all) => {
                 Err(self.cursor.error("an instruction can have only one literal"))
             }
             Some(all) => Ok(all),

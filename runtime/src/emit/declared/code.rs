@@ -6,6 +6,7 @@ use girih_tables::{CALL_HOLES, Control, Instruction, Opcode, Phrase, SyntaxPiece
 use super::Names;
 use super::output::Output;
 use crate::Result;
+use crate::emit::text::snippets::{ShortNames, Syntaxes};
 use crate::emit::text::spell::Spell;
 use crate::emit::{Code, Emitter, Step, Unit, symbol_error};
 use crate::ir::{Block, Interface, Port, Reference};
@@ -15,6 +16,9 @@ use crate::mir::{AsmPiece, Inst, Operand, Slot, VReg};
 #[derive(Debug, Default)]
 pub(in crate::emit) struct Scratch {
     text: Vec<u8>,
+    syntaxes: Syntaxes,
+    /// By class, what the names of its registers begin with.
+    prefixes: ShortNames,
     /// By virtual register, its number within its class, from 1; zero until it is first printed.
     numbers: Vec<u32>,
     /// By class, the last number that was given.
@@ -39,8 +43,10 @@ pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scrat
     reset(&mut scratch.counts, unit.subtarget.tables.classes.len());
     reset(&mut scratch.slots, function.slots.len());
     let out = Output::new(emitter, names, std::mem::take(&mut scratch.text));
+    let mut syntaxes = std::mem::take(&mut scratch.syntaxes);
     let mut printer = Printer { unit, out, scratch, call: None, rows: vec![] };
-    printer.body();
+    printer.body(&mut syntaxes);
+    printer.scratch.syntaxes = syntaxes;
 
     let room = Vec::with_capacity(printer.out.text.len() + 256);
     let body = std::mem::replace(&mut printer.out.text, room);
@@ -99,7 +105,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn body(&mut self) {
+    fn body(&mut self, syntaxes: &mut Syntaxes) {
         let function = self.unit.function;
         self.find_targets();
         self.unit.note_row(None, 0, &mut self.rows);
@@ -109,7 +115,7 @@ impl<'a> Printer<'a> {
             }
             for (index, &inst) in function.blocks[block].insts.clone().zip(function.insts_of(block)) {
                 self.unit.note_row(Some(index), self.out.text.len(), &mut self.rows);
-                self.statement(inst);
+                self.statement(syntaxes, inst);
             }
         }
     }
@@ -133,13 +139,13 @@ impl<'a> Printer<'a> {
     }
 
     #[inline]
-    fn statement(&mut self, inst: Inst) {
+    fn statement(&mut self, syntaxes: &mut Syntaxes, inst: Inst) {
         let operands = self.unit.function.operands_of(inst);
         match (inst.opcode, operands) {
             (Opcode::CALL_SCOPE, &[Operand::Immediate(index)]) => self.open_call(index as u32),
             (Opcode::CALL_SCOPE, _) => self.out.put("\t").word(Phrase::Close).end_line(),
             _ => match self.unit.step(inst) {
-                Step::Instruction => self.instruction(self.unit.subtarget.tables.instruction(inst.opcode), operands),
+                Step::Instruction => self.instruction(syntaxes, inst.opcode, operands),
                 Step::Asm(pieces) => self.inline_asm(pieces, operands),
                 _ => {}
             },
@@ -157,28 +163,30 @@ impl<'a> Printer<'a> {
     }
 
     #[inline]
-    fn instruction(&mut self, instruction: &Instruction, operands: &[Operand]) {
+    fn instruction(&mut self, syntaxes: &mut Syntaxes, opcode: Opcode, operands: &[Operand]) {
+        let instruction = self.unit.subtarget.tables.instruction(opcode);
         if let (Control::Calls, Some(index)) = (instruction.control, self.call) {
             return self.call(instruction, operands, index);
         }
         self.out.text.push(b'\t');
-        instruction.syntax.iter().for_each(|&piece| self.piece(piece, instruction, operands));
+        for segment in syntaxes.get(opcode.index(), instruction.syntax) {
+            segment.text.append_to(&mut self.out.text);
+            if let Some(index) = segment.operand {
+                self.declared_operand(instruction, index.into(), operands);
+            }
+        }
         self.out.end_line();
     }
 
-    #[inline]
-    fn piece(&mut self, piece: SyntaxPiece, instruction: &Instruction, operands: &[Operand]) {
-        match piece {
-            SyntaxPiece::Text(text) => _ = self.out.put(text),
-            SyntaxPiece::Operand(index) => {
-                match (operands[usize::from(index)], instruction.operands[usize::from(index)].immediate) {
-                    (Operand::Immediate(number), Some(id)) => {
-                        let subtarget = self.unit.subtarget;
-                        self.out.immediate(subtarget, &subtarget.tables.immediates[id.index()], number);
-                    }
-                    (operand, _) => self.operand(operand),
-                }
+    #[inline(always)]
+    fn declared_operand(&mut self, instruction: &Instruction, index: usize, operands: &[Operand]) {
+        let subtarget = self.unit.subtarget;
+        match operands[index] {
+            Operand::Virtual { vreg, .. } => self.register(vreg),
+            Operand::Immediate(number) if let Some(kind) = subtarget.immediate_of(instruction, index) => {
+                self.out.immediate(subtarget, kind, number);
             }
+            operand => self.operand(operand),
         }
     }
 
@@ -194,22 +202,21 @@ impl<'a> Printer<'a> {
         }
         self.out.put("\t");
         for &piece in instruction.syntax {
-            if piece == results {
-                if interface.result.is_some() {
-                    self.out.phrase(Phrase::Results, |out, _| _ = out.port(Port::Returned, 0));
+            match piece {
+                _ if piece == results && interface.result.is_none() => {}
+                _ if piece == results => _ = self.out.phrase(Phrase::Results, |out, _| _ = out.port(Port::Returned, 0)),
+                _ if piece == arguments => {
+                    let indices = 0..interface.params.len() as u32;
+                    self.out.list(indices, ", ", |out, index| _ = out.port(Port::Argument, index));
                 }
-            } else if piece == arguments {
-                self.out.list(0..interface.params.len() as u32, ", ", |out, index| _ = out.port(Port::Argument, index));
-            } else if piece == prototype {
-                self.out.local("prototype", index);
-            } else {
-                self.piece(piece, instruction, operands);
+                _ if piece == prototype => _ = self.out.local("prototype", index),
+                SyntaxPiece::Text(text) => _ = self.out.put(text),
+                SyntaxPiece::Operand(index) => self.declared_operand(instruction, index.into(), operands),
             }
         }
         self.out.end_line();
     }
 
-    #[inline]
     fn operand(&mut self, operand: Operand) {
         let tables = self.unit.subtarget.tables;
         match operand {
@@ -235,7 +242,9 @@ impl<'a> Printer<'a> {
             self.scratch.counts[class.index()] += 1;
             *number = self.scratch.counts[class.index()];
         }
-        self.out.put(self.unit.subtarget.tables.class(class).virtual_prefix.unwrap_or_default()).number(*number);
+        let prefix = || self.unit.subtarget.tables.class(class).virtual_prefix.unwrap_or_default();
+        self.scratch.prefixes.append(class.index(), prefix, &mut self.out.text);
+        self.out.number(*number);
     }
 
     fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {

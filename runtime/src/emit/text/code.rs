@@ -1,9 +1,10 @@
 //! Prints a function's instructions.
 
-use girih_tables::{Instruction, Opcode, Register, RelocationId, SyntaxPiece};
+use girih_tables::{Instruction, Opcode, Register, RelocationId};
 
 use super::modifiers::Wrapping;
 use super::output::{Output, Spelling};
+use super::snippets::{ShortNames, Syntaxes};
 use super::spell::Spell;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
 use crate::emit::walk::{Label, Name};
@@ -11,13 +12,23 @@ use crate::emit::{Code, Emitter, Position, Step, Unit, encode, pointer};
 use crate::ir::Reference;
 use crate::mir::{AsmPiece, Cfi, Operand};
 
+/// One thread's buffers.
+#[derive(Debug, Default)]
+pub(in crate::emit) struct Scratch {
+    text: Vec<u8>,
+    syntaxes: Syntaxes,
+    registers: ShortNames,
+}
+
 /// Prints everything between a function's label and its size.
-pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>) -> Code {
+pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, scratch: &mut Scratch) -> Code {
+    let Scratch { text: buffer, syntaxes, registers } = scratch;
     buffer.clear();
     let out = Output { function: unit.id.as_u32(), ..Output::new(emitter, std::mem::take(buffer)) };
     let mut printer = Printer {
         unit,
         out,
+        registers,
         next_label: 0,
         last_label: None,
         as_bytes: false,
@@ -29,7 +40,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>
     let variant = (!is_usual).then(|| unit.subtarget.variant_name()).filter(|variant| *variant != emitter.variant);
 
     printer.switch_variant(assembly.enter_variant, variant.as_deref());
-    printer.body();
+    printer.body(syntaxes);
     printer.switch_variant(assembly.leave_variant, variant.as_deref());
 
     *buffer = printer.out.text;
@@ -39,6 +50,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, unit: Unit, buffer: &mut Vec<u8>
 struct Printer<'a> {
     unit: Unit<'a>,
     out: Output<'a>,
+    registers: &'a mut ShortNames,
     /// The number that the labels of the next expansion are counted from.
     next_label: u32,
     last_label: Option<u32>,
@@ -58,7 +70,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn body(&mut self) {
+    fn body(&mut self, syntaxes: &mut Syntaxes) {
         let unit = self.unit;
         unit.note_row(None, self.out.text.len(), &mut self.code.rows);
         if unit.unwinds {
@@ -79,7 +91,7 @@ impl<'a> Printer<'a> {
                 match unit.step(inst) {
                     Step::Instruction => {
                         (self.as_bytes, self.is_labelled) = (false, false);
-                        self.instruction(inst.opcode, operands, None);
+                        self.instruction(syntaxes, inst.opcode, operands, None);
                     }
                     Step::Asm(pieces) => {
                         self.code.statements.push((self.out.text.len() as u32, inst.place));
@@ -109,33 +121,41 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints an instruction. If it is part of an expansion, `label` numbers the point where it starts.
-    fn instruction<O: Copy + Into<Value>>(&mut self, opcode: Opcode, operands: &[O], label: Option<u32>) {
+    fn instruction<O: Copy + Into<Value>>(
+        &mut self,
+        syntaxes: &mut Syntaxes,
+        opcode: Opcode,
+        operands: &[O],
+        label: Option<u32>,
+    ) {
         let instruction = self.out.tables.instruction(opcode);
         let operands = &operands[..instruction.operands.len()];
         if !instruction.expansion.is_empty() {
             if instruction.syntax.is_empty() || operands.iter().any(|&operand| self.is_awkward(operand.into())) {
-                return self.expand(instruction, operands, label);
+                return self.expand(syntaxes, instruction, operands, label);
             }
         } else if self.as_bytes || operands.iter().any(|&operand| self.lacks_syntax(operand.into())) {
             return self.bytes(instruction, operands);
         }
-        let layout = self.unit.subtarget.layout_for(instruction, operands);
         self.out.text.push(b'\t');
-        if !layout.opening.is_empty() {
-            self.out.put(layout.opening);
-        }
-        for piece in layout.shape.syntax {
-            match *piece {
-                SyntaxPiece::Text(text) => _ = self.out.put(text),
-                SyntaxPiece::Operand(index) if instruction.operands[usize::from(index)].modifiers.is_none() => {
-                    self.operand(instruction, index.into(), operands[usize::from(index)].into())
-                }
-                SyntaxPiece::Operand(index) => {
-                    let wrapping = Wrapping::of(self.unit.subtarget, instruction, operands, index.into());
-                    wrapping.open(&mut self.out);
-                    self.operand(instruction, index.into(), operands[usize::from(index)].into());
-                    wrapping.close(&mut self.out);
-                }
+        let shapes = self.out.tables.shapes;
+        let segments = match self.unit.subtarget.form_for(instruction, operands) {
+            Some(form) => {
+                self.out.put(form.opening);
+                syntaxes.get(form.shape.into(), shapes[usize::from(form.shape)].syntax)
+            }
+            None => syntaxes.get(shapes.len() + opcode.index(), instruction.syntax),
+        };
+        for segment in segments {
+            segment.text.append_to(&mut self.out.text);
+            let Some(index) = segment.operand.map(usize::from) else { continue };
+            if instruction.operands[index].modifiers.is_none() {
+                self.operand(instruction, index, operands[index].into());
+            } else {
+                let wrapping = Wrapping::of(self.unit.subtarget, instruction, operands, index);
+                wrapping.open(&mut self.out);
+                self.operand(instruction, index, operands[index].into());
+                wrapping.close(&mut self.out);
             }
         }
         self.out.end_line();
@@ -168,7 +188,13 @@ impl<'a> Printer<'a> {
         relocation.map_or(("", ""), |relocation| (relocation.prefix, relocation.suffix))
     }
 
-    fn expand<O: Copy + Into<Value>>(&mut self, pseudo: &'static Instruction, operands: &[O], label: Option<u32>) {
+    fn expand<O: Copy + Into<Value>>(
+        &mut self,
+        syntaxes: &mut Syntaxes,
+        pseudo: &'static Instruction,
+        operands: &[O],
+        label: Option<u32>,
+    ) {
         let start = label.unwrap_or(self.next_label);
         self.next_label = self.next_label.max(start + u32::from(pseudo.size) + 1);
         let expansion = Expansion { subtarget: self.unit.subtarget, pseudo, operands, start };
@@ -179,7 +205,7 @@ impl<'a> Printer<'a> {
                 self.anchor(Anchor::Label(label)).put(":\n");
             }
             if let Some(emit) = pseudo.expansion.get(index) {
-                self.instruction(emit.opcode, &expansion.operands_of(emit), Some(label));
+                self.instruction(syntaxes, emit.opcode, &expansion.operands_of(emit), Some(label));
             }
         }
     }
@@ -207,25 +233,31 @@ impl<'a> Printer<'a> {
         self.out.put("\t.ascii ").string(&bytes).end_line();
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, instruction: &Instruction, index: usize, value: Value) {
-        let (Value::Number(number), Some(id)) = (value, instruction.operands[index].immediate) else {
-            return self.value(value);
-        };
-        self.out.immediate(self.unit.subtarget, &self.out.tables.immediates[id.index()], number);
+        match (value, instruction.operands[index].immediate) {
+            (Value::Number(number), Some(id)) => {
+                self.out.immediate(self.unit.subtarget, &self.out.tables.immediates[id.index()], number);
+            }
+            _ => self.value(value),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: Value) {
+        let tables = self.out.tables;
         match value {
-            Value::Register(register) => self.out.put(self.out.tables.register(register).name),
-            Value::Number(number) => self.out.number(number),
-            Value::Address(address) => {
-                let (prefix, suffix) = self.affixes(address.relocation);
-                self.out.put(prefix);
-                self.anchor(address.anchor).addend(address.offset.into()).put(suffix)
-            }
-        };
+            Value::Register(it) => self.registers.append(it.index(), || tables.register(it).name, &mut self.out.text),
+            Value::Number(number) => _ = self.out.number(number),
+            Value::Address(address) => self.address(address),
+        }
+    }
+
+    #[inline(never)]
+    fn address(&mut self, address: Address) {
+        let (prefix, suffix) = self.affixes(address.relocation);
+        self.out.put(prefix);
+        self.anchor(address.anchor).addend(address.offset.into()).put(suffix);
     }
 
     fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {

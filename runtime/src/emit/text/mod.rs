@@ -3,9 +3,10 @@
 mod code;
 pub(crate) mod modifiers;
 mod output;
+pub(super) mod snippets;
 pub(crate) mod spell;
 
-pub(super) use self::code::print;
+pub(super) use self::code::{Scratch, print};
 pub(super) use self::output::{Output, Spelling, Spellings, prefixes};
 use self::spell::Spell;
 use super::section::{Identity, Section};

@@ -3,6 +3,7 @@
 use girih_tables::Immediate;
 use object::elf;
 
+use super::snippets::append_start;
 use crate::Subtarget;
 use crate::emit::section::Kind;
 use crate::emit::{Attribute, attributes, needs_escape};
@@ -71,8 +72,18 @@ pub(crate) trait Spell {
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.put(itoa::Buffer::new().format(number))
+    fn number<N: itoa::Integer + TryInto<u32>>(&mut self, number: N) -> &mut Self {
+        // Nearly all have digits that fit in a word.
+        let Ok(mut rest @ ..100_000_000) = number.try_into() else {
+            return self.put(itoa::Buffer::new().format(number));
+        };
+        let (mut digits, mut count) = (u64::from(rest % 10), 1);
+        while rest >= 10 {
+            rest /= 10;
+            (digits, count) = (digits << 8 | u64::from(rest % 10), count + 1);
+        }
+        append_start(self.buffer(), (digits | u64::from_le_bytes([b'0'; 8])).to_le_bytes(), count);
+        self
     }
 
     fn hexadecimal(&mut self, number: u64) -> &mut Self {

@@ -180,12 +180,12 @@ impl Plan {
         let mut spilled = 0;
         for &inst in &function.insts {
             let changes = !matches!(inst.opcode, Opcode::ENTRY | Opcode::UNDEFINED);
-            for (register, role) in crate::frame::registers_of(subtarget, function, inst) {
+            crate::frame::registers_of(subtarget, function, inst).for_each(|(register, role)| {
                 touched.insert(tables.register(register).units());
                 if changes && role != Role::Use {
                     written.insert(tables.register(register).units());
                 }
-            }
+            });
             match (inst.opcode, function.operands_of(inst)) {
                 (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)])
                     if !is_holder(subtarget, wave, register) =>

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use super::region::Region;
 use super::{Plan, Planner};
 use crate::mir::{Function, slice};
-use crate::regalloc::Facts;
 use crate::regalloc::timeline::Pos;
 use crate::regalloc::units::{Unit, Units};
 use crate::regalloc::values::{Group, Origin};
+use crate::regalloc::{Facts, reset};
 
 /// What it costs to have a part away from a register that some operand asks for, to copy it to its place in a tuple,
 /// and to clear that place first.
@@ -35,6 +35,10 @@ impl Planner {
     /// Gives homes to the webs that are in tuples.
     pub(super) fn place_groups<const W: usize>(&mut self, facts: &Facts<W>, function: &Function, plan: &mut Plan<W>) {
         let Facts { machine, timeline, values, webs, .. } = facts;
+        reset(&mut self.candidate_of, values.all.len());
+        for (candidate, index) in self.candidates.iter().zip(0..) {
+            self.candidate_of[candidate.leader] = index;
+        }
         self.groups.clone_from(&values.groups);
         self.groups.sort_by_key(|group| (Reverse(group.parts.len()), !timeline.frequency_at(group.pos).to_bits()));
         for &Group { pos, class, role, ref parts } in &self.groups {
@@ -47,11 +51,8 @@ impl Planner {
                     .leader(part)
                     .filter(|&leader| parts[..index].iter().all(|&it| webs.leader(it) != Some(leader)));
                 let home = leader.and_then(|leader| plan.home(leader, held)).map(|home| home.unit);
-                let candidate =
-                    leader.and_then(|leader| self.candidates.binary_search_by_key(&leader, |it| it.leader).ok());
-                let web = candidate
-                    .filter(|_| home.is_none())
-                    .map(|it| Region::whole(facts, &self.candidates[it], &self.events));
+                let candidate = |leader| &self.candidates[self.candidate_of[leader] as usize];
+                let web = leader.filter(|_| home.is_none()).map(|it| Region::whole(facts, candidate(it), &self.events));
                 let open = match &web {
                     Some(web) if role == Role::EarlyDef => self.ledger.open_to(facts, plan, web) & !taken,
                     Some(web) => self.ledger.open_to(facts, plan, web),

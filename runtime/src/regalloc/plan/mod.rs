@@ -110,6 +110,8 @@ pub struct Planner {
     candidates: Vec<Candidate>,
     events: Vec<Event>,
     groups: Vec<Group>,
+    /// While those are placed, the index of each leader's candidate.
+    candidate_of: SecondaryMap<VReg, u32>,
     ledger: Ledger,
 }
 

@@ -175,7 +175,7 @@ impl<'a, const W: usize> Scan<'a, W> {
         debug_assert!(!units.meets(self.busy) && self.unit_of(vreg).is_none());
         let holder = Holder { vreg, until: self.segment(vreg).end, width };
         self.holders[unit] = holder;
-        (units & !Units::one(unit)).iter().for_each(|rest| self.holders[rest] = holder);
+        (1..width).for_each(|rest| self.holders[unit + Unit::from(rest)] = holder);
         self.buffers.progress[vreg].unit = Some(unit);
         self.busy |= units;
         self.unpaid &= !units;
