@@ -54,7 +54,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let fragments = (functions.iter())
                 .map(|(id, function)| emitter.function(*id, function, &subtarget, &mut Scratch::default()))
                 .collect::<Result<Vec<_>, _>>()?;
-            std::fs::write(Path::new(folder).join(format!("{number}.{extension}")), emitter.finish(&fragments)?)?;
+            std::fs::write(Path::new(folder).join(format!("{number}.{extension}")), emitter.finish(fragments)?.join())?;
         }
     }
     for instruction in all

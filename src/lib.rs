@@ -22,7 +22,7 @@ pub use driver::{Error, FloatAbi, Options, Stage, compile_for, compile_traced, f
 pub use girih_macros::{hook, include_target, target};
 pub use girih_reader::{Contraction, Location, Overrides};
 pub use girih_runtime as runtime;
-pub use girih_runtime::emit::FileType;
+pub use girih_runtime::emit::{FileType, Pieces};
 pub use girih_runtime::ir::{FramePointer, Value};
 pub use girih_runtime::trace::{Pass, Trace};
 pub use girih_runtime::{CodeModel, Hook, HookContext, Target};

@@ -23,6 +23,7 @@ mod reservations;
 mod select;
 mod subtarget;
 mod target;
+mod thrift;
 mod timing;
 pub mod trace;
 mod unallocated;

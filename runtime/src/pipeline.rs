@@ -8,6 +8,7 @@ use crate::memory::MemoryPasses;
 use crate::peephole::Folder;
 use crate::regalloc::Allocator;
 use crate::select::Selector;
+use crate::thrift::Thrift;
 use crate::timing::{self, Scheduler};
 use crate::trace::{Code, Pass, Trace};
 use crate::unallocated::Unallocated;
@@ -42,7 +43,7 @@ impl Pipeline {
         // A debugger finds frames as an unwinder does.
         attributes.unwind_table |= !body.debug.locations.is_empty() && subtarget.tables.object.return_column.is_some();
         function.clear();
-        function.symbol = Some(symbol);
+        (function.symbol, function.is_small) = (Some(symbol), attributes.small);
         function.prefix = body.prefix;
         function.origins = self.trace.accounts.as_ref().map(|_| Box::default());
 
@@ -54,13 +55,19 @@ impl Pipeline {
             self.waves.prepare(body);
         }
         self.dag.build(&mut self.scratch, context, &attributes, body, function)?;
+        let thrift = Thrift::for_size(self.dag.graph.nodes.len());
+        thrift.release(&mut self.scratch);
         self.trace.after(Pass::Dag, context, symbol, Code::Scheduled(&self.dag.graph, &self.dag.schedule));
         if wave.is_some() {
             self.waves.analyse(context, &mut self.dag);
         }
         self.selector.select(context, &mut self.dag, function);
+        thrift.release(&mut self.selector);
+        thrift.release(&mut self.dag.graph);
+        thrift.release(&mut self.dag.notes);
         if Folder::serves(subtarget.tables) {
             self.folder.run(subtarget, function);
+            thrift.release(&mut self.folder);
         }
         if subtarget.tables.object.declarations.is_some() {
             self.trace.after(Pass::Select, context, symbol, Code::Machine(function));
@@ -81,6 +88,8 @@ impl Pipeline {
             }
             None => self.allocator.allocate(subtarget, function, &reserved, options.verify)?,
         }
+        thrift.release(&mut self.waves);
+        thrift.release(&mut self.dag);
         self.trace.after(Pass::Allocate, context, symbol, Code::Machine(function));
         let moves = Moves::tag(function);
         self.finisher

@@ -1,5 +1,7 @@
 //! A target under one set of features.
 
+use std::sync::Arc;
+
 use girih_tables::{
     ClassId, Condition, Convention, Dimension, Expr, Holding, Lowering, Register, Tables, Type, TypeAction, TypeExpr,
 };
@@ -24,7 +26,9 @@ pub struct Subtarget {
     aliases: Vec<Type>,
     holdings: Vec<Holding>,
     type_classes: ClassTable,
-    reserved: Vec<bool>,
+    /// By case.
+    lowerings: Vec<Option<Lowering>>,
+    reserved: Arc<[bool]>,
     /// The registers that are reserved only because the user asked.
     withheld: Vec<Register>,
     has_reserved_scratch: bool,
@@ -49,7 +53,8 @@ impl Subtarget {
             aliases: vec![],
             holdings: vec![],
             type_classes: ClassTable::new(&tables.plan.classes),
-            reserved: vec![],
+            lowerings: vec![],
+            reserved: Arc::default(),
             withheld: vec![],
             has_reserved_scratch: false,
             homes: vec![],
@@ -60,14 +65,17 @@ impl Subtarget {
             tables.aliases.iter().map(|choices| subtarget.choose(choices).unwrap_or_default()).collect();
         subtarget.holdings =
             tables.plan.classes.actions.iter().map(|choices| subtarget.choose(choices).unwrap_or(unheld)).collect();
-        subtarget.reserved = tables.registers.iter().map(|register| subtarget.holds(register.reserved)).collect();
+        subtarget.lowerings = tables.plan.cases.iter().map(|case| subtarget.choose(case.lowering)).collect();
+        let mut is_reserved: Vec<_> =
+            tables.registers.iter().map(|register| subtarget.holds(register.reserved)).collect();
         for &register in reserved {
-            if !std::mem::replace(&mut subtarget.reserved[register.index()], true) {
+            if !std::mem::replace(&mut is_reserved[register.index()], true) {
                 subtarget.withheld.push(register);
                 subtarget.has_reserved_scratch |=
                     tables.instructions.iter().any(|instruction| instruction.implicit_defs.contains(&register));
             }
         }
+        subtarget.reserved = is_reserved.into();
         subtarget.homes = (tables.classes.iter().enumerate())
             .filter(|(index, class)| class.root.index() == *index && subtarget.holds(class.when))
             .flat_map(|(_, class)| class.types.iter().map(|ty| (subtarget.fixed_type(ty), class.root)))
@@ -170,9 +178,15 @@ impl Subtarget {
         self.has_reserved_scratch
     }
 
-    /// Whether each register is reserved, by index.
-    pub fn reservations(&self) -> &[bool] {
+    /// Whether each register is reserved, by index. Only the clones of a subtarget share this, so it tells them apart.
+    pub(crate) fn reservations(&self) -> &Arc<[bool]> {
         &self.reserved
+    }
+
+    /// What the plan does with the case that has this index.
+    #[inline]
+    pub(crate) fn lowering_of(&self, case: u16) -> &Option<Lowering> {
+        &self.lowerings[usize::from(case)]
     }
 
     /// Whether the target has code for a node whose operands have these types.
@@ -182,7 +196,7 @@ impl Subtarget {
 
     /// What the plan does with such a node.
     pub(crate) fn lowering(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> Option<Lowering> {
-        self.choose(self.tables.plan.cases[usize::from(self.case_of(node, operand_type))].lowering)
+        *self.lowering_of(self.case_of(node, operand_type))
     }
 
     /// The index of such a node's case.

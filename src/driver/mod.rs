@@ -11,7 +11,7 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use girih_reader::{Reader, Source};
-use girih_runtime::emit::{self, Emitter, OutputOptions};
+use girih_runtime::emit::{self, Emitter, OutputOptions, Pieces};
 use girih_runtime::ir::{Body, Module, ModuleFlags};
 use girih_runtime::trace::{Pass, Trace};
 use girih_runtime::{CodeModel, CodeOptions, Context, Pipeline, Subtarget, Target};
@@ -25,16 +25,11 @@ use self::variants::{Choice, Variants};
 
 /// Compiles LLVM IR, as text or bitcode, for whichever of `targets` the options or the module name.
 pub fn compile_for(targets: &[Target], input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    compile_traced(targets, input, options, &mut Trace::default())
+    compile_traced(targets, input, options, &mut Trace::default()).map(Pieces::join)
 }
 
 /// Does the same, and records what the passes do, up to any error. A trace that is on keeps the work on this thread.
-pub fn compile_traced(
-    targets: &[Target],
-    input: &[u8],
-    options: &Options,
-    trace: &mut Trace,
-) -> Result<Vec<u8>, Error> {
+pub fn compile_traced(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trace) -> Result<Pieces, Error> {
     compile(targets, input, options, trace).map_err(|fault| fault.locate(input))
 }
 
@@ -87,7 +82,7 @@ fn open<'a>(targets: &'a [Target], input: &'a [u8], options: &'a Options) -> Res
     Ok((choice, reader))
 }
 
-fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Fault> {
+fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trace) -> Result<Pieces, Fault> {
     let (choice, reader) = open(targets, input, options)?;
     let module = reader.module();
     let variants = choice.variants(module)?;
@@ -120,7 +115,7 @@ fn compile(targets: &[Target], input: &[u8], options: &Options, trace: &mut Trac
         fragment.map_err(Fault::compiling)
     })?;
     emitter.describe(&mut fragments, &mut reader.metadata())?;
-    let output = emitter.append(choice.target.hooks, &links, &fragments).and_then(|()| emitter.finish(&fragments));
+    let output = emitter.append(choice.target.hooks, &links, &fragments).and_then(|()| emitter.finish(fragments));
     trace.lap(Pass::Emit);
     output.map_err(Fault::compiling)
 }

@@ -2,32 +2,36 @@
 
 mod output;
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use crate::{Error, FileType};
+use crate::{Error, FileType, Pieces};
 
 /// The path that stands for the standard input or output.
 pub(crate) const STANDARD_STREAM: &str = "-";
 
 /// Reads an input, and writes what `job` makes of it unless there is no output. An error is a report for the user.
-pub fn convert(
+pub fn convert<T: Into<Pieces>>(
     input: &Path,
     output: Option<&Path>,
     file_type: FileType,
-    job: impl FnOnce(&[u8]) -> Result<Vec<u8>, Error>,
+    job: impl FnOnce(&[u8]) -> Result<T, Error>,
 ) -> Result<(), String> {
     if file_type == FileType::Object && output.is_some_and(is_stream) && io::stdout().is_terminal() {
         return Err("<stdout>: error: an object would garble the terminal; pass -o FILE".to_owned());
     }
     let (name, input) = read_input(input)?;
-    let bytes = job(&input).map_err(|error| error.report(&name))?;
-    output.map_or(Ok(()), |output| write_output(output, &bytes))
+    let pieces: Pieces = job(&input).map_err(|error| error.report(&name))?.into();
+    output.map_or(Ok(()), |output| write_pieces(output, &pieces.slices()))
 }
 
 /// Writes an output whole, or leaves what was there. An error is a report for the user.
 pub fn write_output(output: &Path, bytes: &[u8]) -> Result<(), String> {
-    write(output, bytes).map_err(|error| format!("{}: error: cannot write it: {error}", describe(output, "<stdout>")))
+    write_pieces(output, &[bytes])
+}
+
+fn write_pieces(output: &Path, pieces: &[&[u8]]) -> Result<(), String> {
+    write(output, pieces).map_err(|error| format!("{}: error: cannot write it: {error}", describe(output, "<stdout>")))
 }
 
 /// What reports call an input, and its bytes. An error is a report for the user.
@@ -54,9 +58,6 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if !is_stream(path) {
-        return output::write(path, bytes);
-    }
-    io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+fn write(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
+    if is_stream(path) { output::write_all(io::stdout().lock(), pieces) } else { output::write(path, pieces) }
 }

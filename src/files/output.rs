@@ -1,7 +1,7 @@
 //! Writes a file so that a failure leaves what was there before.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 /// The most symbolic links to follow in a row.
@@ -11,22 +11,30 @@ const MAX_LINKS: usize = 40;
 const MAX_DRAFTS: usize = 100;
 
 /// Replaces a file's contents at one stroke. A device or a pipe is written as it is.
-pub(super) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let Some(destination) = replaceable(path) else { return fs::write(path, bytes) };
+pub(super) fn write(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
+    let Some(destination) = replaceable(path) else { return write_all(File::create(path)?, pieces) };
     let old = fs::metadata(&destination).ok();
     if old.is_some() {
         // Renaming would replace even a file that is protected from writing.
         File::options().write(true).open(&destination)?;
     }
-    let (draft, mut file) = match create_beside(&destination) {
+    let (draft, file) = match create_beside(&destination) {
         // A directory that takes no new files may still hold one that can be written.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return fs::write(path, bytes),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => {
+            return write_all(File::create(path)?, pieces);
+        }
         created => created?,
     };
     let written =
-        file.write_all(bytes).and_then(|()| old.map_or(Ok(()), |old| file.set_permissions(old.permissions())));
+        write_all(&file, pieces).and_then(|()| old.map_or(Ok(()), |old| file.set_permissions(old.permissions())));
     drop(file);
     written.and_then(|()| fs::rename(&draft, &destination)).inspect_err(|_| _ = fs::remove_file(&draft))
+}
+
+/// Writes pieces one after another.
+pub(super) fn write_all(to: impl Write, pieces: &[&[u8]]) -> io::Result<()> {
+    let mut to = BufWriter::with_capacity(1 << 16, to);
+    pieces.iter().try_for_each(|piece| to.write_all(piece)).and_then(|()| to.flush())
 }
 
 /// The ordinary file, present or not, that a path leads to through any symbolic links.

@@ -147,8 +147,8 @@ impl<'a> Builder<'a> {
         }
         let case_index = self.matcher().case_of(&node, operands);
         let case = self.matcher().case(case_index);
-        let lowering = self.subtarget.choose(case.lowering);
-        let is_native = lowering == Some(Lowering::Native);
+        let lowering = self.subtarget.lowering_of(case_index);
+        let is_native = matches!(lowering, Some(Lowering::Native));
         let node = self.attach(node, operands, is_native);
         let effect = effect_of(self.tables, &node);
 
@@ -168,7 +168,7 @@ impl<'a> Builder<'a> {
         {
             return result;
         }
-        match lowering {
+        match *lowering {
             Some(Lowering::Native) => self.keep(root, effect, probe),
             Some(Lowering::Rewrite(rule)) => {
                 let base = self.open_slots(root);
@@ -277,7 +277,7 @@ impl<'a> Builder<'a> {
         let rule = matcher.first_match(
             root,
             combines,
-            |rule| rewrites[usize::from(rule)].checks,
+            |rule| Some(rewrites[usize::from(rule)].checks),
             &mut self.scratch.slots[base..],
         )?;
         if self.combine_depth == 0 {

@@ -50,7 +50,7 @@ impl<'a> Matcher<'a> {
             Dimension::Aligned => 1,
             Dimension::Space(_) => 0,
         });
-        subtarget.choose(self.case(case).lowering) == Some(Lowering::Native)
+        matches!(subtarget.lowering_of(case), Some(Lowering::Native))
     }
 
     /// Puts a root and its declared operands in the first slots.
@@ -75,13 +75,13 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The first candidate that matches a root, whose nodes are then in `slots`.
+    /// The first candidate that matches a root, whose nodes are then in `slots`. One that has no checks is skipped.
     #[inline(always)]
-    pub fn first_match<'c>(
+    pub fn first_match(
         &self,
         root: Value,
-        candidates: impl IntoIterator<Item = &'c Candidate>,
-        checks_of: impl Fn(u16) -> &'static [Check],
+        candidates: &[Candidate],
+        checks_of: impl Fn(u16) -> Option<&'static [Check]>,
         slots: &mut [Value],
     ) -> Option<u16> {
         let operands = self.dag.operands(root);
@@ -90,9 +90,12 @@ impl<'a> Matcher<'a> {
         let fits = |wanted: Op, found: Op| (wanted == found) | (wanted == Candidate::ANY);
         for candidate in candidates {
             let is_plausible = fits(candidate.operands[0], first) & fits(candidate.operands[1], second);
-            if is_plausible && self.context.subtarget.holds(candidate.when) {
+            if is_plausible
+                && self.context.subtarget.holds(candidate.when)
+                && let Some(checks) = checks_of(candidate.rule)
+            {
                 self.bind_root(root, slots);
-                if self.passes(checks_of(candidate.rule), slots) {
+                if self.passes(checks, slots) {
                     return Some(candidate.rule);
                 }
             }

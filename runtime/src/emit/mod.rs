@@ -11,6 +11,7 @@ pub(crate) mod encode;
 mod forbidden;
 mod form;
 mod handlers;
+mod pieces;
 pub(crate) mod section;
 pub(crate) mod text;
 mod unit;
@@ -23,6 +24,7 @@ use girih_tables::{AttributeValue, Op, Register, Tables};
 
 pub use self::appendix::{Appendix, Descriptor, Kernel, Piece, Report};
 use self::dwarf::{Dwarf, Mapped};
+pub use self::pieces::Pieces;
 use self::unit::{Step, Unit};
 use crate::asm::Workspace;
 use crate::debug::Metadata;
@@ -236,10 +238,17 @@ impl<'a> Emitter<'a> {
     }
 
     /// Joins the functions, in the order given, with everything else in the module.
-    pub fn finish(&self, fragments: &[Fragment]) -> Result<Vec<u8>> {
+    pub fn finish(&self, fragments: Vec<Fragment>) -> Result<Pieces> {
+        let mut gaps = vec![];
+        let frame = self.write(&fragments, &mut gaps)?;
+        Ok(Pieces { frame, inserts: gaps.into_iter().zip(fragments.into_iter().map(|it| it.code.bytes)).collect() })
+    }
+
+    /// Writes the output. Text leaves out the code of each function, and lists where that belongs in `gaps`.
+    fn write(&self, fragments: &[Fragment], gaps: &mut Vec<usize>) -> Result<Vec<u8>> {
         match (self.options.file_type, &self.subtarget.tables.object.elf) {
-            (FileType::Assembly, _) if let Some(names) = &self.names => declared::write(self, names, fragments),
-            (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments)?),
+            (FileType::Assembly, _) if let Some(names) = &self.names => declared::write(self, names, fragments, gaps),
+            (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments, gaps)?),
             (FileType::Object, Some(elf)) => Workspace::settle(|workspace| {
                 walk::write(self, fragments, elf::ElfWriter::new(self, elf, fragments, workspace)?)
             }),

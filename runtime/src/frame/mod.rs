@@ -91,7 +91,7 @@ impl Finisher {
         if !subtarget.tables.timing.groups.is_empty() {
             self.timer.run(subtarget, function);
         }
-        let placed = self.layout.arrange(subtarget, function, optimize, attributes.small);
+        let placed = self.layout.arrange(subtarget, function, optimize);
         self.relaxer.run(subtarget, function, placed, &self.plan, &self.region)?;
         extras::make_patchable(subtarget, function, attributes.extras.patch_after);
         Ok(())

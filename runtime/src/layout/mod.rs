@@ -68,17 +68,11 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Takes the branches out of the blocks, and puts the blocks that are still needed in order.
-    pub fn arrange(
-        &mut self,
-        subtarget: &Subtarget,
-        function: &mut Function,
-        optimize: bool,
-        small: bool,
-    ) -> &[Placed] {
+    pub fn arrange(&mut self, subtarget: &Subtarget, function: &mut Function, optimize: bool) -> &[Placed] {
         self.exits.read(subtarget, function, optimize);
         let order = self.chains.order(function, &self.exits, optimize);
         self.placed.clear();
-        let placer = Placer { subtarget, function, exits: &self.exits, optimize, small };
+        let placer = Placer { subtarget, function, exits: &self.exits, optimize };
         for (index, &block) in order.iter().enumerate() {
             let next = order.get(index + 1).copied();
             let placed = placer.place(block, next);
@@ -98,12 +92,12 @@ struct Placer<'a> {
     function: &'a Function,
     exits: &'a Exits,
     optimize: bool,
-    small: bool,
 }
 
 impl Placer<'_> {
     fn place(&self, block: Block, next: Option<Block>) -> Placed {
-        let Placer { subtarget, function, exits, optimize, small } = *self;
+        let Placer { subtarget, function, exits, optimize } = *self;
+        let small = function.is_small;
         let tail = match exits[block] {
             Exit::Goes(to) if optimize && Some(to) != next && to != block => {
                 let limit = if small { 1 } else { copy_limit(function, exits, block, to, next) };

@@ -18,7 +18,7 @@ impl Layout {
     ) -> Result<()> {
         self.exits.read(subtarget, function, false);
         let order = self.chains.order(function, &self.exits, false);
-        let placer = Placer { subtarget, function, exits: &self.exits, optimize: false, small: false };
+        let placer = Placer { subtarget, function, exits: &self.exits, optimize: false };
         self.placed.clear();
         self.placed
             .extend(order.iter().enumerate().map(|(index, &block)| placer.place(block, order.get(index + 1).copied())));

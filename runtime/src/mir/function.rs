@@ -27,6 +27,8 @@ use crate::trace::Origins;
 pub struct Function {
     /// Its symbol, if it is part of a module.
     pub symbol: Option<SymbolId>,
+    /// Whether its size matters more than its speed.
+    pub is_small: bool,
     /// The blocks.
     pub blocks: PrimaryMap<Block, BlockData>,
     /// The blocks to emit, in order. Layout fills it.

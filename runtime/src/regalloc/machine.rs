@@ -1,8 +1,9 @@
 //! The target's registers, as sets of units.
 
 use std::ops::{Index, Range};
+use std::sync::Arc;
 
-use girih_tables::{ClassId, Register, RegisterClass, Tables};
+use girih_tables::{ClassId, OperandTest, Register, RegisterClass, Tables};
 
 use super::Round;
 use super::units::{ByUnit, Unit, Units};
@@ -16,6 +17,8 @@ pub struct Class<const W: usize> {
     pub info: &'static RegisterClass,
     /// The first units of the members that are not reserved.
     pub starts: Units<W>,
+    /// The first units of the members that shorter instructions can name, if not all are alike in that.
+    pub compact: Units<W>,
     /// How many units a member has.
     pub width: u8,
     /// The index of the bank that its members are in.
@@ -100,8 +103,22 @@ pub struct Machine<const W: usize> {
     /// The units that each convention preserves.
     preserved: Vec<Units<W>>,
     tables: Option<&'static Tables>,
-    features: Vec<bool>,
-    reservations: Vec<bool>,
+    described: Option<Identity>,
+}
+
+/// Tells whether what was worked out for a round on a subtarget still holds.
+pub struct Identity(Arc<[bool]>, Round);
+
+impl Identity {
+    /// That of a round on a subtarget.
+    pub fn of(subtarget: &Subtarget, round: Round) -> Identity {
+        Identity(subtarget.reservations().clone(), round)
+    }
+
+    /// Whether it is of these.
+    pub fn is(&self, subtarget: &Subtarget, round: Round) -> bool {
+        Arc::ptr_eq(&self.0, subtarget.reservations()) && self.1 == round
+    }
 }
 
 impl<const W: usize> Machine<W> {
@@ -114,10 +131,7 @@ impl<const W: usize> Machine<W> {
         round: Round,
     ) -> Result<()> {
         let tables = subtarget.tables;
-        let known = self.tables.is_some_and(|known| std::ptr::eq(known, tables))
-            && self.round == round
-            && self.features == subtarget.features
-            && self.reservations == subtarget.reservations();
+        let known = self.described.as_ref().is_some_and(|described| described.is(subtarget, round));
         if !known {
             self.describe_classes(subtarget, round)?;
         }
@@ -137,18 +151,15 @@ impl<const W: usize> Machine<W> {
 
     fn describe_classes(&mut self, subtarget: &Subtarget, round: Round) -> Result<()> {
         let tables = subtarget.tables;
-        let members = tables.classes.iter().filter(|class| round.includes(class)).flat_map(|class| class.members);
-        let units = members.map(|&member| tables.register(member).units());
-        self.window = units.reduce(|all, units| all.start.min(units.start)..all.end.max(units.end)).unwrap_or(0..0);
+        self.window = round.window(tables);
         if let (units, most) = (self.window.len(), Units::<W>::CAPACITY)
             && units > most
         {
-            self.tables = None;
+            self.described = None;
             return Err(Error::new(format!("the target has {units} register units, and at most {most} are supported")));
         }
         (self.tables, self.round, self.is_roomy) = (Some(tables), round, round != Round::All);
-        self.features.clone_from(&subtarget.features);
-        subtarget.reservations().clone_into(&mut self.reservations);
+        self.described = Some(Identity::of(subtarget, round));
         let all = (0..tables.registers.len()).map(|index| Register(index as u16));
         let reserved = all.filter(|&register| subtarget.is_reserved(register));
         // A tuple is reserved if any of its parts is, which leaves the other parts free.
@@ -189,6 +200,9 @@ impl<const W: usize> Machine<W> {
         Class {
             info,
             starts: Units::NONE,
+            compact: compact_members(subtarget, if self.is_roomy { &[] } else { all })
+                .map(|member| self.first_unit(member))
+                .collect(),
             width: width(tables, id),
             bank: self.banks.iter().position(|bank| bank.meets(units)).unwrap_or(0),
             slot: SlotData { size, align_log2: size.trailing_zeros() as u8 },
@@ -232,6 +246,19 @@ impl<const W: usize> Index<ClassId> for Machine<W> {
     fn index(&self, class: ClassId) -> &Class<W> {
         &self.classes[class.index()]
     }
+}
+
+/// Those of some registers that the most peepholes take, unless that is all of them.
+fn compact_members(subtarget: &Subtarget, members: &[Register]) -> impl Iterator<Item = Register> {
+    let rules = subtarget.tables.frame.peepholes.iter().copied().flatten().filter(|rule| subtarget.holds(rule.when));
+    let mut counts = vec![0; members.len()];
+    for test in rules.flat_map(|rule| rule.tests) {
+        if let OperandTest::Among(_, set) = test {
+            counts.iter_mut().zip(members).for_each(|(count, &member)| *count += u32::from(set.contains(member)));
+        }
+    }
+    let most = counts.iter().max().copied().filter(|most| counts.iter().any(|count| count != most));
+    members.iter().zip(counts).filter(move |&(_, count)| Some(count) == most).map(|(&member, _)| member)
 }
 
 /// Whether preserving a unit for one class preserves all that another keeps in it.

@@ -45,35 +45,33 @@ mod units;
 mod values;
 mod webs;
 
+use std::ops::Range;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
-use girih_tables::{Register, RegisterClass};
+use girih_tables::{Register, RegisterClass, Tables};
 
 use self::commute::Commuter;
 use self::liveness::Liveness;
-use self::machine::Machine;
+use self::machine::{Identity, Machine};
 use self::output::Output;
 use self::plan::{Plan, Planner};
 use self::scan::Scanner;
 use self::sink::Sinker;
 use self::timeline::Timeline;
 use self::tuples::Dissolver;
-use self::units::Units;
 use self::values::Values;
 use self::webs::Webs;
 use crate::mir::Function;
+use crate::thrift::Thrift;
 use crate::{Result, Subtarget};
-
-/// The words in a set of units, for targets whose units do not fit in one.
-const WIDE: usize = 4;
 
 /// Allocates registers, in buffers that are kept from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
     sinker: Sinker,
     commuter: Commuter,
-    narrow: Engine<1>,
     /// The second is for the registers that a wave shares, so that each can keep what it knows of its own.
-    wide: [Engine<WIDE>; 2],
+    engines: [Engines; 2],
     dissolver: Dissolver,
 }
 
@@ -93,6 +91,13 @@ impl Round {
     /// Whether it gives registers to the values of a class.
     fn includes(self, class: &RegisterClass) -> bool {
         class.virtual_prefix.is_none() && (self == Round::All || class.per_wave == (self == Round::Shared))
+    }
+
+    /// The units of those classes.
+    fn window(self, tables: &Tables) -> Range<usize> {
+        let members = tables.classes.iter().filter(|class| self.includes(class)).flat_map(|class| class.members);
+        let units = members.map(|&member| tables.register(member).units());
+        units.reduce(|all, units| all.start.min(units.start)..all.end.max(units.end)).unwrap_or(0..0)
     }
 }
 
@@ -138,16 +143,42 @@ impl Allocator {
         verify: bool,
     ) -> Result<()> {
         let original = verify.then(|| function.clone());
-        if round == Round::All && subtarget.unit_count <= Units::<1>::CAPACITY {
-            self.narrow.allocate(subtarget, function, also_reserved, round)?;
-        } else {
-            self.wide[usize::from(round == Round::Shared)].allocate(subtarget, function, also_reserved, round)?;
-        }
+        let engines = &mut self.engines[usize::from(round == Round::Shared)];
+        engines.allocate(subtarget, function, also_reserved, round)?;
+        Thrift::for_size(function.insts.len()).release(engines);
         original.map_or(Ok(()), |original| checker::check(subtarget, also_reserved, round, &original, function))
     }
 }
 
-/// The allocator for targets whose units fit in `W` words.
+/// An allocator for each size of set. The narrowest that fits is the quickest.
+#[derive(Default)]
+struct Engines {
+    /// The round that came last, and the number of its units.
+    units: Option<(Identity, usize)>,
+    narrow: Option<Box<Engine<1>>>,
+    middling: Option<Box<Engine<2>>>,
+    wide: Option<Box<Engine<4>>>,
+}
+
+impl Engines {
+    fn allocate(
+        &mut self,
+        subtarget: &Subtarget,
+        function: &mut Function,
+        also_reserved: &[Register],
+        round: Round,
+    ) -> Result<()> {
+        self.units.take_if(|(known, _)| !known.is(subtarget, round));
+        let measure = || (Identity::of(subtarget, round), round.window(subtarget.tables).len());
+        match self.units.get_or_insert_with(measure).1 {
+            ..=64 => self.narrow.get_or_insert_default().allocate(subtarget, function, also_reserved, round),
+            65..=128 => self.middling.get_or_insert_default().allocate(subtarget, function, also_reserved, round),
+            _ => self.wide.get_or_insert_default().allocate(subtarget, function, also_reserved, round),
+        }
+    }
+}
+
+/// The allocator for rounds whose units fit in `W` words.
 #[derive(Default)]
 struct Engine<const W: usize> {
     facts: Facts<W>,

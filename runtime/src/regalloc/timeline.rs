@@ -22,7 +22,10 @@ pub const FUNCTION: LoopId = 0;
 const DEEPEST: u16 = 12;
 
 /// Added to every frequency, so that the size of cold code counts for something.
-const SIZE_WEIGHT: f32 = 0.02;
+const SIZE_WEIGHT: f32 = 0.06;
+
+/// The same, in a function that asks to be small.
+const SMALL_SIZE_WEIGHT: f32 = 0.3;
 
 /// If the prologue would run less often than this, it pays to keep the blocks outside it clear of the frame.
 const WORTH_DEFERRING: f32 = 0.9;
@@ -172,10 +175,12 @@ impl Timeline {
         self.spans.clear();
         self.moments.clear();
         self.conventions.clear();
+        let size_weight = if function.is_small { SMALL_SIZE_WEIGHT } else { SIZE_WEIGHT };
         let mut now = Moment { rank: 0, frequency: 0.0, calls: 0.0, work: 0.0 };
         for &block in &self.order {
             // Clamped, so that the sums keep the precision to tell cold blocks apart.
-            now.frequency = function.blocks[block].frequency.max(0.0).clamp(0.0, 1e9) + SIZE_WEIGHT;
+            let frequency = function.blocks[block].frequency.max(0.0).clamp(0.0, 1e9);
+            now.frequency = (frequency + size_weight) / (1.0 + size_weight);
             let (header, insts) = (self.moments.len() as Pos, function.insts_of(block));
             let mut calls = false;
             self.moments.push(now);

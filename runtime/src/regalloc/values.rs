@@ -3,12 +3,15 @@
 use std::ops::{Index, Range};
 
 use cranelift_entity::PrimaryMap;
-use girih_tables::{ClassId, Effect, Opcode, Register, Role};
+use girih_tables::{ClassId, Effect, Opcode, Register, Role, Tables};
 
 use super::machine::Machine;
 use super::timeline::{Entrance, Pos, Span, Timeline};
 use super::units::Unit;
 use crate::mir::{Constraint, Function, Inst, Operand, Phi, VReg};
+
+/// With so many uses, one definition and reloads are shorter than several instructions at each.
+const WORTH_KEEPING: usize = 3;
 
 /// How a value comes to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,6 +180,23 @@ impl Values {
                 self.shapes[pos as usize] = self.visit(machine, function, index, span, pos);
             }
             self.use_phi_inputs(timeline, function, span);
+        }
+        if !machine.is_roomy {
+            self.keep_costly(machine.tables(), timeline, function);
+        }
+    }
+
+    /// Computes a value once after all, if that takes several instructions and a reload would serve often enough.
+    fn keep_costly(&mut self, tables: &Tables, timeline: &Timeline, function: &Function) {
+        for &vreg in &self.travellers {
+            let Value { origin: Origin::Remade(index), def, first_use, .. } = self[vreg] else { continue };
+            let uses = || self.uses_from(first_use).map(|each| timeline.frequency_at(each.pos));
+            if tables.instruction(function.insts[index as usize].opcode).expansion.len() > 1
+                && uses().count() >= WORTH_KEEPING
+                && uses().sum::<f32>() > timeline.frequency_at(def)
+            {
+                (self.all[vreg].origin, self.shapes[def as usize]) = (Origin::Computed, Shape::Plain);
+            }
         }
     }
 

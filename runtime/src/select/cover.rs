@@ -1,7 +1,7 @@
 //! Choosing a pattern for each node that is needed.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Candidate, Check, Effect, MAX_SLOTS, Op, Pattern, Source, Type};
+use girih_tables::{Check, Effect, MAX_SLOTS, Op, Pattern, Source, Type};
 
 use super::{Selection, demand};
 use crate::dag::{FLOATING, Matcher, NO_VALUE, effect_of};
@@ -112,16 +112,16 @@ impl Selection<'_> {
     #[inline]
     pub(super) fn best_pattern(&self, matcher: &Matcher, root: Value, slots: &mut [Value]) -> u16 {
         let (candidates, patterns) = (matcher.case(self.dag.notes[root].case).patterns, self.tables.plan.patterns);
-        let checks_of = |rule| patterns[usize::from(rule)].checks;
-        if self.has_banks {
-            let bank = self.best_bank(root);
-            let suits =
-                |candidate: &&Candidate| patterns[usize::from(candidate.rule)].bank.is_none_or(|own| own == bank);
-            if let Some(best) = matcher.first_match(root, candidates.iter().filter(suits), checks_of, slots) {
-                return best;
+        let mut bank = self.has_banks.then(|| self.best_bank(root));
+        let best = loop {
+            let suits = |pattern: &&Pattern| bank.is_none() || pattern.bank.is_none() || pattern.bank == bank;
+            let checks_of = |rule| Some(&patterns[usize::from(rule)]).filter(suits).map(|pattern| pattern.checks);
+            let best = matcher.first_match(root, candidates, checks_of, slots);
+            // If none gives the best bank, any will do.
+            if best.is_some() || bank.take().is_none() {
+                break best;
             }
-        }
-        let best = matcher.first_match(root, candidates, checks_of, slots);
+        };
         best.unwrap_or_else(|| unreachable!("a pattern covers every native case, and so {:?}", self.dag.graph[root]))
     }
 

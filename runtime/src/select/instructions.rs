@@ -229,7 +229,11 @@ impl Selection<'_> {
             Source::Slot(slot) if node_in(slot).op == Op::SLOT && is_base() => {
                 return Operand::Slot(StackSlot::from_u32(node_in(slot).payload()));
             }
-            Source::Slot(slot) if info.immediate.is_some() && self.is_literal(info, node_in(slot)) => {
+            Source::Slot(slot)
+                if info.immediate.is_some()
+                    && node_in(slot).op == Op::CONST
+                    && self.is_free_immediate(instruction, info, node_in(slot)) =>
+            {
                 return Operand::Immediate(node_in(slot).number());
             }
             _ => {}
@@ -274,12 +278,14 @@ impl Selection<'_> {
         self.buffers.temporaries[index] = location;
     }
 
-    /// Whether a node is a constant that can stand in place of a register that is never allocated.
-    fn is_literal(&self, operand: &OperandInfo, node: &Node) -> bool {
-        let holds = |condition| self.subtarget.holds(condition);
-        node.op == Op::CONST
-            && operand.class.is_some_and(|class| self.tables.class(class).virtual_prefix.is_some())
-            && operand.immediate.is_some_and(|id| self.tables.immediates[id.index()].accepts(node.number(), holds))
+    /// Whether a constant can stand in place of a register, whatever the other operands are. Folding takes in the rest.
+    fn is_free_immediate(&self, instruction: &Instruction, operand: &OperandInfo, constant: &Node) -> bool {
+        let (Some(class), Some(kind)) = (operand.class, operand.immediate) else { return false };
+        let has_code = || self.tables.immediates[kind.index()].code_of(constant.number()).is_some();
+        // How a register holds an `i1` depends on its bank.
+        (self.tables.class(class).virtual_prefix.is_some()
+            || !instruction.forms.is_empty() && constant.ty != Type::I1 && has_code())
+            && self.subtarget.accepts(kind, constant.number())
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::RangeInclusive;
 
-use girih_tables::{MAX_SLOTS, Op, RegisterBank, Role, Sharing, Type, Uniformity};
+use girih_tables::{MAX_SLOTS, Op, Pattern, RegisterBank, Role, Sharing, Type, Uniformity};
 
 use super::course::{NEVER, StopId, StopKind};
 use super::escapes::Escapes;
@@ -247,11 +247,10 @@ impl Walk<'_> {
     fn has_scalar_pattern(&mut self, value: Value, inputs: Spread) -> bool {
         self.dag.notes[value].spread = Spread::Uniform;
         let (matcher, patterns) = (Matcher::new(self.dag, self.context), self.context.subtarget.tables.plan.patterns);
-        let candidates = matcher.case(self.dag.notes[value].case).patterns.iter();
-        let shared = candidates.filter(|candidate| match patterns[usize::from(candidate.rule)].bank {
-            Some(bank) => bank != RegisterBank::Lane,
-            None => inputs == Spread::Scalar,
-        });
-        matcher.first_match(value, shared, |rule| patterns[usize::from(rule)].checks, &mut self.slots).is_some()
+        let is_shared =
+            |pattern: &&Pattern| pattern.bank.map_or(inputs == Spread::Scalar, |it| it != RegisterBank::Lane);
+        let checks_of = |rule| Some(&patterns[usize::from(rule)]).filter(is_shared).map(|pattern| pattern.checks);
+        let candidates = matcher.case(self.dag.notes[value].case).patterns;
+        matcher.first_match(value, candidates, checks_of, &mut self.slots).is_some()
     }
 }

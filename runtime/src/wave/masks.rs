@@ -33,6 +33,8 @@ pub struct Homes {
     homes: Vec<Home>,
     /// Whether each unit is of no use for masks.
     spoken_for: Vec<bool>,
+    /// Whether the function has to preserve each register.
+    preserved: Vec<bool>,
     unused: Vec<Register>,
     free: BinaryHeap<Reverse<Home>>,
     taken: BinaryHeap<Reverse<(StopId, Home)>>,
@@ -107,7 +109,11 @@ impl Homes {
                 && !self.spoken_for[tables.register(*register).units()].contains(&true)
                 && conventions.iter().all(|&convention| is_preserved(convention, register))
         }));
-        self.unused.sort_by_cached_key(|register| !is_preserved(function.needs.convention, register));
+        self.preserved.clear();
+        self.preserved.resize(tables.registers.len(), false);
+        let own = tables.conventions[usize::from(function.needs.convention)].preserved;
+        own.iter().flat_map(|(_, kept)| *kept).for_each(|register| self.preserved[register.index()] = true);
+        self.unused.sort_by_key(|register| !self.preserved[register.index()]);
         self.unused.drain(..self.unused.len().saturating_sub(members.len() / SHARE));
     }
 

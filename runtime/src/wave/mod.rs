@@ -30,6 +30,7 @@ use crate::dag::Dag;
 use crate::ir::Body;
 use crate::mir::Function;
 use crate::regalloc::{Allocator, Round};
+use crate::thrift::Thrift;
 use crate::{Context, Result};
 
 /// The passes for a wave, with buffers that are kept from one function to the next.
@@ -68,6 +69,7 @@ impl WavePasses {
         allocator.allocate_round(subtarget, function, reserved, Round::Lanes, verify)?;
         reserved.clone_into(&mut self.reserved);
         self.linearizer.run(subtarget, wave, course, function, &mut self.reserved)?;
+        Thrift::for_size(function.insts.len()).release(&mut self.linearizer);
         allocator.allocate_round(subtarget, function, &self.reserved, Round::Shared, verify)
     }
 }

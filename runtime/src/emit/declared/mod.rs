@@ -19,15 +19,19 @@ use super::{Emitter, Fragment, symbol_error};
 use crate::Result;
 use crate::ir::{Linkage, SymbolId, SymbolKind};
 
-/// Writes a whole module: the headers of the functions that are named, the variables, and then the bodies.
-pub(super) fn write(emitter: &Emitter, names: &Names, fragments: &[Fragment]) -> Result<Vec<u8>> {
+/// Writes a whole module: the headers of the functions that are named, the variables, and then gaps for the bodies.
+pub(super) fn write(
+    emitter: &Emitter,
+    names: &Names,
+    fragments: &[Fragment],
+    gaps: &mut Vec<usize>,
+) -> Result<Vec<u8>> {
     let (module, subtarget) = (emitter.module, emitter.subtarget);
     if let Some(structor) = module.constructors.iter().chain(&module.destructors).next() {
         let complaint = "is a constructor or destructor, which nothing runs on this target; call it from a kernel";
         return Err(symbol_error(module, structor.function, complaint));
     }
-    let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
-    let mut out = Output::new(emitter, names, Vec::with_capacity(code_size + code_size / 8));
+    let mut out = Output::new(emitter, names, vec![]);
     for line in names.syntax.header.iter().filter_map(|choices| subtarget.choose(choices)) {
         out.put(line).end_line();
     }
@@ -42,7 +46,7 @@ pub(super) fn write(emitter: &Emitter, names: &Names, fragments: &[Fragment]) ->
         }
     }
     out.variables(&named)?;
-    fragments.iter().for_each(|fragment| out.text.extend_from_slice(&fragment.code.bytes));
+    gaps.resize(fragments.len(), out.text.len());
     for (alias, target) in aliases {
         if !out.has(Phrase::Alias) {
             return Err(symbol_error(module, alias, "is an alias, which these features do not have"));

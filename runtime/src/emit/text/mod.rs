@@ -28,19 +28,20 @@ pub(super) fn spelling(emitter: &Emitter, id: SymbolId) -> String {
 pub(super) struct TextWriter<'a> {
     emitter: &'a Emitter<'a>,
     out: Output<'a>,
+    /// Where the code of each function belongs.
+    gaps: &'a mut Vec<usize>,
     /// Whether the assembler has been told to relax, as it has to be around the padding of any code that it relaxes.
     relaxes: bool,
 }
 
 impl<'a> TextWriter<'a> {
     /// Writes what comes before the first function.
-    pub fn new(emitter: &'a Emitter, fragments: &[Fragment]) -> Result<TextWriter<'a>> {
+    pub fn new(emitter: &'a Emitter, fragments: &[Fragment], gaps: &'a mut Vec<usize>) -> Result<TextWriter<'a>> {
         let module = emitter.module;
         if let Some((id, _)) = emitter.spellings().iter().find(|(_, spelling)| **spelling == Spelling::Impossible) {
             return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));
         }
-        let code_size: usize = fragments.iter().map(|fragment| fragment.code.bytes.len()).sum();
-        let mut out = Output::new(emitter, Vec::with_capacity(code_size + code_size / 2));
+        let mut out = Output::new(emitter, vec![]);
         out.put(&emitter.appendix.header).preamble(emitter.subtarget, &emitter.variant);
         if !module.source_name.is_empty() {
             out.put("\t.file ").string(&module.source_name).end_line();
@@ -53,7 +54,7 @@ impl<'a> TextWriter<'a> {
                 && !matches!(symbol.kind, SymbolKind::Variable { .. })
         });
         let relaxes = !needs_offsets && (emitter.subtarget.relaxes() || fragments.iter().any(|it| it.relaxes));
-        let mut writer = TextWriter { emitter, out, relaxes };
+        let mut writer = TextWriter { emitter, out, gaps, relaxes };
         writer.switch_relaxation(false, relaxes);
         if !module.asm.is_empty() {
             writer.out.put("\t.text\n").text.extend_from_slice(&module.asm);
@@ -145,7 +146,7 @@ impl<'a> Writer<'a> for TextWriter<'a> {
     fn code(&mut self, fragment: &'a Fragment) -> Result<()> {
         self.out.function = fragment.function.as_u32();
         self.switch_relaxation(self.relaxes, self.relaxes && fragment.relaxes);
-        self.out.text.extend_from_slice(&fragment.code.bytes);
+        self.gaps.push(self.out.text.len());
         self.switch_relaxation(self.relaxes && fragment.relaxes, self.relaxes);
         self.out.imports.extend_from_slice(&fragment.code.imports);
         self.out.put("\t.size ").symbol(fragment.function).put(", .-").symbol(fragment.function).put("\n\n");

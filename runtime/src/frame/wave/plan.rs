@@ -227,11 +227,15 @@ impl Plan {
             |holder| self.callees.iter().all(|&it| preserved_by(subtarget, it).any(|(kept, _)| kept == holder));
         let all = tables.class(wave.holders).members.iter().copied();
         let is_free = |&holder: &Register| unit(holder) <= last && !touched.contains(unit(holder).into());
-        self.holders.extend(all.clone().filter(is_free).filter(|&holder| survives(holder)));
+        self.holders.extend(all.clone().filter(is_free));
         self.holders.sort_unstable_by_key(|&holder| unit(holder));
-        let wanted = refuges.div_ceil(wave.lanes as usize);
-        if self.holders.len() >= wanted {
-            self.holders.truncate(wanted);
+        let (wanted, mut kept) = (refuges.div_ceil(wave.lanes as usize), 0);
+        self.holders.retain(|&holder| {
+            let is_kept = kept < wanted && survives(holder);
+            kept += usize::from(is_kept);
+            is_kept
+        });
+        if kept == wanted {
             return None;
         }
         self.holders.retain(|&holder| unit(holder) != last);

@@ -19,6 +19,10 @@ const YIELD: f32 = 1.25;
 /// What taking a register from a fixed operand is reckoned to cost. It only breaks ties.
 const SPITE: f32 = 0.004;
 
+/// How many compact registers are left to short-lived values, by a web with so many positions for each event.
+const COMPACT_LEFT: u32 = 3;
+const SPARSE: usize = 12;
+
 /// How many positions are examined between looks at whether there is any point in going on.
 const STRIDE: usize = 64;
 
@@ -55,6 +59,14 @@ fn best<const W: usize>(
     Some((class.favourite(least.units)?, least.price))
 }
 
+/// The last few compact registers that cost nothing, if a web would make little use of one.
+#[inline]
+fn left_to_the_scan<const W: usize>(facts: &Facts<W>, region: &Region, taken: Units<W>) -> Units<W> {
+    let left = facts.machine[region.candidate.class].compact & !taken & !facts.machine.saved;
+    let is_sparse = || region.live().map(|(_, range)| range.len()).sum::<usize>() > SPARSE * region.events.len();
+    if !left.is_empty() && left.count() <= COMPACT_LEFT && is_sparse() { left } else { Units::NONE }
+}
+
 impl Ledger {
     /// The cheapest register for a region, if one costs no more than the limit.
     pub(super) fn cheapest<const W: usize>(
@@ -73,7 +85,7 @@ impl Ledger {
         }
 
         let all = self.survey(plan, region, open, class.width);
-        let spited = all.wanted.shadow(class.width) & !asked;
+        let spited = (all.wanted.shadow(class.width) | left_to_the_scan(facts, region, all.taken)) & !asked;
         let contested = open & all.taken.shadow(class.width);
         let among = |units: Units<W>| tiers.iter().map(move |&tier| Tier { units: tier.units & units, ..tier });
         let mut choice = best(class, among(open & !contested), spited);

@@ -4,6 +4,7 @@ use super::Scan;
 use super::instruction::Demand;
 use crate::mir::VReg;
 use crate::regalloc::Facts;
+use crate::regalloc::machine::Class;
 use crate::regalloc::plan::Home;
 use crate::regalloc::timeline::{Pos, Span};
 use crate::regalloc::units::{Unit, Units};
@@ -54,9 +55,20 @@ impl<const W: usize> Scan<'_, W> {
             return Some(unit);
         }
         let paid = class.avoiding(self.unpaid | self.off_limits());
-        (class.favourite(clear & paid & class.avoiding(ahead.wanted)))
+        (class.favourite(self.shortest(class, clear & paid & class.avoiding(ahead.wanted), held)))
             .or_else(|| class.favourite(clear & paid))
             .or_else(|| self.choose_under_pressure(vreg, allowed, held, inputs, ahead.taken))
+    }
+
+    /// Those of some free registers that are likeliest to give short instructions: one that an input has just left,
+    /// which suits two-address forms, and a compact one.
+    #[inline]
+    fn shortest(&self, class: &Class<W>, free: Units<W>, held: Units<W>) -> Units<W> {
+        if class.compact.is_empty() {
+            return free;
+        }
+        let narrowed = |units: Units<W>, to: Units<W>| if units.meets(to) { units & to } else { units };
+        narrowed(narrowed(free, self.firsts & !held), class.compact)
     }
 
     /// The home of a phi in another web, if the likely way out of this block ends the value's life by moving it there.
