@@ -111,6 +111,8 @@ pub enum Shape {
     Plain,
     /// The same, if no flag is live: it overwrites them.
     Flagging,
+    /// The same as for a plain one, where some operands are tuples.
+    Tupled,
     /// Meet its constraints.
     Constrained,
 }
@@ -126,6 +128,15 @@ pub struct Group {
     pub role: Role,
     /// A range of `Function::parts`.
     pub parts: Range<u32>,
+}
+
+/// What the tuples of one instruction amount to.
+#[derive(Clone, Copy, Default)]
+struct Tuples {
+    any: bool,
+    written: bool,
+    /// Whether one is fixed, tied or written early, or several are written.
+    constrained: bool,
 }
 
 /// The values of a function.
@@ -240,7 +251,11 @@ impl Values {
         pos: Pos,
     ) -> Shape {
         let inst = function.insts[index as usize];
-        let has_tuples = !function.parts.is_empty() && self.visit_tuples(machine, function, inst, span, pos);
+        let tuples = if function.parts.is_empty() {
+            Tuples::default()
+        } else {
+            self.visit_tuples(machine, function, inst, span, pos)
+        };
         let operands = function.operands_of_mut(inst);
         if inst.opcode == Opcode::COPY
             && let [
@@ -253,7 +268,7 @@ impl Values {
             return Shape::Folded;
         }
         let info = machine.tables().instruction(inst.opcode);
-        let (mut constrained, mut flagging, mut reads, mut output) = (has_tuples, false, false, None);
+        let (mut constrained, mut flagging, mut reads, mut output) = (tuples.constrained, false, false, None);
         for &register in info.implicit_defs.iter().filter(|&&register| machine.has(register)) {
             self.clobbers.push((pos, register));
             *if machine.flags.has(machine.first_unit(register)) { &mut flagging } else { &mut constrained } = true;
@@ -277,7 +292,7 @@ impl Values {
                         reads = true;
                         continue;
                     }
-                    constrained |= role != Role::Def || output.is_some();
+                    constrained |= role != Role::Def || output.is_some() || tuples.written;
                     output = Some((vreg, constraint));
                     if let Some(unit) = fixed {
                         self.fixed_definitions.push((vreg, unit));
@@ -300,11 +315,13 @@ impl Values {
         }
         match output {
             _ if constrained
-                || flagging && output.is_some_and(|(vreg, _)| !machine[self[vreg].class].info.copyable) =>
+                || flagging
+                    && (tuples.any || output.is_some_and(|(vreg, _)| !machine[self[vreg].class].info.copyable)) =>
             {
                 Shape::Constrained
             }
             _ if flagging => Shape::Flagging,
+            _ if tuples.any => Shape::Tupled,
             Some((vreg, Constraint::Class(class)))
                 if !reads
                     && machine[class].starts == machine[self[vreg].class].starts
@@ -318,7 +335,7 @@ impl Values {
         }
     }
 
-    /// Notes the uses and definitions of the parts of an instruction's tuples, and says whether it has any.
+    /// Notes the uses and definitions of the parts of an instruction's tuples.
     fn visit_tuples<const W: usize>(
         &mut self,
         machine: &Machine<W>,
@@ -326,14 +343,17 @@ impl Values {
         inst: Inst,
         span: &Span,
         pos: Pos,
-    ) -> bool {
-        let mut found = false;
+    ) -> Tuples {
+        let mut found = Tuples::default();
         for at in 0..usize::from(inst.count) {
             let Operand::Virtual { vreg, role, constraint } = function.operands_of(inst)[at] else { continue };
             if function.parts_of(vreg).first().is_none_or(|&part| machine[self[part].class].is_skipped) {
                 continue;
             }
-            found = true;
+            let is_output = role != Role::Use;
+            found.constrained |=
+                matches!(constraint, Constraint::Fixed(_)) || is_output && (role != Role::Def || found.written);
+            (found.any, found.written) = (true, found.written || is_output);
             let parts = function.tuples[vreg].clone();
             let first = match constraint {
                 Constraint::Fixed(register) => Some(machine.first_unit(register)),

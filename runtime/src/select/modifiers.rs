@@ -21,13 +21,14 @@ impl Selection<'_> {
 
     /// If an operand of a pattern's instruction has modifiers that stand for some nodes: what lies below those, and
     /// the modifiers' bits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn absorbed(&self, emit: &Emit, index: usize, slots: &[Value]) -> Option<(Value, i64)> {
         let Source::Slot(slot) = emit.operands[index] else { return None };
         let value = slots[usize::from(slot)];
         if self.dag.operands(value).len() == 1 { self.below_modifiers(emit, index, value) } else { None }
     }
 
+    #[inline(never)]
     fn below_modifiers(&self, emit: &Emit, index: usize, mut value: Value) -> Option<(Value, i64)> {
         let instruction = self.tables.instruction(emit.opcode);
         let info = &instruction.operands[index];

@@ -3,7 +3,7 @@
 static NVPTX: girih::Target = girih::target! {
     include "../../../targets/nvptx/nvptx.gtd";
 
-    let boolean_comparisons = [
+    override let boolean_comparisons = [
         (eq, not((xor x, y))), (ne, (xor x, y)),
         (ugt, (and x, not(y))), (uge, (or x, not(y))), (ult, (and not(x), y)),
         (slt, (and x, not(y))), (sle, (or x, not(y))), (sgt, (and not(x), y)), (sge, (or not(x), y)),

@@ -6,7 +6,7 @@ static TOY: girih::Target = girih::target! {
 
     registers Pred: i1 = p0..p3;
 
-    let boolean_comparisons = [(eq, not((xor x, y))), (ne, (xor x, y))];
+    override let boolean_comparisons = [(eq, not((xor x, y))), (ne, (xor x, y))];
 };
 
 fn main() {}

@@ -35,6 +35,8 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
     block_offsets.clear();
     block_offsets.resize(function.blocks.len(), 0);
     let (mut size, mut relaxable, relaxes) = (0, vec![], unit.subtarget.relaxes());
+    // Finding an instruction's form is most of the work of measuring it, so it is kept.
+    let mut forms = Vec::with_capacity(if tables.shapes.is_empty() { 0 } else { function.insts.len() });
     for &block in &function.order {
         block_offsets[block.as_u32() as usize] = size;
         for &inst in function.insts_of(block) {
@@ -45,20 +47,35 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
             if relaxes && is_relaxable(tables, inst.opcode, operands.iter().filter_map(relocation)) {
                 relaxable.push(size);
             }
-            size += unit.subtarget.size_of(inst.opcode, operands);
+            let instruction = tables.instruction(inst.opcode);
+            size += match unit.subtarget.form_for(instruction, operands).filter(|_| instruction.expansion.is_empty()) {
+                Some(form) => {
+                    forms.push(form);
+                    unit.subtarget.size_in(instruction, &tables.layout(form), operands)
+                }
+                None => unit.subtarget.size_of(inst.opcode, operands),
+            };
         }
     }
 
     let bytes = Vec::with_capacity(size as usize);
     let mut encoder = Encoder { block_offsets, relaxable: &relaxable, bytes, ..Encoder::new(unit.subtarget, 0) };
-    let mut frame = FrameProgram::new(tables);
+    let (mut frame, mut forms) = (FrameProgram::new(tables), forms.into_iter());
     let (mut marks, mut described) = (Vec::with_capacity(unit.marks.len()), 0);
     for (index, &inst) in (0..).zip(&function.insts) {
         let offset = encoder.bytes.len() as u32;
         if unit.marks.get(marks.len()) == Some(&index) {
             marks.push(Position(offset));
         }
+        let instruction = tables.instruction(inst.opcode);
         match unit.step(inst) {
+            Step::Instruction
+                if !instruction.forms.is_empty()
+                    && instruction.expansion.is_empty()
+                    && let Some(form) = forms.next() =>
+            {
+                encoder.in_form(instruction, &tables.layout(form), function.operands_of(inst));
+            }
             Step::Instruction => encoder.instruction(inst.opcode, function.operands_of(inst)),
             Step::Cfi(directive) => {
                 if is_elastic(&relaxable, std::mem::replace(&mut described, offset), offset) {

@@ -44,7 +44,15 @@ impl Planner {
         for &Group { pos, class, role, ref parts } in &self.groups {
             let held = if role == Role::Use { pos - 1 } else { pos };
             let during = if role == Role::EarlyDef { pos - 1 } else { held }..held + 1;
-            let (parts, taken) = (slice(&function.parts, parts), plan.over(during.clone()).taken);
+            let parts = slice(&function.parts, parts);
+            let mut homes = parts.iter().map(|&part| Some(plan.home(webs.leader(part)?, held)?.unit));
+            let first = homes.next().flatten().filter(|&first| machine[class].starts.has(first));
+            // Most tuples that are read lie where some other operand has put them.
+            if role == Role::Use && first.is_some_and(|first| homes.zip(first + 1..).all(|(it, unit)| it == Some(unit)))
+            {
+                continue;
+            }
+            let taken = plan.over(during.clone()).taken;
             let mut members = SmallVec::<[Member<W>; 4]>::new();
             for (index, &part) in parts.iter().enumerate() {
                 let leader = webs

@@ -153,9 +153,10 @@ impl<const W: usize> Scan<'_, W> {
             match self.facts.values.shapes[self.pos as usize] {
                 Shape::Folded => {}
                 Shape::Remakes(vreg) => self.remake_if_planned(vreg),
-                Shape::Plain if self.try_in_place(inst) => {}
-                Shape::Flagging if !self.busy.meets(self.facts.machine.flags) && self.try_in_place(inst) => {}
-                Shape::Plain | Shape::Flagging | Shape::Constrained => self.meet_constraints(inst)?,
+                Shape::Plain if self.try_in_place::<false>(inst) => {}
+                Shape::Tupled if self.try_in_place::<true>(inst) => {}
+                Shape::Flagging if !self.busy.meets(self.facts.machine.flags) && self.try_in_place::<false>(inst) => {}
+                Shape::Plain | Shape::Tupled | Shape::Flagging | Shape::Constrained => self.meet_constraints(inst)?,
             }
         }
         if !span.branches {
@@ -183,44 +184,63 @@ impl<const W: usize> Scan<'_, W> {
 
     /// Handles the usual instruction, whose inputs are in place and whose output finds a free register.
     #[inline]
-    fn try_in_place(&mut self, inst: Inst) -> bool {
+    fn try_in_place<const TUPLES: bool>(&mut self, inst: Inst) -> bool {
         let machine = &self.facts.machine;
         let operands = inst.first as usize..inst.first as usize + usize::from(inst.count);
         let (mut staying, mut output) = (self.busy, None);
         for &operand in &self.function.operands[operands.clone()] {
             let Operand::Virtual { vreg, role, constraint: Constraint::Class(class) } = operand else { continue };
-            if machine[class].is_skipped {
+            let parts = if TUPLES { self.own_parts(vreg) } else { &[] };
+            if machine[class].is_skipped && parts.is_empty() {
                 continue;
             }
             if role != Role::Use {
                 output = Some((vreg, machine[class].starts));
                 continue;
             }
-            let Some(unit) = self.unit_of(vreg).filter(|&unit| machine[class].starts.has(unit)) else { return false };
-            let Holder { until, width, .. } = self.holders[unit];
-            staying &= if until <= self.pos { !Units::run(unit, width) } else { staying };
+            let members = if parts.is_empty() { std::slice::from_ref(&vreg) } else { parts };
+            let Some(first) = self.unit_of(members[0]).filter(|&unit| machine[class].starts.has(unit)) else {
+                return false;
+            };
+            for (&member, unit) in members.iter().zip(first..) {
+                if TUPLES && self.unit_of(member) != Some(unit) {
+                    return false;
+                }
+                let Holder { until, width, .. } = self.holders[unit];
+                staying &= if until <= self.pos { !Units::run(unit, width) } else { staying };
+            }
         }
         let mut result = 0;
         if let Some((vreg, starts)) = output {
-            match self.choose(vreg, starts, staying, &[]) {
+            let choice = match TUPLES && !self.own_parts(vreg).is_empty() {
+                true => self.home_of_tuple(vreg).filter(|&first| starts.has(first)),
+                false => self.choose(vreg, starts, staying, &[]),
+            };
+            match choice {
                 Some(unit) if !self.class_of(vreg).span(unit).meets(staying) => result = unit,
                 _ => return false,
             }
         }
-        for operand in &mut self.function.operands[operands] {
-            if let Operand::Virtual { vreg, role, .. } = *operand
-                && let class = &machine[self.facts.values[vreg].class]
-                && !class.is_skipped
-            {
-                *operand = Operand::Register(class.register(self.buffers.progress[vreg].unit.unwrap_or(result)), role);
+        for index in operands {
+            let Operand::Virtual { vreg, role, .. } = self.function.operands[index] else { continue };
+            let (class, part) = (self.class_of(vreg), if TUPLES { self.own_parts(vreg).first() } else { None });
+            if !class.is_skipped || part.is_some() {
+                let unit = self.unit_of(*part.unwrap_or(&vreg)).unwrap_or(result);
+                self.function.operands[index] = Operand::Register(class.register(unit), role);
             }
         }
         for unit in (self.firsts & !staying).iter() {
             self.release(unit);
         }
         self.output.push(Step::Keep(inst));
-        if let Some((vreg, _)) = output {
-            self.define(vreg, result);
+        match output {
+            Some((vreg, _)) if TUPLES && !self.own_parts(vreg).is_empty() => {
+                for (index, unit) in self.function.tuples[vreg].clone().zip(result..) {
+                    self.define(self.function.parts[index as usize], unit);
+                }
+            }
+            Some((vreg, _)) => self.define(vreg, result),
+            None => {}
         }
         true
     }

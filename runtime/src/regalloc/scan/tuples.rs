@@ -48,16 +48,28 @@ impl<const W: usize> Scan<'_, W> {
         Some(())
     }
 
+    /// The parts of a tuple that this round allocates. Any other value has none.
+    #[inline]
+    pub(super) fn own_parts(&self, vreg: VReg) -> &[VReg] {
+        let parts = self.function.parts_of(vreg);
+        if parts.first().is_some_and(|&part| !self.class_of(part).is_skipped) { parts } else { &[] }
+    }
+
+    /// The first register of a tuple, if the plan has its parts side by side.
+    pub(super) fn home_of_tuple(&self, tuple: VReg) -> Option<Unit> {
+        let mut homes = self.own_parts(tuple).iter().map(|&part| Some(self.home(part)?.unit));
+        homes.next()?.filter(|&first| homes.zip(first + 1..).all(|(home, unit)| home == Some(unit)))
+    }
+
     fn list_tuples(&self, inst: Inst) -> SmallVec<[Tuple; 2]> {
         let (operands, mut tuples) = (self.function.operands_of(inst), SmallVec::<[Tuple; 2]>::new());
         for (index, &operand) in operands.iter().enumerate() {
             let Operand::Virtual { vreg: whole, role, constraint } = operand else { continue };
-            let (parts, at) = (self.function.parts_of(whole), inst.first as usize + index);
+            let (parts, at) = (self.own_parts(whole), inst.first as usize + index);
             let is_tied_input = || {
                 operands.iter().any(|it| matches!(*it, Operand::Virtual { role: Role::TiedDef(input), .. } if usize::from(input) == index))
             };
-            if parts.first().is_none_or(|&part| self.class_of(part).is_skipped) || role == Role::Use && is_tied_input()
-            {
+            if parts.is_empty() || role == Role::Use && is_tied_input() {
                 continue;
             }
             let (input, read) = match role {
