@@ -17,6 +17,8 @@ use crate::word::{Bits, Word, ieee};
 /// What lies between the fields of a buffer.
 const FILLER: u8 = 0xa5;
 const MAX_STEPS: u64 = 1 << 22;
+/// There a wide division has more words, and more of them are spilled.
+const MAX_STEPS_ON_NARROW_MACHINES: u64 = 8 * MAX_STEPS;
 /// On types up to this size, only wrong code takes so many steps.
 const MAX_QUICK_BITS: u32 = 512;
 /// Where a run on larger types is given up.
@@ -73,6 +75,10 @@ impl<'a> Trial<'a> {
         })
     }
 
+    fn is_narrow(&self) -> bool {
+        self.pointer.bits() < 32
+    }
+
     fn has_huge_types(&self) -> bool {
         self.program.fields.iter().any(|field| field.ty.bits() > MAX_QUICK_BITS)
     }
@@ -96,7 +102,7 @@ impl<'a> Trial<'a> {
         self.try_run(inputs).unwrap_or_else(|fault| match fault.kind {
             FaultKind::NoMeaning => Finding::Unrunnable(fault.to_string()),
             // With no backtrace, it never began.
-            FaultKind::Limit if fault.backtrace.is_empty() && self.pointer.bits() < 32 => {
+            FaultKind::Limit if fault.backtrace.is_empty() && self.is_narrow() => {
                 Finding::Unrunnable("it does not fit in the address space".to_owned())
             }
             FaultKind::Limit if self.has_huge_types() => Finding::Unrunnable(format!(
@@ -144,7 +150,8 @@ impl<'a> Trial<'a> {
         if expected.is_empty() {
             return Ok(Finding::Nothing);
         }
-        machine.step_limit = if self.has_huge_types() { MAX_STEPS_ON_HUGE_TYPES } else { MAX_STEPS };
+        let most = if self.is_narrow() { MAX_STEPS_ON_NARROW_MACHINES } else { MAX_STEPS };
+        machine.step_limit = if self.has_huge_types() { MAX_STEPS_ON_HUGE_TYPES } else { most };
         machine.strict = expected.iter().all(|(_, _, usual, _)| !usual.arbitrary);
         self.simulate(&mut machine, address, expected.len(), inputs)?;
         self.steps.set(self.steps.get() + machine.steps());
