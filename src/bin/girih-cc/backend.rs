@@ -35,9 +35,13 @@ pub fn replaces(job: &Job) -> bool {
 }
 
 pub fn compile(job: &Job) -> Result<()> {
-    let output = job.values("-o").next_back().unwrap_or("-".as_ref());
+    finish(job, bitcode(job), job.values("-o").next_back().unwrap_or("-".as_ref()))
+}
+
+/// Makes a job's output from its bitcode, if there is any.
+pub fn finish(job: &Job, module: Result<Vec<u8>>, output: &OsStr) -> Result<()> {
     let name = job.arguments.last().map(|input| input.to_string_lossy()).unwrap_or_default();
-    let outcome = bitcode(job).and_then(|module| llc(&module, &name, &flags(job), output));
+    let outcome = module.and_then(|module| llc(&module, &name, &flags(job), output));
     // An old output would look up to date to a build system.
     if outcome.is_err() && output != "-" && Path::new(output).symlink_metadata().is_ok_and(|it| it.is_file()) {
         _ = std::fs::remove_file(output);

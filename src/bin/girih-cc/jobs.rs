@@ -30,7 +30,8 @@ impl Plan {
         Ok((!objects && !plan.jobs.is_empty()).then_some(plan))
     }
 
-    fn read(transcript: Vec<u8>) -> Plan {
+    /// Reads what a driver has printed of its jobs.
+    pub fn read(transcript: Vec<u8>) -> Plan {
         let (mut jobs, mut diagnostics, mut pending) = (vec![], vec![], vec![]);
         for line in transcript.split_inclusive(|&byte| byte == b'\n') {
             if pending.is_empty() && !line.starts_with(b" \"") {

@@ -3,6 +3,7 @@
 //! Under a name that ends in `++` it stands in for `clang++`.
 
 mod backend;
+mod direct;
 mod jobs;
 mod link;
 
@@ -56,6 +57,9 @@ fn run() -> Result<()> {
         command
     };
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+    if let Some(outcome) = direct::compile(driver(), &arguments, scratch.path()) {
+        return outcome;
+    }
     let plan = if has("-###") { None } else { Plan::of(driver().env("TMPDIR", scratch.path()), &arguments)? };
     // Questions such as `--version`, and mistakes in the arguments, are clang's to answer.
     let Some(plan) = plan else { return jobs::run(driver().args(&arguments)) };

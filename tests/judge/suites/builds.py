@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import tomllib
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from . import corpus
-from .tools import CACHE, complaint, must, run, tally
+from .tools import CACHE, Arg, complaint, cost, geomean, must, run, tally
 
 Steps = Iterator[subprocess.CompletedProcess[bytes]]
 QEMU = {"QEMU_LD_PREFIX": "/usr/riscv64-linux-gnu"}
@@ -75,7 +76,15 @@ def driver(cc: Path, work: Path) -> Steps:
     for linker in ("lld", "bfd"):
         yield run(cc, "-flto", f"-fuse-ld={linker}", "main.s", "three.S", "-L.", "-ltwo", cwd=work)
         yield run("qemu-riscv64", "a.out", cwd=work, env=QEMU)
-    for arguments in (["-c", "absent.c"], ["-c", "main.c", "-Dzeros=1"], ["-c", "main.c", "-lm"], ["-dumpmachine"],
+    for arguments in (["-MD", "-c", "main.c"], ["-MMD", "-c", "main.c", "-g", "-o", "a b$.o"]):
+        texts = []
+        for command in ([cc], ["clang-22", "--target=riscv64-linux-gnu"]):
+            for old in work.glob("*.d"):
+                old.unlink()
+            yield run(*command, *arguments, cwd=work)
+            texts.append({file.name: file.read_bytes() for file in work.glob("*.d")})
+        yield subprocess.CompletedProcess(arguments, int(texts[0] != texts[1]), b"", b"the dependency file differs from clang's")
+    for arguments in (["-c", "main.c", "-Weverything"], ["-c", "absent.c"], ["-c", "main.c", "-Dzeros=1"], ["-c", "main.c", "-lm"], ["-dumpmachine"],
                       ["-E", "main.c"]):
         ours, clangs = (run(*command, *arguments, cwd=work) for command in ([cc], ["clang-22", "--target=riscv64-linux-gnu"]))
         is_same = (ours.returncode, ours.stdout, ours.stderr) == (clangs.returncode, clangs.stdout, clangs.stderr)
@@ -90,3 +99,23 @@ def builds(options: Namespace) -> bool:
             failed = next((done for done in project(cc, options.work / project.__name__) if done.returncode), None)
             results.append((project.__name__, f"{Path(failed.args[0]).name}: {complaint(failed)}" if failed else None))
     return tally("builds", results)
+
+
+def build_speed(options: Namespace) -> bool:
+    """The C programs compile, file by file, in less CPU time with girih-cc than with clang."""
+    compilers: list[list[Arg]] = [[Path(options.llc).resolve().with_name("girih-cc")], ["clang-22", "--target=riscv64-linux-gnu"]]
+    ratios = []
+    for name, entry in tomllib.loads(options.manifest.read_text()).items():
+        if "cargo" in entry or (options.only and name not in options.only):
+            continue
+        sources, flags = corpus.c_sources(entry, options.manifest.parent)
+        arguments = ["-w", *options.cflags.split(), *flags, "-c", "-o", options.work / "built.o"]
+        costs = [[cost(*compiler, *arguments, source) for compiler in compilers] for source in sources]
+        if not all(map(all, costs)):
+            print(f"FAIL {name}: a file does not compile")
+            return False
+        ours, clangs = (sum(each.cpu for each in column if each) for column in zip(*costs))
+        ratios.append(clangs / ours)
+        print(f"{name:10} {len(sources):3} files   girih-cc {ours:6.2f} s   clang {clangs:6.2f} s   {ratios[-1]:.2f}x")
+    print(f"build-speed: {geomean(ratios):.2f}x clang in CPU time")
+    return geomean(ratios) > 1
