@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import runpy
 import statistics
+import subprocess
 import sys
 import timeit
 from argparse import Namespace
@@ -15,6 +17,8 @@ from .tools import HERE, TARGETS, assemble, complaint, must, run, tally
 
 ROOT = HERE.parent.parent
 CALLS, THREADS = 10_000, 4
+# malloc counts the freed blocks that each thread keeps at hand as in use, which would look like a leak.
+NO_CACHES = "glibc.malloc.tcache_count=0"
 
 
 class Heap(ctypes.Structure):
@@ -33,6 +37,9 @@ def heap_bytes() -> int:
 
 def interface(options: Namespace) -> bool:
     """libgirih_c.so, found beside --llc, serves C and Python; calls from four threads agree, leak nothing and are quick."""
+    if os.environ.get("GLIBC_TUNABLES") != NO_CACHES:
+        again = subprocess.run([sys.executable, *sys.argv], env={**os.environ, "GLIBC_TUNABLES": NO_CACHES}, check=False)
+        return again.returncode == 0
     library, example = Path(options.llc).resolve().with_name("libgirih_c.so"), ROOT / "examples/jit.py"
     must("gcc", "-std=c99", "-Wall", "-Werror", f"-I{ROOT / 'capi/include'}", HERE / "support/interface.c", library,
          "-o", options.work / "interface")

@@ -11,7 +11,7 @@ from .tools import HERE, complaint, must, run, tally
 
 ROOT = HERE.parent.parent
 # What could go wrong is a missing file or version, which no optimizing shows.
-QUICKLY = ["--debug", "--config", "profile.dev.opt-level=0", "--config", "profile.dev.incremental=false"]
+QUICKLY = ["--bin", "girih-llc", "--debug", "--config", "profile.dev.opt-level=0", "--config", "profile.dev.incremental=false"]
 
 
 def unpack_crates(work: Path, build: Path) -> list[str]:
@@ -20,8 +20,8 @@ def unpack_crates(work: Path, build: Path) -> list[str]:
     arguments = []
     for crate in sorted((build / "package").glob("*.crate")):
         with tarfile.open(crate) as archive:
-            archive.extractall(work / "crates")
-        name, folder = crate.stem.rpartition("-")[0], work / "crates" / crate.stem
+            archive.extractall(work / "unpacked")
+        name, folder = crate.stem.rpartition("-")[0], work / "unpacked" / crate.stem
         patch = ["--config", f"patch.crates-io.{name}.path='{folder}'"]
         arguments += ["--path", str(folder)] if name == "girih" else patch
     return arguments
@@ -37,7 +37,7 @@ def packages(options: Namespace) -> bool:
         arguments = source.get(way) or unpack_crates(options.work, build)
         done = run("cargo", "install", *QUICKLY, *arguments, "--root", options.work / way, "--target-dir", build,
                    timeout=3600, cwd=options.work)
-        shutil.rmtree(options.work / "crates", ignore_errors=True)
+        shutil.rmtree(options.work / "unpacked", ignore_errors=True)
         done = done if done.returncode else run(options.work / way / "bin/girih-llc", "gcd.ll", "-o", "-", cwd=options.work)
         if done.returncode:
             return complaint(done)
