@@ -26,3 +26,10 @@ define i64 @tenth(i64 %x) nounwind {
   %q = sdiv i64 %x, 10
   ret i64 %q
 }
+
+; Testing for a single bit needs no count.
+define i1 @power_of_two(i32 %x) {
+  %ones = call i32 @llvm.ctpop.i32(i32 %x)
+  %one = icmp eq i32 %ones, 1
+  ret i1 %one
+}

@@ -74,6 +74,22 @@ tenth:
 .L4_constant0:
 	.ascii "gfffffff"
 
+	.section .text,"ax",@progbits
+	.p2align 2
+	.globl power_of_two
+	.type power_of_two,@function
+power_of_two:
+	.cfi_startproc
+.L5_0:
+	addiw a1, a0, -1
+	xor a0, a0, a1
+	addiw a0, a0, 0
+	sltu a0, a1, a0
+	ret
+	.cfi_endproc
+	.size power_of_two, .-power_of_two
+
+
 	.section .bss,"aw",@nobits
 	.p2align 4
 	.type near,@object

@@ -174,3 +174,30 @@ pub fn packed_numbers(bytes: &[u8], count: u64) -> Result<impl Iterator<Item = u
     let mut bits = Bits { bytes, position: 0, end: 8 * bytes.len() };
     Ok((0..bits.room(count, 6)?).map(move |_| bits.variable(6)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_in_chunks_of_any_width_are_read_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let (width, number, position) =
+                (random.u32(2..=32), random.u64(..) >> random.u32(..64), random.usize(..16));
+            let (mut written, mut rest) = (vec![true; position], number);
+            loop {
+                written.extend((0..width - 1).map(|bit| rest >> bit & 1 != 0));
+                rest >>= width - 1;
+                written.push(rest != 0);
+                if rest == 0 {
+                    break;
+                }
+            }
+            let byte = |bits: &[bool]| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit));
+            let bytes: Vec<u8> = written.chunks(8).map(byte).collect();
+            let mut bits = Bits { bytes: &bytes, position, end: written.len() };
+            assert_eq!((bits.variable(width), bits.position), (number, written.len()), "in chunks of {width}");
+        }
+    }
+}

@@ -35,11 +35,13 @@ impl MemoryPasses {
         let Some(convention) = subtarget.convention_named(body.signature.convention) else { return };
         let convention = &subtarget.tables.conventions[usize::from(convention)];
         let mut editor = Editor { context, subtarget, convention, body };
-        if context.options.optimize {
+        let has_accesses = || editor.body.graph.nodes.values().any(|node| matches!(node.op, Op::LOAD | Op::STORE));
+        let improves = context.options.optimize && has_accesses();
+        if improves {
             invariance::mark(&mut editor, &mut self.origins);
         }
         self.spaces.run(&mut editor, &mut self.origins);
-        if context.options.optimize && subtarget.tables.spaces.iter().any(|space| space.merged_bytes != 0) {
+        if improves && subtarget.tables.spaces.iter().any(|space| space.merged_bytes != 0) {
             self.merger.run(&mut editor);
         }
     }

@@ -190,23 +190,23 @@ impl<const W: usize> Machine<W> {
         for &member in all {
             members[self.first_unit(member)] = Some(member);
         }
+        let is_skipped = !is_included || self.round != Round::All && subtarget.banks.part_of(id).is_some();
         let preserved = tables.conventions.iter().map(|convention| {
             let lists = convention.preserved.iter().filter(|(kept, _)| fits_in(subtarget, id, *kept));
-            self.units_of(lists.flat_map(|(_, registers)| *registers).copied())
+            self.units_of(lists.filter(|_| !is_skipped).flat_map(|(_, registers)| *registers).copied())
         });
         let units = self.units_of(info.members.iter().copied());
         let runs = all.chunk_by(|&first, &second| self.first_unit(first) < self.first_unit(second));
         let size = u64::from(bytes(subtarget, id)).max(1);
+        let compact = (info.root == id && !self.is_roomy).then(|| compact_members(subtarget, all));
         Class {
             info,
             starts: Units::NONE,
-            compact: compact_members(subtarget, if self.is_roomy { &[] } else { all })
-                .map(|member| self.first_unit(member))
-                .collect(),
+            compact: compact.into_iter().flatten().map(|member| self.first_unit(member)).collect(),
             width: width(tables, id),
             bank: self.banks.iter().position(|bank| bank.meets(units)).unwrap_or(0),
             slot: SlotData { size, align_log2: size.trailing_zeros() as u8 },
-            is_skipped: !is_included || self.round != Round::All && subtarget.banks.part_of(id).is_some(),
+            is_skipped,
             order: runs.map(|run| run.iter().map(|&member| self.first_unit(member)).collect()).collect(),
             members,
             preserved: preserved.collect(),

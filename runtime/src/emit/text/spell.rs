@@ -152,8 +152,9 @@ pub(crate) trait Spell {
             (None, Some(printed)) => self.number(subtarget.evaluate(printed, |_| number) as i64),
             (None, None) if let Some(prefix) = immediate.hexadecimal => {
                 let digits = (u64::BITS - immediate.max.abs_diff(immediate.min).leading_zeros()).div_ceil(4);
-                let digit = |index| b"0123456789ABCDEF"[(number >> (4 * index) & 15) as usize];
-                self.put(prefix).buffer().extend((0..digits).rev().map(digit));
+                let bytes = (number as u64).unbounded_shl(u64::BITS - 4 * digits).to_be_bytes();
+                let digit = |at: usize| b"0123456789ABCDEF"[usize::from(bytes[at / 2] >> (4 - at % 2 * 4) & 15)];
+                append_start(self.put(prefix).buffer(), std::array::from_fn::<_, 16, _>(digit), digits as usize);
                 self
             }
             (None, None) => match immediate.literal_of(number) {
@@ -227,5 +228,19 @@ pub(crate) trait Spell {
 impl Spell for Vec<u8> {
     fn buffer(&mut self) -> &mut Vec<u8> {
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_written_as_rust_writes_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let near_powers = (0..19).flat_map(|power| [-1, 0, 1].map(|step| 10i64.pow(power) + step));
+        for number in near_powers.chain((0..2000).map(|_| random.i64(..) >> random.u32(..64))) {
+            assert_eq!(*b"x".to_vec().number(number), format!("x{number}").into_bytes());
+        }
     }
 }
