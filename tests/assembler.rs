@@ -164,6 +164,8 @@ fn different_spellings_give_the_same_bytes() {
         (".half 0x102; .word -1; .long later; later = 9", ".byte 2,1, 255,255,255,255, 9,0,0,0"),
         (r#".ascii "\t\101\x42;#", ""; .asciz "c"; .skip 2, 7"#, ".byte 9,65,66,59,35, 99,0, 7,7"),
         (".incbin \"Cargo.toml\", 1, 7", ".ascii \"package\""),
+        (".incbin \"Cargo.toml\",, 2", ".ascii \"[p\""),
+        (".altmacro; .irp a, %1+1; .byte \\a; .endr; .noaltmacro", ".byte 2"),
         ("beqz a0, 1f; .zero 4096; 1:", "bne a0, zero, 8; j 4100; .zero 4096"),
         (".byte 2 > 1, 1 == 2, 1 && 2, !3, 1 | 2 || 0, 1 < 1 << 1", ".byte -1, 0, 1, 0, 1, -1"),
         (".irpc n, 12; .irp m, 3 4; .byte \\n\\m; .endr; .endr", ".byte 13, 14, 23, 24"),

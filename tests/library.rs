@@ -60,3 +60,18 @@ fn many_threads_get_what_one_gets() {
         }
     });
 }
+
+#[test]
+#[cfg(all(feature = "nvptx", feature = "amdgpu"))]
+fn a_function_may_follow_one_that_is_huge_enough_to_free_the_buffers() {
+    let steps: String = (0..140_000).map(|at| format!("%v{} = xor i32 %v{at}, %v{}\n", at + 2, at + 1)).collect();
+    let small = "define i32 @small(i32 %x) {\n%y = add i32 %x, 1\nret i32 %y\n}\n";
+    let both = format!("define i32 @huge(i32 %v0, i32 %v1) {{\n{steps}ret i32 %v140001\n}}\n{small}");
+    for triple in ["riscv64", "nvptx64", "amdgcn-amd-amdhsa"] {
+        let options =
+            Options { triple: Some(triple.into()), threads: std::num::NonZeroUsize::new(1), ..Options::default() };
+        let text = String::from_utf8(girih::compile(both.as_bytes(), &options).unwrap()).unwrap();
+        assert_eq!(text.matches("xor").count(), 140_000, "{triple}");
+        assert!(text.rsplit_once("xor").is_some_and(|(_, after)| after.contains("add")), "{triple}");
+    }
+}

@@ -173,9 +173,14 @@ fn a_call_that_is_forbidden_is_an_error_if_it_can_be_reached() {
         format!("declare void @check() \"dontcall-error\"=\"too big\"\ndefine void @f() {{\n{call}\nret void\n}}")
     };
     for call in ["call void @check()", "tail call void @check()"] {
-        let error = girih::compile(module(call).as_bytes(), &options(FileType::Object)).unwrap_err();
-        assert_eq!(error.to_string(), "3:1: in function `f`: `check` must not be called: too big");
+        for triple in ["riscv64", "nvptx64", "amdgcn-amd-amdhsa"] {
+            let options = Options { triple: Some(triple.into()), ..Options::default() };
+            let error = girih::compile(module(call).as_bytes(), &options).unwrap_err();
+            assert_eq!(error.to_string(), "3:1: in function `f`: `check` must not be called: too big");
+        }
     }
+    let behind_a_constant = "br i1 false, label %never, label %end\nnever:\ncall void @check()\nret void\nend:";
+    assert!(!text(&module(behind_a_constant), "").contains("check"));
     assert!(!text(&module("ret void\nnever:\ncall void @check()"), "").contains("check"));
 }
 

@@ -161,6 +161,11 @@ table_types! {
 }
 
 impl Frame {
+    /// How many bytes a call pushes: its return address, unless that goes to a register.
+    pub fn pushed_bytes(&self, pointer_bytes: u32) -> u32 {
+        if self.return_address.is_none() { pointer_bytes } else { 0 }
+    }
+
     /// The frame of a target that allocates no registers.
     pub const NONE: Frame = Frame {
         stack_pointer: Register(0),

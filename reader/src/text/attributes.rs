@@ -40,7 +40,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
 
     #[inline]
     pub(super) fn param_attributes(&mut self) -> Result<ParamAttributes> {
-        let (mut attributes, start) = (ParamAttributes::default(), self.at.offset);
+        let (mut attributes, start) = (ParamAttributes::default(), self.at.offset());
         loop {
             let place = self.at.place();
             match self.at.peek() {

@@ -111,7 +111,7 @@ impl<'a> BodyParser<'a, '_> {
             }
             let (kind, metadata) = self.at.attachment()?;
             if self.host.is_terminated() && kind == b"prof" {
-                let weights = self.scope.branch_weights(Cursor::at(self.names.bytes, metadata.offset))?;
+                let weights = self.scope.branch_weights(Cursor::at(self.names.bytes, metadata.offset()))?;
                 let block = self.host.current_block();
                 self.host.weigh(block, &weights);
             } else if self.host.has_debug_info() {
@@ -120,7 +120,7 @@ impl<'a> BodyParser<'a, '_> {
                 self.host.mark_invariant(result);
             } else if kind == b"llvm.loop"
                 && self.host.takes_loop_hints()
-                && self.scope.forbids_unrolling(Cursor::at(self.names.bytes, metadata.offset))
+                && self.scope.forbids_unrolling(Cursor::at(self.names.bytes, metadata.offset()))
             {
                 let block = self.host.current_block();
                 self.host.keep_rolled(block);

@@ -37,8 +37,8 @@ impl fmt::Display for Name<'_> {
 /// A position in text, which is always at the start of a token or at the end.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
-    pub bytes: &'a [u8],
-    pub offset: usize,
+    bytes: &'a [u8],
+    offset: usize,
     /// The byte at the offset, or zero at the end.
     next: u8,
 }
@@ -55,6 +55,16 @@ impl<'a> Cursor<'a> {
         let mut cursor = Cursor::at(bytes, offset);
         cursor.advance(0);
         cursor
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.offset
     }
 
     #[inline]

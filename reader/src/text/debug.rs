@@ -33,7 +33,7 @@ static CONSTANTS: LazyLock<FxHashMap<&'static str, u64>> = LazyLock::new(|| {
 impl<'a> Scope<'a> {
     /// The id of the node that is written, or referred to, at a place.
     pub(super) fn node_id(&self, at: Cursor<'a>) -> Result<NodeId> {
-        let Some((number, _)) = at.digits(1) else { return Ok(NodeId(at.offset as u64)) };
+        let Some((number, _)) = at.digits(1) else { return Ok(NodeId(at.offset() as u64)) };
         let offset = u32::try_from(number).ok().and_then(|number| self.metadata.get(&number));
         Ok(NodeId((*offset.ok_or_else(|| at.expected("metadata that is defined"))?).into()))
     }

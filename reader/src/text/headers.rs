@@ -35,7 +35,11 @@ pub struct Declared<'a> {
 }
 
 pub fn expect_end(at: Cursor, end: usize) -> Result<()> {
-    if at.offset == end { Ok(()) } else { Err(at.expected("an attribute that girih knows, or the end of the entity")) }
+    if at.offset() == end {
+        Ok(())
+    } else {
+        Err(at.expected("an attribute that girih knows, or the end of the entity"))
+    }
 }
 
 impl Header {
@@ -193,7 +197,7 @@ impl<'a, 'm> Parser<'a, '_, &mut Pool<'m>> {
         let rest = self.at;
         if self.at.eat_word("personality") {
             // It is read once every symbol is declared.
-            while self.at.offset < entity.body && self.at.peek() != b'!' {
+            while self.at.offset() < entity.body && self.at.peek() != b'!' {
                 self.at.skip_token()?;
             }
         }

@@ -357,7 +357,7 @@ impl BodyParser<'_, '_> {
                 return Ok(Operand::metadata(&self.at.string()?));
             }
             (b'!', _) if self.host.names_register(callee) => {
-                let name = self.scope.first_text(Cursor::at(self.names.bytes, self.at.offset))?;
+                let name = self.scope.first_text(Cursor::at(self.names.bytes, self.at.offset()))?;
                 return self.at.skip_metadata().map(|()| self.host.register_name(&name));
             }
             (b'!', _) => self.at.skip_metadata()?,

@@ -56,7 +56,7 @@ impl<'a> Cursor<'a> {
     /// Reads the attachments of a function or variable that follow each other with no commas.
     pub(super) fn global_attachments(&mut self, end: usize, on_function: bool) -> Result<Attachments<'a>> {
         let mut all = vec![];
-        while self.offset < end && self.peek() == b'!' {
+        while self.offset() < end && self.peek() == b'!' {
             let (kind, metadata) = self.attachment()?;
             all.extend(policy::attachment(&lossy(kind), on_function)?.map(|meaning| (meaning, metadata)));
         }
@@ -67,7 +67,7 @@ impl<'a> Cursor<'a> {
 impl<'a> Scope<'a> {
     /// The members of the tuple that is written, or referred to, at a place.
     fn tuple(&self, mut at: Cursor<'a>) -> Result<Vec<Item<'a>>> {
-        at = Cursor::at(at.bytes, self.node_id(at)?.0 as usize);
+        at = Cursor::at(at.bytes(), self.node_id(at)?.0 as usize);
         at.expect(b'!')?;
         at.expect(b'{')?;
         let (mut items, mut more) = (vec![], !at.eat(b'}'));
@@ -76,7 +76,7 @@ impl<'a> Scope<'a> {
             while !matches!(at.peek(), b',' | b'}') {
                 let mut piece = at;
                 at.skip_group()?;
-                while matches!(member, Item::Other) && piece.offset < at.offset {
+                while matches!(member, Item::Other) && piece.offset() < at.offset() {
                     match piece.peek() {
                         b'@' => member = Item::Global(piece.name(b'@')?),
                         _ => piece.skip_token()?,

@@ -69,7 +69,7 @@ impl<'a, 'm> ModulePass<'a, 'm> {
             if self.scope.types.insert(name.clone(), None).is_some() {
                 return Err(Error::at(Place(entity.start as u32), format!("the type `%{name}` is defined twice")));
             }
-            bodies.insert(name.clone(), (at.offset..entity.end, false));
+            bodies.insert(name.clone(), (at.offset()..entity.end, false));
             pending.push(name);
         }
         pending.reverse();
@@ -110,7 +110,7 @@ impl<'a, 'm> ModulePass<'a, 'm> {
                 let (number, mut requests) = (at.number()?, Requests::default());
                 at.expect(b'=')?;
                 at.expect(b'{')?;
-                let mut parser = self.parser(at.offset);
+                let mut parser = self.parser(at.offset());
                 parser.attributes(&mut requests, Requests::extend)?;
                 at = parser.at;
                 if !at.eat(b'}') {
@@ -206,7 +206,7 @@ impl<'a, 'm> ModulePass<'a, 'm> {
     fn define(&mut self, symbol: Declared<'a>, address: Operand) -> Result<()> {
         let Declared { entity, name, header, contents, rest } = symbol;
         let kept = self.pool.own.compounds.len();
-        let mut parser = self.parser(rest.offset);
+        let mut parser = self.parser(rest.offset());
         match contents {
             Contents::Function(function, ..) => {
                 let personality = parser.at.eat_word("personality").then(|| parser.typed_constant()).transpose()?;

@@ -63,7 +63,7 @@ impl<'a> Outline<'a> {
     }
 
     fn entity(&mut self, at: &mut Cursor<'a>, finder: &Finder) -> Result<()> {
-        let start = at.offset;
+        let start = at.offset();
         let sort = sort_at(*at).ok_or_else(|| at.expected("a function, variable, type or other top-level entity"))?;
         let mut body = None;
         match sort {
@@ -72,10 +72,10 @@ impl<'a> Outline<'a> {
             Sort::Definition => {
                 self.skip_to_body(at)?;
                 let mut inside = *at;
-                body = Some(at.offset);
+                body = Some(at.offset());
                 skip_body(at)?;
-                if finder.find(&self.bytes[inside.offset..at.offset]).is_some() {
-                    while inside.offset < at.offset {
+                if finder.find(&self.bytes[inside.offset()..at.offset()]).is_some() {
+                    while inside.offset() < at.offset() {
                         self.skip_token(&mut inside)?;
                     }
                 }
@@ -87,14 +87,14 @@ impl<'a> Outline<'a> {
                 }
             }
         }
-        self.entities.push(Entity { sort, start, body: body.unwrap_or(at.offset), end: at.offset });
+        self.entities.push(Entity { sort, start, body: body.unwrap_or(at.offset()), end: at.offset() });
         Ok(())
     }
 
     #[inline]
     fn skip_token(&mut self, at: &mut Cursor) -> Result<()> {
         if at.eat_word("blockaddress") {
-            self.block_addresses.push(at.offset);
+            self.block_addresses.push(at.offset());
             return Ok(());
         }
         at.skip_token()
@@ -104,7 +104,7 @@ impl<'a> Outline<'a> {
         at.expect_word("target")?;
         let is_triple = at.word() == b"triple";
         at.expect(b'=')?;
-        let (offset, text) = (at.offset, lossy(&at.string()?).into_owned());
+        let (offset, text) = (at.offset(), lossy(&at.string()?).into_owned());
         match is_triple {
             true => self.triple = text,
             false => self.layout = (text, offset),
@@ -117,7 +117,7 @@ impl<'a> Outline<'a> {
         let Name::Number(number) = at.name(b'!')? else { fail!("the number of a metadata node is too large") };
         at.expect(b'=')?;
         at.eat_word("distinct");
-        if self.metadata.insert(number, at.offset as u32).is_some() {
+        if self.metadata.insert(number, at.offset() as u32).is_some() {
             fail!("`!{number}` is defined twice");
         }
         let rest = at.rest();

@@ -41,7 +41,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             }
             self.at.expect(b'*')?;
             self.missing.truncate(missing);
-            self.pointee = (ty, self.at.offset);
+            self.pointee = (ty, self.at.offset());
             ty = self.pool().layout.pointer_into(space.unwrap_or(0));
         }
     }

@@ -74,6 +74,8 @@ pub(super) struct Builder<'a> {
     has_poison: bool,
     fuel: u32,
     combine_depth: u32,
+    /// The calls that are errors if their blocks can be reached.
+    pub(super) forbidden: Vec<(Block, Error)>,
     /// The first refusal. Building goes on after it, on poison, so that `make` cannot fail.
     pub(super) error: Option<Error>,
 }
@@ -108,6 +110,7 @@ impl<'a> Builder<'a> {
             has_poison: false,
             fuel: 0,
             combine_depth: 0,
+            forbidden: vec![],
             error: None,
         }
     }

@@ -75,7 +75,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The first candidate that matches a root, whose nodes are then in `slots`. One that has no checks is skipped.
+    /// The first candidate that matches a root, whose nodes are then in `slots`. `checks_of` may rule one out.
     #[inline(always)]
     pub fn first_match(
         &self,
@@ -144,6 +144,7 @@ impl<'a> Matcher<'a> {
     /// The value of an expression.
     #[inline]
     pub fn number(&self, expr: &Expr, slots: &[Value]) -> i128 {
+        // A closure can have an attribute only as an argument.
         expr.evaluate(&std::convert::identity(
             #[inline(always)]
             |leaf: &Expr| match *leaf {

@@ -12,6 +12,7 @@ mod detours;
 mod extras;
 mod facts;
 mod fold;
+mod forbidden;
 mod held;
 mod hook;
 mod inline_asm;

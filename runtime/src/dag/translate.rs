@@ -72,6 +72,7 @@ impl Builder<'_> {
         self.close_entry();
         self.split_critical_edges();
         self.dag.cfg.compute(&self.dag.graph);
+        self.check_forbidden()?;
         self.complete_phis()?;
         self.complete_landings()?;
         self.dag.loops.compute(&self.dag.cfg);

@@ -8,7 +8,6 @@ mod declared;
 mod dwarf;
 pub(crate) mod elf;
 pub(crate) mod encode;
-mod forbidden;
 mod form;
 mod handlers;
 mod pieces;
@@ -79,8 +78,6 @@ pub struct Emitter<'a> {
     /// What the symbols are called, if the instruction set is virtual.
     names: Option<declared::Names<'a>>,
     dwarf: Dwarf,
-    /// Whether any function must not be called.
-    forbids_calls: bool,
 }
 
 /// One thread's buffers, which are kept from one function to the next.
@@ -147,7 +144,6 @@ impl<'a> Emitter<'a> {
             appendix: Appendix::default(),
             names: declared::Names::new(module, subtarget.tables),
             dwarf: Dwarf::default(),
-            forbids_calls: module.attributes.iter().any(|attributes| forbidden::reason(attributes).is_some()),
         }
     }
 
@@ -169,9 +165,6 @@ impl<'a> Emitter<'a> {
             SymbolKind::Function { attributes, .. } => self.module.attributes.get(attributes as usize),
             _ => None,
         };
-        if self.forbids_calls {
-            forbidden::check(self.module, subtarget.tables, function)?;
-        }
         if function.prefix.is_some() && (self.names.is_some() || subtarget.tables.launch.is_some()) {
             return Err(Error::new(format!(
                 "the metadata `!func_sanitize` is not supported on {}",

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use girih_tables::Sharing;
-use object::elf::{SHF_EXCLUDE, SHT_NOBITS, SHT_PROGBITS};
+use object::elf::{SHF_EXCLUDE, SHF_LINK_ORDER, SHT_NOBITS, SHT_PROGBITS};
 
 use super::section::{self, Family, Identity, Section, Sections};
 use super::{Emitter, Fragment, Piece, Position, encode, symbol_error};
@@ -169,7 +169,7 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
             section = section.linked_to(link);
         }
         if self.module.symbols[id].section.is_some() && self.module.excluded.contains(&id) {
-            section.kind.flags = SHF_EXCLUDE;
+            section.kind.flags = SHF_EXCLUDE | section.kind.flags & SHF_LINK_ORDER;
         }
         section
     }
@@ -180,7 +180,8 @@ impl<'a, W: Writer<'a>> Walk<'a, W> {
         let symbol = &self.module.symbols[link];
         let has_section = matches!(symbol.kind, SymbolKind::Function { .. } | SymbolKind::Variable { .. })
             && symbol.is_defined()
-            && symbol.linkage != Linkage::Common;
+            && symbol.linkage != Linkage::Common
+            && !lies_in_block_memory(self.emitter.subtarget.tables, symbol);
         (has_section && !self.module.associated.contains_key(&link)).then_some(link)
     }
 

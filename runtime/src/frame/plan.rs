@@ -91,7 +91,7 @@ pub(crate) struct Plan {
     pub pushed: i64,
     /// How much of it the prologue allocates before it saves registers, so that they are within reach.
     pub first_step: i64,
-    /// How far the frame pointer is below the stack pointer at entry.
+    /// How far the frame pointer is below the stack pointer before the call.
     pub pointer_depth: i64,
     /// Whether to write call-frame directives.
     pub unwinds: bool,
@@ -133,7 +133,7 @@ impl Plan {
         self.demands = Demands::of(subtarget, function, attributes);
         self.reserved = super::reserved(subtarget, function, attributes);
         self.unwinds = attributes.unwind_table;
-        self.pushed = subtarget.tables.frame.return_address.map_or_else(|| subtarget.pointer(0).bytes().into(), |_| 0);
+        self.pushed = subtarget.tables.frame.pushed_bytes(subtarget.pointer(0).bytes()).into();
         (self.interrupt, self.probe_bytes) =
             (extras::interrupt_return(subtarget, attributes), attributes.extras.probe_bytes);
         self.scan(subtarget, function)?;

@@ -272,7 +272,7 @@ impl Machine<'_> {
     /// Notes what a call that has just been made has to preserve.
     pub(super) fn enter(&mut self, wave: &mut Wave, return_to: u64) -> Result<()> {
         let (simulator, convention) = (self.simulator, self.simulator.convention_named(self.convention)?);
-        let pushed = simulator.tables.frame.return_address.map_or(simulator.subtarget.pointer(0).bytes(), |_| 0);
+        let pushed = simulator.tables.frame.pushed_bytes(simulator.subtarget.pointer(0).bytes());
         let stack_pointer = self.stack_pointer(wave).wrapping_add(pushed.into());
         let alignment = simulator.convention(convention).stack_alignment;
         if !stack_pointer.is_multiple_of(alignment.into()) {

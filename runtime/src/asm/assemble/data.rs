@@ -95,7 +95,7 @@ impl Assembler<'_> {
     /// Reads `"path", skipped, count`, and appends that part of the file.
     fn file(&mut self, place: Place) -> Result<()> {
         let name = self.cursor.string()?;
-        let skipped = if self.cursor.eat(",") { self.number()? } else { 0 };
+        let skipped = if self.cursor.eat(",") && self.cursor.peek() != Some(b',') { self.number()? } else { 0 };
         let count: Option<usize> = self.cursor.eat(",").then(|| self.number()).transpose()?;
         let failure = |cause: &str| Error::at(place, format!("cannot include {}: {cause}", quoted(&name)));
         let path = Path::new(std::str::from_utf8(&name).map_err(|_| failure("its name is not UTF-8"))?);

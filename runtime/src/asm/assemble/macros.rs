@@ -161,7 +161,7 @@ impl<'a> Assembler<'a> {
     fn repeat_for_each(&mut self, by_character: bool, place: Place) -> Result<()> {
         let (name, mut values) = (self.required_word()?, vec![]);
         while self.cursor.eat(",") || self.cursor.peek().is_some() {
-            let value = self.cursor.argument();
+            let value = self.argument()?;
             if by_character { values.extend(value.chunks(1)) } else { values.push(value) }
         }
         values.resize(values.len().max(1), b"");

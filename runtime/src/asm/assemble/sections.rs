@@ -115,7 +115,7 @@ impl<'a> Assembler<'a> {
             elf_type = self.section_type()?;
         }
         let unit = if flags & elf::SHF_MERGE != 0 { self.cursor.expect(",").and_then(|()| self.number())? } else { 0 };
-        let link = (flags & elf::SHF_LINK_ORDER != 0).then(|| self.link()).transpose()?;
+        let link = (flags & elf::SHF_LINK_ORDER != 0).then(|| self.link()).transpose()?.flatten();
         let group = (flags & elf::SHF_GROUP != 0).then(|| self.group()).transpose()?;
         let group = group.or(self.object.section().section.group.filter(|_| stays_in_group));
         let unique = self.cursor.eat(", unique,").then(|| self.number()).transpose()?;
@@ -145,10 +145,14 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Reads the symbol that a section depends on.
-    fn link(&mut self) -> Result<u32> {
-        let name = self.cursor.expect(",").and_then(|()| self.cursor.name())?;
-        Ok(self.symbol(name))
+    /// Reads the symbol that a section depends on, or a zero for none.
+    fn link(&mut self) -> Result<Option<u32>> {
+        self.cursor.expect(",")?;
+        if self.cursor.eat_word("0") {
+            return Ok(None);
+        }
+        let name = self.cursor.name()?;
+        Ok(Some(self.symbol(name)))
     }
 
     fn group(&mut self) -> Result<u32> {

@@ -46,12 +46,15 @@ impl Builder<'_> {
         let (node, operands) = (&body.graph[value], body.graph.operands(&body.graph[value]));
         let call = &body.calls[CallId::from_u32(node.payload())];
         let signature = &call.signature;
+        let symbol = self.symbol_named_by(operands[0]);
+        if let Some(callee) = symbol {
+            self.note_if_forbidden(callee);
+        }
         if self.convention().by_name.is_some() {
             self.call_by_name(value, call);
             return false;
         }
         let target = &body.graph[operands[0]];
-        let symbol = self.symbol_named_by(operands[0]);
         let is_direct = target.op == Op::SYMBOL && target.number() == 0 && self.reaches_directly(symbol);
         let callee = if is_direct { self.symbol(target.reference(), 0) } else { self.operand(operands[0]) };
         let callee = self.defined(callee);

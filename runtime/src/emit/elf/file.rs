@@ -276,7 +276,8 @@ impl File<'_> {
                 sh_size: data.size(),
                 sh_link: match data.section.link.map(|link| self.symbols[link as usize].home) {
                     Some(Home::Section(section)) => placements[section].index.0,
-                    _ => 0,
+                    Some(_) => return Err(Error::new("a section is linked to a symbol that lies in no section")),
+                    None => 0,
                 },
                 sh_addralign: 1 << data.align_log2,
                 sh_entsize: kind.unit.into(),

@@ -114,7 +114,7 @@ impl FrameProgram {
 
     /// Adds the rules that hold at a function's entry.
     fn add_initial_rules(&mut self, tables: &Tables, pointer_bytes: u8) {
-        let pushed = if tables.frame.return_address.is_none() { pointer_bytes.into() } else { 0 };
+        let pushed = i64::from(tables.frame.pushed_bytes(pointer_bytes.into()));
         self.add(tables, Cfi::DefineFrame(tables.frame.stack_pointer, pushed));
         if pushed != 0 {
             self.saved(tables.object.return_column.unwrap_or_default(), -pushed);

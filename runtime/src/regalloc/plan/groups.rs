@@ -45,10 +45,9 @@ impl Planner {
             let held = if role == Role::Use { pos - 1 } else { pos };
             let during = if role == Role::EarlyDef { pos - 1 } else { held }..held + 1;
             let parts = slice(&function.parts, parts);
-            let mut homes = parts.iter().map(|&part| Some(plan.home(webs.leader(part)?, held)?.unit));
-            let first = homes.next().flatten().filter(|&first| machine[class].starts.has(first));
             // Most tuples that are read lie where some other operand has put them.
-            if role == Role::Use && first.is_some_and(|first| homes.zip(first + 1..).all(|(it, unit)| it == Some(unit)))
+            if role == Role::Use
+                && plan.home_of_tuple(webs, parts, held).is_some_and(|it| machine[class].starts.has(it))
             {
                 continue;
             }

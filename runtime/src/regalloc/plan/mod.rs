@@ -15,6 +15,7 @@ use super::liveness::{Segment, hull};
 use super::timeline::{Entrance, Pos};
 use super::units::{Unit, Units};
 use super::values::Group;
+use super::webs::Webs;
 use super::{Facts, refill, reset};
 use crate::mir::{Function, VReg, slice};
 
@@ -80,6 +81,13 @@ impl<const W: usize> Plan<W> {
         let pieces = slice(&self.pieces, range);
         let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= pos))?;
         (piece.range.start <= pos).then_some(Home { unit: piece.unit, seniority: range.start })
+    }
+
+    /// The first register of a tuple at a position, if its parts belong side by side there.
+    #[inline]
+    pub fn home_of_tuple(&self, webs: &Webs, parts: &[VReg], pos: Pos) -> Option<Unit> {
+        let mut homes = parts.iter().map(|&part| Some(self.home(webs.leader(part)?, pos)?.unit));
+        homes.next()?.filter(|&first| homes.zip(first + 1..).all(|(home, unit)| home == Some(unit)))
     }
 
     /// What is taken or wanted anywhere in a range.

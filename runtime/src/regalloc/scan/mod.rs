@@ -213,7 +213,10 @@ impl<const W: usize> Scan<'_, W> {
         let mut result = 0;
         if let Some((vreg, starts)) = output {
             let choice = match TUPLES && !self.own_parts(vreg).is_empty() {
-                true => self.home_of_tuple(vreg).filter(|&first| starts.has(first)),
+                true => self
+                    .plan
+                    .home_of_tuple(&self.facts.webs, self.own_parts(vreg), self.pos)
+                    .filter(|&first| starts.has(first)),
                 false => self.choose(vreg, starts, staying, &[]),
             };
             match choice {

@@ -55,12 +55,6 @@ impl<const W: usize> Scan<'_, W> {
         if parts.first().is_some_and(|&part| !self.class_of(part).is_skipped) { parts } else { &[] }
     }
 
-    /// The first register of a tuple, if the plan has its parts side by side.
-    pub(super) fn home_of_tuple(&self, tuple: VReg) -> Option<Unit> {
-        let mut homes = self.own_parts(tuple).iter().map(|&part| Some(self.home(part)?.unit));
-        homes.next()?.filter(|&first| homes.zip(first + 1..).all(|(home, unit)| home == Some(unit)))
-    }
-
     fn list_tuples(&self, inst: Inst) -> SmallVec<[Tuple; 2]> {
         let (operands, mut tuples) = (self.function.operands_of(inst), SmallVec::<[Tuple; 2]>::new());
         for (index, &operand) in operands.iter().enumerate() {
