@@ -87,7 +87,12 @@ fn spread(primitive: Primitive, operands: &[&Tracked], result: &Bits) -> Bits {
     let (x, y) = (operands[0], operands[operands.len() - 1]);
     let either = || x.unwritten.or(&y.unwritten);
     match primitive {
-        Primitive::Add | Primitive::Sub | Primitive::Mul => either().or(&either().neg()),
+        // A carry is in doubt only where the least and the greatest sum disagree on it.
+        Primitive::Add => {
+            let ((x_least, x_most), (y_least, y_most)) = (x.bounds(&x.bits.like(0)), y.bounds(&y.bits.like(0)));
+            either().or(&x_least.add(&y_least).xor(&x_most.add(&y_most)))
+        }
+        Primitive::Sub | Primitive::Mul => either().or(&either().neg()),
         Primitive::And => either().and(&x.bits.or(&x.unwritten)).and(&y.bits.or(&y.unwritten)),
         Primitive::Or => either().and(&x.bits.not().or(&x.unwritten)).and(&y.bits.not().or(&y.unwritten)),
         Primitive::Xor | Primitive::Not => either(),
@@ -203,5 +208,7 @@ mod tests {
         assert_eq!(x.add(&x.like(1)).shl(&x.like(8)), x.like(0x5b00));
         assert!(x.is(0).is_false() && x.like(3).below(&x).is_true());
         assert_eq!(x.is(0x5a).known(), None);
+        let low = Tracked::number(8, 0x5a).concat(&Tracked::garbage(8, 1));
+        assert_eq!(low.add(&low.like(0x100)).to_string(), "0x5b??");
     }
 }
