@@ -19,7 +19,7 @@ QEMU_EXTENSIONS = "Zfh=true,zba=true,zbb=true,zbs=true"
 # What only assembly text uses has no meaning, or needs a privilege.
 NOT_COMPARED = re.compile(
     r"LIW?|F?LD_POOL|CALL.*|TAIL.*|JUMP|SAVE|PROBE|LLA.*|LA_.*|LGA_.*|.*_TEXT|CMPXCHG_.*|RD(CYCLE|TIME|INSTRET)H?|"
-    r"CSR.*|F[RS](CSR|FLAGS).*|FSRMI?_.*|ROUNDED_.*|FCLASS_.*|CLMUL.?|[MS]RET|ECALL|WFI|WRS_.*|CBO_.*|PREFETCH_.*|"
+    r"CSR.*|F[RS](CSR|FLAGS).*|FSRMI?_.*|ROUNDED_.*|FCLASS_.*|CLMUL.?|ORC_B|[MS]RET|ECALL|WFI|WRS_.*|CBO_.*|PREFETCH_.*|"
     r"S?FENCE_(I|VMA.*)|JA?L?R_(ANY|OFFSET|PLUS|LINK.*)")
 SIGNALS = {"unimp": 4, "c.unimp": 4, "ebreak": 5, "c.ebreak": 5}
 # Older qemus lack Zicond, but have on RV64 the vendor's instructions that it was taken from.
