@@ -29,6 +29,9 @@ table_types! {
         Registers(&'static [ClassId]),
         /// A value in a register of this class whose number is even, and in the next.
         Pair(ClassId),
+        /// A value in two registers of this class, which the text sees as one of twice the size. The templates declare
+        /// that one, `$0`; fill it from the two, `$1` and `$2`; and empty it into them.
+        Joined(ClassId, &'static [&'static str]),
         /// A constant of this kind.
         Immediate(ImmediateId),
         /// A symbol, with or without an offset.

@@ -80,3 +80,19 @@ fn a_processor_takes_the_first_version_that_knows_it() {
         }
     }
 }
+
+#[test]
+fn inline_ptx_sees_two_words_as_one_register() {
+    let module = "define i128 @f(i128 %x, i128 %y) {
+        %r = call i128 asm \"op $0, $1, $2;\", \"=q,q,0\"(i128 %x, i128 %y)
+        ret i128 %r
+    }";
+    let text = compile(module, "sm_90", "+ptx83").unwrap();
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| line.contains("joined")).collect();
+    let [other, result] = [0, 1].map(|at| lines[at].strip_prefix(".reg .b128 ").unwrap().trim_end_matches(';'));
+    assert!(lines[2].starts_with(&format!("mov.b128 {other}, {{%rd")), "{text}");
+    assert!(lines[3].starts_with(&format!("mov.b128 {result}, {{%rd")), "{text}");
+    assert_eq!(lines[4], format!("op {result}, {other}, {result};"));
+    assert!(lines[5].starts_with("mov.b128 {%rd") && lines[5].ends_with(&format!("}}, {result};")), "{text}");
+    assert!(compile(module, "sm_90", "+ptx82").unwrap_err().contains("these features have no such constraint"));
+}

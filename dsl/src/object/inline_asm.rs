@@ -8,7 +8,7 @@ use crate::machine::Machine;
 use crate::syntax::{Decl, Expr, Part};
 use crate::{Result, leak_all};
 
-const CONSTRAINTS: [&str; 5] = ["registers", "pair", "immediate", "symbol", "memory"];
+const CONSTRAINTS: [&str; 6] = ["registers", "pair", "joined", "immediate", "symbol", "memory"];
 const MODIFIERS: [&str; 3] = ["zero_modifier", "constant_modifier", "number_modifier"];
 
 /// Every layer's clauses count, so that an extension can add its own codes.
@@ -53,6 +53,17 @@ fn constraint(cx: &Context, machine: &Machine, clause: &Decl) -> Result<Constrai
             ConstraintKind::Registers(leak_all(clause.values.iter().map(class).collect::<Result<Vec<_>>>()?))
         }
         "pair" => ConstraintKind::Pair(class(clause.value()?)?),
+        "joined" => match &clause.values[..] {
+            [half, templates @ ..] if templates.len() == 3 => {
+                let templates = templates.iter().map(|text| line(cx, text)).collect::<Result<Vec<_>>>()?;
+                ConstraintKind::Joined(class(half)?, leak_all(templates))
+            }
+            _ => {
+                return Err(
+                    clause.malformed(r#"joined "q" = B64, "declare $0", "fill $0, $1, $2", "empty $1, $2, $0";"#)
+                );
+            }
+        },
         "immediate" => ConstraintKind::Immediate(machine.immediates.get(clause.value()?.name()?)?),
         _ => {
             let text = clause.value()?;

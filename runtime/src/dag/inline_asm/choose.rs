@@ -40,6 +40,8 @@ pub(super) struct Seats {
     /// The type that each holds.
     pub carrier: Type,
     pub each: SmallVec<[Constraint; 2]>,
+    /// If the text sees them as one, the templates of a [`ConstraintKind::Joined`].
+    pub joining: &'static [&'static str],
 }
 
 /// Chooses for every operand, by the first alternative that suits them all.
@@ -167,6 +169,10 @@ impl<'a> Chooser<'a> {
                 self.anywhere(classes.iter().copied(), ty).ok_or_else(unsuited)
             }
             (_, Some(ConstraintKind::Pair(class))) => self.pair(class, ty).ok_or_else(unsuited),
+            (_, Some(ConstraintKind::Joined(class, joining))) => {
+                let seats = self.anywhere([class].into_iter(), ty).filter(|seats| seats.each.len() == 2);
+                seats.map(|seats| Seats { joining, ..seats }).ok_or_else(unsuited)
+            }
             (_, Some(ConstraintKind::Immediate(id))) => {
                 let immediate = &tables.immediates[id.index()];
                 Err(format!("it has to be a constant from {} to {}", immediate.min, immediate.max))
@@ -174,6 +180,9 @@ impl<'a> Chooser<'a> {
             (_, Some(ConstraintKind::Memory(..))) => Err("it has to be in a register, or else indirect".into()),
             (Code::Letters("s"), _) | (_, Some(ConstraintKind::Symbol)) => Err("it has to be a symbol".into()),
             (Code::Letters("i" | "n"), _) => Err("it has to be a constant".into()),
+            _ if tables.object.inline_asm.constraints.iter().any(|it| Code::Letters(it.code) == code) => {
+                Err("these features have no such constraint".into())
+            }
             _ => Err(format!("{} has no such constraint", tables.name)),
         }
     }
@@ -196,8 +205,11 @@ impl<'a> Chooser<'a> {
 
     fn anywhere(&self, classes: impl Iterator<Item = ClassId>, ty: Type) -> Option<Seats> {
         let (class, carrier, count) = self.carrier(classes, ty)?;
-        (count as usize <= self.subtarget.tables.class(class).members.len().max(2))
-            .then(|| Seats { carrier, each: smallvec![Constraint::Class(class); count as usize] })
+        (count as usize <= self.subtarget.tables.class(class).members.len().max(2)).then(|| Seats {
+            carrier,
+            each: smallvec![Constraint::Class(class); count as usize],
+            joining: &[],
+        })
     }
 
     /// A register, and as many of those that follow it as the type needs.
@@ -208,7 +220,7 @@ impl<'a> Chooser<'a> {
         let (class, carrier, count) = self.carrier(roots, ty)?;
         let run = (first.0..=u16::MAX).map(Register).take(count as usize);
         let each = run.map(|register| has(class, register).then_some(Constraint::Fixed(register)));
-        Some(Seats { carrier, each: each.collect::<Option<_>>()? })
+        Some(Seats { carrier, each: each.collect::<Option<_>>()?, joining: &[] })
     }
 
     /// The first pair that nothing else in the statement names.
@@ -220,6 +232,6 @@ impl<'a> Chooser<'a> {
         let even = members.iter().filter(|&&member| subtarget.tables.register(member).encoding.is_multiple_of(2));
         let pair = even.map(|&low| [low, Register(low.0 + 1)]).find(|pair| pair.iter().all(is_free))?;
         self.taken.extend(pair);
-        Some(Seats { carrier, each: pair.map(Constraint::Fixed).into() })
+        Some(Seats { carrier, each: pair.map(Constraint::Fixed).into(), joining: &[] })
     }
 }

@@ -93,7 +93,7 @@ impl Builder<'_> {
         statement.clobbers = clobbers.map(|&register| Operand::Register(register, Role::Def)).collect();
         let shown = shown.into_iter().map(|shown| shown.expect("an operand is an input or an output"));
         let shown: Vec<_> = shown.chain(labels.iter().copied().map(Shown::Label)).collect();
-        let pieces = template::expand(self.tables, &asm.text, &shown)?;
+        let pieces = template::expand_statement(self.tables, &asm.text, wishes, &choices, shown)?;
         self.place_statement(&statement, pieces);
         let block = self.block;
 

@@ -2,7 +2,8 @@
 
 use girih_tables::{AsmModifier, Tables};
 
-use super::choose::Constant;
+use super::choose::{Choice, Constant, Seats};
+use super::constraints::Wish;
 use crate::ir::Block;
 use crate::mir::AsmPiece;
 
@@ -15,10 +16,42 @@ pub(super) enum Shown {
     /// The same, between two texts.
     Memory(u16, &'static str, &'static str),
     Label(Block),
+    /// The register that stands for the two of the operand with this number.
+    Joined(usize),
+}
+
+/// The text of a statement, between the lines that join the registers of its operands and those that part them.
+pub(super) fn expand_statement(
+    tables: &Tables,
+    text: &[u8],
+    wishes: &[Wish],
+    choices: &[Choice],
+    mut operands: Vec<Shown>,
+) -> Result<Vec<AsmPiece>, String> {
+    let (mut before, mut after, new_line) = (vec![], vec![], || AsmPiece::Text(b"\n\t".to_vec()));
+    for (index, (choice, shown)) in choices.iter().zip(&mut operands).enumerate() {
+        let owner = if let Choice::Tied(output) = *choice { output } else { index };
+        let (Choice::Registers(Seats { joining: [declare, fill, empty], .. }), Shown::Register(first)) =
+            (&choices[owner], *shown)
+        else {
+            continue;
+        };
+        *shown = Shown::Joined(owner);
+        let parts = [*shown, Shown::Register(first), Shown::Register(first + 1)];
+        let line = |template: &str| expand(tables, template.as_bytes(), &parts);
+        if owner == index {
+            before.splice(..0, line(declare)?.into_iter().chain([new_line()]));
+        }
+        match wishes[index].is_output {
+            false => before.extend(line(fill)?.into_iter().chain([new_line()])),
+            true => after.extend([new_line()].into_iter().chain(line(empty)?)),
+        }
+    }
+    Ok(before.into_iter().chain(expand(tables, text, &operands)?).chain(after).collect())
 }
 
 /// Replaces a template's escapes.
-pub(super) fn expand(tables: &Tables, mut text: &[u8], operands: &[Shown]) -> Result<Vec<AsmPiece>, String> {
+fn expand(tables: &Tables, mut text: &[u8], operands: &[Shown]) -> Result<Vec<AsmPiece>, String> {
     let mut expansion = Expansion { tables, operands, pieces: vec![], dialect: None };
     while let Some(dollar) = text.iter().position(|&byte| byte == b'$') {
         expansion.text(&text[..dollar]);
@@ -118,6 +151,10 @@ impl Expansion<'_> {
             Shown::Constant(Constant::Symbol(reference, offset)) => self.push(AsmPiece::Symbol(reference, offset)),
             Shown::Register(index) => self.push(AsmPiece::Operand(index)),
             Shown::Label(block) => self.push(AsmPiece::Block(block)),
+            Shown::Joined(number) => {
+                self.text(format!("{}joined{number}_", self.tables.object.assembly.private_prefix));
+                self.push(AsmPiece::Unique);
+            }
             Shown::Memory(index, before, after) => {
                 self.text(before);
                 self.push(AsmPiece::Operand(index));
