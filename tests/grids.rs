@@ -80,6 +80,47 @@ fn assert_faults(outcome: Result<Vec<u32>>, kind: FaultKind, words: &str) {
 }
 
 #[test]
+fn the_text_of_an_intrinsic_runs_by_its_meaning() {
+    let newer = variant(&described("nvptx"), "nvptx64", "sm_90", "+ptx83");
+    let half = |text| format!("{{ .reg .b16 %h; {text}; cvt.u32.u16 %r0, %h; }}");
+    for (body, expected) in [
+        ("prmt.b32.f4e %r0, 0x33221100, 0x77665544, 1;".into(), 0x4433_2211),
+        ("prmt.b32.b4e %r0, 0x33221100, 0x77665544, 1;".into(), 0x6677_0011),
+        ("prmt.b32.ecl %r0, 0x33221100, 0, 2;".into(), 0x3322_2222),
+        ("shf.l.clamp.b32 %r0, 0x1234, 0x5678, 40;".into(), 0x1234),
+        ("shf.r.clamp.b32 %r0, 0x1234, 0x5678, 8;".into(), 0x7800_0012),
+        ("fns.b32 %r0, 0xaaaaaaaa, 3, 1;".into(), 3),
+        ("fns.b32 %r0, 0xaaaaaaaa, 2, -1;".into(), 1),
+        ("fns.b32 %r0, 0xaaaaaaaa, 2, 0;".into(), u32::MAX),
+        ("szext.wrap.s32 %r0, 0x80, 40;".into(), 0xffff_ff80),
+        ("szext.clamp.s32 %r0, 0x80, 40;".into(), 0x80),
+        ("bmsk.wrap.b32 %r0, 1, 2;".into(), 6),
+        ("bmsk.clamp.b32 %r0, 28, 40;".into(), 0xf000_0000),
+        ("add.rz.sat.f32 %r0, 0f3F400000, 0f3F400000;".into(), 1f32.to_bits()),
+        (half("cvt.rn.relu.f16.f32 %h, 0fBF800000"), 0),
+        (half("cvt.rn.satfinite.f16.f32 %h, 0fFF800000"), 0xfbff),
+        (half("cvt.rn.satfinite.e4m3x2.f32 %h, 0f7F800000, 0fBF800000"), 0x7eb8),
+        (half("cvt.rn.satfinite.e5m2x2.f32 %h, 0f37800000, 0f3FA00000"), 0x013d),
+        ("{ .reg .b16 %h; mov.b16 %h, 0x7e81; cvt.rn.f16x2.e4m3x2 %r0, %h; }".into(), 0x5f00_9800),
+    ] {
+        assert_eq!(launch(&newer, ptx("", &body).as_bytes(), Grid::linear(1, 1)), Ok(vec![expected]), "{body}");
+    }
+}
+
+#[test]
+fn matrices_are_loaded_by_rows_or_by_columns() {
+    // Element `n` of the matrix is `n`, and each of the first eight lanes has the address of a row.
+    let fill = "mov.u64 %rd1, words; mad.wide.u32 %rd2, %t, 4, %rd1; mad.lo.s32 %r1, %t, 0x20002, 0x10000;
+        st.shared.b32 [%rd2], %r1; bar.sync 0; mad.wide.u32 %rd2, %t, 16, %rd1;";
+    let load = |how| {
+        let body = format!("{fill} ldmatrix.sync.aligned.m8n8.x1{how}.shared.b16 {{%r0}}, [%rd2];");
+        run(".extern .shared .align 16 .b8 words[];", &body, 32)
+    };
+    assert_eq!(load(""), each(32, |t| (2 * t) | (2 * t + 1) << 16));
+    assert_eq!(load(".trans"), each(32, |t| (t % 4 * 16 + t / 4) * 0x1_0001 + (8 << 16)));
+}
+
+#[test]
 fn a_barrier_orders_shared_memory_between_waves() {
     let (shared, put) = (
         ".extern .shared .align 4 .b8 words[];",

@@ -27,7 +27,7 @@ pub(super) fn spell_out(mut description: Description) -> Result<Description, Dia
     errors.finish(description)
 }
 
-/// `intrinsic flags name(parameters) -> results if condition => right;`
+/// `intrinsic flags name(parameters) -> results if condition = meaning => right;`
 struct Intrinsic<'a> {
     decl: &'a Decl,
     flags: &'a [Expr],
@@ -39,8 +39,8 @@ struct Intrinsic<'a> {
 
 impl<'a> Intrinsic<'a> {
     fn read(decl: &'a Decl) -> Result<Self> {
-        decl.takes(&[Part::Returns, Part::Condition, Part::Result])?;
-        match (decl.head.split_last(), &decl.result) {
+        decl.takes(&[Part::Returns, Part::Condition, Part::Values, Part::Result])?;
+        match (decl.head.split_last(), decl.result.as_ref().filter(|_| decl.values.len() < 2)) {
             (Some((signature @ Expr { kind: ExprKind::Call(head, parameters), .. }, flags)), Some(right)) => {
                 Ok(Intrinsic { decl, flags, signature, head, parameters, right })
             }
@@ -52,15 +52,17 @@ impl<'a> Intrinsic<'a> {
         let node = self.node(self.head.name, names(&self.head.attributes)?)?;
         let rule = |keyword, right| Decl { result: Some(right), ..self.conditional(keyword, vec![node.clone()]) };
         let (mut op, mut items) = (self.op()?, vec![]);
+        let mut meaning = self.decl.values.first();
         if let ExprKind::String(_) = self.right.kind {
             let name = self.name(&self.head.name.text.to_uppercase());
             items.extend([self.instruction(name, &node), rule("pattern", self.node(name, vec![])?)]);
         } else if last_head(self.right).is_some_and(|name| instructions.contains(name)) {
             items.push(rule("pattern", self.right.clone()));
         } else {
-            op.clauses.push(self.item("means", vec![self.right.clone()]));
+            meaning = meaning.or(Some(self.right));
             items.push(rule("legalize", self.right.clone()));
         }
+        op.clauses.extend(meaning.map(|meaning| self.item("means", vec![meaning.clone()])));
         if !self.decl.conditions.is_empty() {
             let needs: Vec<_> = self.decl.conditions.iter().map(|it| in_words(description, it, MAX_DEPTH)).collect();
             let message = format!("it needs {}; see -mcpu and -mattr", needs.join(" and "));
