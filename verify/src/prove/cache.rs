@@ -7,7 +7,10 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
-use super::logic::{Term, digest};
+use super::logic::digest;
+
+/// Raised whenever the prover learns a method, since it may then succeed where it gave up.
+const METHODS: u32 = 2;
 
 /// What was found out about a formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +19,8 @@ pub enum Finding {
     Satisfiable,
     /// The most effort with which the solver has failed on it.
     GaveUp,
+    /// The same, without taking it case by case.
+    GaveUpWhole,
     /// How many samples met its assumptions, none of which satisfied it.
     Tested,
 }
@@ -40,13 +45,13 @@ impl Cache {
         Ok(Cache(Mutex::new((String::from_utf8_lossy(&text).lines().filter_map(entry).collect(), Some(file)))))
     }
 
-    /// A finding.
-    pub(super) fn get(&self, finding: Finding, formula: &Term) -> Option<u64> {
+    /// A finding about the formula with this hash.
+    pub(super) fn get(&self, finding: Finding, formula: u128) -> Option<u64> {
         self.0.lock().expect("no thread panics with the cache").0.get(&key(finding, formula)).copied()
     }
 
     /// Records a finding.
-    pub(super) fn put(&self, finding: Finding, formula: &Term, value: u64) {
+    pub(super) fn put(&self, finding: Finding, formula: u128, value: u64) {
         let ((entries, file), key) =
             (&mut *self.0.lock().expect("no thread panics with the cache"), key(finding, formula));
         if entries.insert(key, value) == Some(value) {
@@ -57,6 +62,7 @@ impl Cache {
     }
 }
 
-fn key(finding: Finding, formula: &Term) -> u128 {
-    digest((env!("CARGO_PKG_VERSION"), finding, formula))
+fn key(finding: Finding, formula: u128) -> u128 {
+    let methods = matches!(finding, Finding::GaveUp | Finding::GaveUpWhole).then_some(METHODS);
+    digest((env!("CARGO_PKG_VERSION"), methods, finding, formula))
 }

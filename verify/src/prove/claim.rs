@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use girih_dsl::Compiled;
-use girih_tables::{Check, Condition, Emit, Fusion, Op, Opcode, Source, Type};
+use girih_tables::{Check, Condition, Emit, Flag, Fusion, Op, Opcode, Source, Type};
 use rustc_hash::FxHashSet;
 
 use super::frame::Frame;
@@ -15,7 +15,7 @@ use super::memory::Region;
 use super::run::{Result, Run, Stop};
 use super::side::Side;
 use super::world::FeatureSets;
-use crate::semantics::{Lane, Value};
+use crate::semantics::{LIBRARY, Lane, Value};
 use crate::word::Word;
 
 /// The size of a formula beyond which it gets fewer tests.
@@ -39,8 +39,19 @@ pub struct Claim {
     pub unfinished: Term,
     /// An op without meaning that only one side has, and that would explain any difference.
     pub unexplained: Option<&'static str>,
+    /// The ops without meaning on the left side.
+    pub opaque: Vec<&'static str>,
+    /// The ops of the right side.
+    pub made: Vec<&'static str>,
+    /// Whether the root is a function of the C library that is not exactly specified, and whether it has `afn`.
+    pub is_inexact: bool,
+    pub is_afn: bool,
+    /// Whether the left side gives a vector.
+    pub has_lanes: bool,
     /// The variables that stand for constants and immediates.
     pub constants: Vec<Term>,
+    /// If the left side stores a float that it may choose, the choices of both sides.
+    stored_choices: Vec<Term>,
     inputs: Shown,
     faults: Vec<Fault>,
 }
@@ -101,6 +112,7 @@ impl Claim {
             RuleId::Peephole(..) | RuleId::Fusion(..) => unreachable!("a peephole has no root"),
         };
         run.is_selecting = matches!(rule, RuleId::Pattern(_));
+        run.is_generic = !root.spaces.is_empty() && root.spaces.iter().all(|&space| space == 0);
 
         let mut tree = Tree::new(&mut run, root, checks, written)?;
         if root.op == Op::FENCE {
@@ -151,7 +163,13 @@ impl Claim {
             faults.push((wrong, "the results differ".into(), compared(expected, found)));
         }
         inputs.extend(known_facts(&tree.frame));
-        Claim::new(run, instance, inputs, faults, [source, target])
+        let (node, name) = (&tree.frame.nodes[&0], run.world.tables.op(root.op).name);
+        Ok(Claim {
+            is_inexact: name.strip_prefix('f').is_some_and(|name| LIBRARY.contains(&name)),
+            is_afn: node.flags.contains(&(Flag::Approximate, true)),
+            has_lanes: node.ty.lanes() > 1,
+            ..Claim::new(run, instance, inputs, faults, [source, target])?
+        })
     }
 
     /// The claim of a peephole.
@@ -224,10 +242,10 @@ impl Claim {
             differ = differ.or(&first.when.differs(&second.when)).or(&first.when.and(&Term::any(operands)));
         }
         faults.push((differ, "control or the machine's state differs".into(), vec![]));
-        (0..run.world.tables.spaces.len() as u8)
-            .for_each(|space| faults.extend(memory_faults(&mut run, space, &source, &target)));
+        (0..run.state.regions.len()).for_each(|index| faults.extend(memory_faults(&mut run, index, &source, &target)));
 
         run.assume(&Term::any(source.undefined.into_iter().map(|(when, _)| when)).not())?;
+        let stores_choice = source.is_free && !source.memory.writes.is_empty();
         let (applies, unfinished) = (run.assumed, run.unfinished);
         Ok(Claim {
             instance,
@@ -235,20 +253,32 @@ impl Claim {
             applies,
             unfinished,
             unexplained,
+            opaque: source.opaque.iter().map(|&(name, _)| name).collect(),
+            made: target.ops,
+            is_inexact: false,
+            is_afn: false,
+            has_lanes: false,
             constants: run.constants,
+            stored_choices: if stores_choice { [source.choices, target.choices].concat() } else { vec![] },
             inputs,
             faults,
         })
     }
 
+    /// Where the claim says anything, and where the two sides differ.
+    pub fn premises_and_fault(&self) -> (Term, Term) {
+        (self.applies.and(&self.unfinished.not()), Term::any(self.faults.iter().map(|(when, ..)| when.clone())))
+    }
+
     /// Where the claim is false.
     pub fn violation(&self) -> Term {
-        self.applies.and(&self.unfinished.not()).and(&Term::any(self.faults.iter().map(|(when, ..)| when.clone())))
+        let (premises, fault) = self.premises_and_fault();
+        premises.and(&fault)
     }
 
     /// Tries edge and random values. Gives how many the rule applied to, or some on which it is wrong.
     pub fn test(&self, most: usize) -> std::result::Result<u64, Model> {
-        let circuit = Circuit::new(&self.violation().concat(&self.applies.and(&self.unfinished.not())));
+        let circuit = Circuit::new(&self.violation().concat(&self.premises_and_fault().0));
         let (mut random, mut count) = (Rng::with_seed(0), 0);
         for _ in 0..most.min(most * TEST_GATES / circuit.size()).max(1) {
             let model = circuit.sample(&mut random);
@@ -258,6 +288,14 @@ impl Claim {
             }
         }
         Ok(count)
+    }
+
+    /// Whether a violation comes only from the two sides storing different choices, such as two NaNs. The left side
+    /// imitates the right in its results, but not in memory.
+    pub fn is_down_to_choice(&self, model: &Model) -> bool {
+        let mut alike = model.clone();
+        self.stored_choices.iter().for_each(|choice| _ = alike.remove(&choice.digest()));
+        !Circuit::new(&self.violation()).evaluate(&alike).is_set()
     }
 
     /// What goes wrong on some values, and then a line for each value that matters.
@@ -289,11 +327,11 @@ fn known_facts(frame: &Frame) -> Shown {
 }
 
 /// The faults at one address, which may be any.
-fn memory_faults(run: &mut Run, space: u8, source: &Side, target: &Side) -> Vec<Fault> {
+fn memory_faults(run: &mut Run, index: usize, source: &Side, target: &Side) -> Vec<Fault> {
     if [source, target].iter().all(|side| side.memory.writes.is_empty() && side.touched[0].is_empty()) {
         return vec![];
     }
-    let (region, pointer) = (Region::Space(space), run.world.pointer(space));
+    let (region, pointer) = (Region::Space(index), Type::int(run.state.regions[index].1));
     // It is counted from an address that the rule uses, which then cancels out of most comparisons.
     let distance = run.state.fresh(pointer.width());
     let near = source.touched.iter().rev().flatten().find(|extent| extent.region == region);

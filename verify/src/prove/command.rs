@@ -9,6 +9,7 @@ use girih_dsl::syntax::count;
 use girih_dsl::{Compiled, Sources, Span};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::report::Tally;
 use super::{Cache, Options, Outcome, Rule, Verdict, prove, rules, summary};
 
 /// The options of `girih prove`.
@@ -67,13 +68,9 @@ impl Command {
 
         // A reader that has gone away changes nothing about the verdict, so errors in writing are dropped.
         _ = self.print(&outcomes, compiled, sources, colored);
-        let with = |test: fn(&Verdict) -> bool| outcomes.iter().filter(|outcome| test(&outcome.verdict)).count();
-        match with(|verdict| matches!(verdict, Verdict::Wrong(_))) {
-            0 if 100 * with(|verdict| matches!(verdict, Verdict::Proved))
-                >= usize::from(self.at_least) * rules.len() =>
-            {
-                Ok(())
-            }
+        let Tally { rules, proved, wrong, .. } = Tally::of(&outcomes);
+        match wrong {
+            0 if 100 * proved >= usize::from(self.at_least) * rules => Ok(()),
             0 => Err(format!("fewer than {}% of the rules are proved", self.at_least)),
             wrong => Err(count(wrong, "wrong rule")),
         }
@@ -102,7 +99,8 @@ impl Command {
                 Verdict::Proved if self.verbose => {
                     writeln!(out, "proved {place}: {instance}, in {}", count(*instances, "instance"))?
                 }
-                Verdict::Proved => {}
+                Verdict::Vacuous(op) if self.verbose => writeln!(out, "vacuous {place}: `{op}` has no meaning")?,
+                Verdict::Proved | Verdict::Vacuous(_) => {}
                 Verdict::Unproved(doubt) => writeln!(out, "unproved {place}: {instance}: {doubt}")?,
                 // One line stands for several rules, which tend to be wrong alike.
                 Verdict::Wrong(_) if last_wrong.replace(rule.right) == Some(rule.right) && !self.verbose => {}

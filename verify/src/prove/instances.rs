@@ -45,6 +45,8 @@ pub struct Root {
 const WIDTHS: [u32; 9] = [1, 3, 8, 13, 16, 24, 32, 64, 128];
 /// Widths for the rules that take none of those.
 const RARE_WIDTHS: [u32; 4] = [48, 65, 256, 512];
+/// Vectors for the same.
+const RARE_VECTORS: [Type; 2] = [Type::F32.with_lanes(4), Type::int(24).with_lanes(2)];
 const LANES: [Type; 5] = [Type::I1, Type::int(3), Type::I8, Type::F16, Type::F32];
 
 /// A vector whose lanes share bytes, and fill more than one.
@@ -65,6 +67,7 @@ pub fn types_of(tables: &Tables, kind: TypeKind, rare: bool) -> Vec<Type> {
     let mut types: Vec<_> = scalars
         .chain(vectors)
         .chain([PACKED])
+        .chain(RARE_VECTORS.into_iter().filter(|_| rare))
         .chain(in_registers)
         .chain(widened)
         .filter(|&ty| is_of_kind(ty, kind))
@@ -102,7 +105,7 @@ pub fn roots(tables: &'static Tables) -> FxHashMap<RuleId, [Vec<Root>; 2]> {
         assignments.sort_by_key(|types| types.iter().map(|ty| ty.bits()).sum::<u32>());
 
         for types in &assignments {
-            let rare = types.iter().any(|ty| RARE_WIDTHS.contains(&ty.width()));
+            let rare = types.iter().any(|ty| RARE_WIDTHS.contains(&ty.width()) || RARE_VECTORS.contains(ty));
             for (attributes, spaces) in
                 attributes.iter().flat_map(|first| spaces.iter().map(move |second| (first, second)))
             {

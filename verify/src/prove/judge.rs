@@ -2,12 +2,14 @@
 
 use fastrand::Rng;
 use girih_dsl::Compiled;
+use girih_dsl::syntax::{Decl, ExprKind, Layer};
+use rustc_hash::FxHashSet;
 
 use super::cache::{Cache, Finding};
 use super::claim::Claim;
 use super::instances::RuleId;
-use super::logic::{Answer, Circuit, Model, Precision, Solver, SolverError, Term, special_numbers};
-
+use super::logic::{Answer, Circuit, Model, Solver, SolverError, Term};
+use super::search::Search;
 use super::world::FeatureSets;
 use super::{Counterexample, Doubt, Options, Outcome, Rule, Verdict};
 use crate::word::Word;
@@ -19,17 +21,29 @@ const LAST_SAMPLES: usize = 2000;
 /// Decides rules, one at a time.
 pub struct Judge<'a> {
     compiled: &'a Compiled,
-    options: &'a Options,
     cache: &'a Cache,
     features: FeatureSets,
-    solver: Solver,
+    search: Search<'a>,
+    /// The ops that the prelude does not declare. Not even the simulator knows one that has no `means`.
+    own_ops: FxHashSet<&'static str>,
 }
 
 impl<'a> Judge<'a> {
     /// Starts a solver.
     pub fn new(compiled: &'a Compiled, options: &'a Options, cache: &'a Cache) -> Result<Judge<'a>, SolverError> {
-        let (features, solver) = (FeatureSets::new(compiled), Solver::start(&options.z3)?);
-        Ok(Judge { compiled, options, cache, features, solver })
+        let search = Search { solver: Solver::start(&options.z3)?, cache, effort: options.effort };
+        let declared = compiled.description.all("op").filter(|decl| decl.layer != Layer::PRELUDE);
+        let name = |decl: &Decl| match &decl.head.first()?.kind {
+            ExprKind::Call(head, _) => Some(head.name.text),
+            _ => None,
+        };
+        Ok(Judge {
+            compiled,
+            cache,
+            features: FeatureSets::new(compiled),
+            search,
+            own_ops: declared.filter_map(name).collect(),
+        })
     }
 
     /// What comes of a rule.
@@ -63,21 +77,24 @@ impl<'a> Judge<'a> {
         let violations: Vec<_> = claims.iter().map(Claim::violation).collect();
         // Most wrong rules fail on a few samples, which is far sooner than the solver reaches a wide instance.
         for (claim, violation) in claims.iter().zip(&violations) {
-            let is_new =
-                [Finding::Satisfiable, Finding::Tested].iter().all(|&it| self.cache.get(it, violation).is_none());
+            let is_new = [Finding::Satisfiable, Finding::Tested]
+                .iter()
+                .all(|&it| self.cache.get(it, violation.digest()).is_none());
             if is_new
                 && !violation.is_false()
                 && let Err(model) = claim.test(FIRST_SAMPLES)
             {
-                return Ok((refuted(claim, &model), claim));
+                return Ok((self.refuted(claim, &model), claim));
             }
         }
         let (mut proved, mut samples, mut hard, mut bounded) = (0, 0, None, false);
         for (claim, violation) in claims.iter().zip(violations) {
             // Instances come narrow first, so after one that is too hard, the solver would only waste its time.
-            let answer = match (hard, self.cache.get(Finding::Satisfiable, &violation)) {
-                (Some(_), None) if !violation.is_false() => Answer::Unknown,
-                _ => self.solve(&violation, &claim.constants, &claim.applies)?,
+            let answer = match hard {
+                _ if violation.is_false() => Answer::Never,
+                _ if self.cache.get(Finding::Satisfiable, violation.digest()) == Some(0) => Answer::Never,
+                Some(_) => Answer::Unknown,
+                None => self.solve(claim, &violation)?,
             };
             let model = match answer {
                 Answer::Never => {
@@ -95,106 +112,65 @@ impl<'a> Judge<'a> {
                     Err(model) => model,
                 },
             };
-            return Ok((refuted(claim, &model), claim));
+            return Ok((self.refuted(claim, &model), claim));
         }
         Ok(match hard {
             Some(claim) => (Verdict::Unproved(Doubt::TooHard { proved, samples }), claim),
             None if bounded => (Verdict::Unproved(Doubt::Unbounded), &claims[0]),
-            None => (Verdict::Proved, &claims[0]),
+            None => {
+                let op = claims.iter().flat_map(|claim| &claim.opaque).find(|op| self.own_ops.contains(*op));
+                (op.map_or(Verdict::Proved, |op| Verdict::Vacuous(op)), &claims[0])
+            }
         })
     }
 
     /// Whether a formula can hold, or cannot be shown not to.
     fn can_hold(&mut self, formula: &Term) -> Result<bool, SolverError> {
-        if let Some(known) = self.cache.get(Finding::Satisfiable, formula) {
+        if let Some(known) = self.cache.get(Finding::Satisfiable, formula.digest()) {
             return Ok(known != 0);
         }
         let (circuit, mut random) = (Circuit::new(formula), Rng::with_seed(0));
         let can_hold = (0..FIRST_SAMPLES).any(|_| circuit.evaluate(&circuit.sample(&mut random)).is_set())
-            || match self.solve(formula, &[], formula)? {
+            || match self.search.solve_whole(formula)? {
                 Answer::Unknown => return Ok(true),
                 answer => matches!(answer, Answer::For(_)),
             };
-        self.cache.put(Finding::Satisfiable, formula, can_hold.into());
+        self.cache.put(Finding::Satisfiable, formula.digest(), can_hold.into());
         Ok(can_hold)
     }
 
-    /// Looks for values that satisfy a formula, which has these variables for constants.
-    fn solve(&mut self, formula: &Term, constants: &[Term], applies: &Term) -> Result<Answer, SolverError> {
-        let effort = self.options.effort;
-        match formula.known() {
-            Some(holds) => return Ok(if holds.is_set() { Answer::For(Model::default()) } else { Answer::Never }),
-            None if self.cache.get(Finding::Satisfiable, formula) == Some(0) => return Ok(Answer::Never),
-            None if self.cache.get(Finding::GaveUp, formula) >= Some(effort) => return Ok(Answer::Unknown),
-            None => {}
-        }
-        let circuit = Circuit::new(formula);
-        let mut answer = self.ask(&circuit, effort)?;
-        if let Answer::Unknown = answer {
-            answer = self.split(&circuit, constants, applies)?;
-        }
-        match answer {
-            Answer::Never => self.cache.put(Finding::Satisfiable, formula, 0),
-            Answer::Unknown => self.cache.put(Finding::GaveUp, formula, effort),
-            Answer::For(_) => {}
+    /// Looks for values on which a claim is false.
+    fn solve(&mut self, claim: &Claim, violation: &Term) -> Result<Answer, SolverError> {
+        let (premises, goal) = claim.premises_and_fault();
+        let answer = match claim.has_lanes && self.search.rules_out_lanes(&premises, &goal, &claim.constants)? {
+            true => Answer::Never,
+            false => self.search.solve(violation, &claim.constants, &claim.applies)?,
+        };
+        if let Answer::Never = answer {
+            self.cache.put(Finding::Satisfiable, violation.digest(), 0);
         }
         Ok(answer)
     }
 
-    /// Takes the values of a constant one at a time, if the guards leave it only special ones.
-    fn split(&mut self, circuit: &Circuit, constants: &[Term], applies: &Term) -> Result<Answer, SolverError> {
-        for constant in constants {
-            let values: Vec<_> = special_numbers(constant.width()).into_iter().map(Term::constant).collect();
-            let is_other = Term::any(values.iter().map(|value| constant.equals(value))).not();
-            if !matches!(self.solve(&applies.and(&is_other), &[], applies)?, Answer::Never) {
-                continue;
-            }
-            let guards = Circuit::new(applies);
-            for value in &values {
-                let applies = guards.substitute(constant, value);
-                if applies.is_false() {
-                    continue;
-                }
-                match self.solve(&circuit.substitute(constant, value), &[], &applies)? {
-                    Answer::Never => {}
-                    Answer::For(mut model) => {
-                        model.extend(value.known().map(|bits| (constant.digest(), bits.clone())));
-                        return Ok(Answer::For(model));
-                    }
-                    Answer::Unknown => return Ok(Answer::Unknown),
-                }
-            }
-            return Ok(Answer::Never);
-        }
-        Ok(Answer::Unknown)
-    }
-
-    /// Asks the solver. The values that it finds count only if they really satisfy the formula.
-    fn ask(&mut self, circuit: &Circuit, effort: u64) -> Result<Answer, SolverError> {
-        if circuit.can_abstract() {
-            match self.solver.solve(circuit, Precision::Abstract, effort)? {
-                Answer::For(model) if !circuit.evaluate(&model).is_set() => {}
-                answer => return Ok(answer),
-            }
-        }
-        Ok(match self.solver.solve(circuit, Precision::Exact, effort)? {
-            Answer::For(model) if !circuit.evaluate(&model).is_set() => Answer::Unknown,
-            answer => answer,
-        })
-    }
-
     fn test(&self, claim: &Claim, violation: &Term) -> Result<u64, Model> {
-        let count = self.cache.get(Finding::Tested, violation).map_or_else(|| claim.test(LAST_SAMPLES), Ok)?;
-        self.cache.put(Finding::Tested, violation, count);
+        let count = self.cache.get(Finding::Tested, violation.digest()).map_or_else(|| claim.test(LAST_SAMPLES), Ok)?;
+        self.cache.put(Finding::Tested, violation.digest(), count);
         Ok(count)
     }
-}
 
-/// The verdict on a claim that fails on some values.
-fn refuted(claim: &Claim, model: &Model) -> Verdict {
-    if let Some(op) = claim.unexplained {
-        return Verdict::Unproved(Doubt::NoMeaning(format!("`{op}` has no meaning")));
+    /// The verdict on a claim that fails on some values.
+    fn refuted(&self, claim: &Claim, model: &Model) -> Verdict {
+        if let Some(op) = claim.unexplained {
+            return Verdict::Unproved(Doubt::NoMeaning(format!("`{op}` has no meaning")));
+        }
+        // LLVM does not say how near the library's functions have to come, so a target may build them on its own ops.
+        if claim.is_inexact && (claim.is_afn || claim.made.iter().any(|op| self.own_ops.contains(op))) {
+            return Verdict::Unproved(Doubt::NoMeaning("it only approximates its function".into()));
+        }
+        if claim.is_down_to_choice(model) {
+            return Verdict::Unproved(Doubt::NoMeaning("its two sides may store different NaNs".into()));
+        }
+        let (fault, values) = claim.explain(model);
+        Verdict::Wrong(Counterexample { features: claim.features.clone(), fault, values })
     }
-    let (fault, values) = claim.explain(model);
-    Verdict::Wrong(Counterexample { features: claim.features.clone(), fault, values })
 }

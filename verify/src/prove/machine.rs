@@ -2,7 +2,8 @@
 
 use girih_dsl::semantics::Port;
 use girih_tables::{
-    Emit, Immediate, MachineRule, Op, Opcode, OperandInfo, OperandTest, Pattern, Register, Role, Slot, Source, Type,
+    Emit, Immediate, Instruction, MachineRule, Op, Opcode, OperandInfo, OperandTest, Pattern, Register, Role, Slot,
+    Source, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -50,7 +51,7 @@ impl Run<'_> {
                 .iter()
                 .map(|it| Access { space: it.space, alignment: Some(Term::number(32, -i128::from(it.aligned))) });
             frame.nodes.insert(0, Node { accesses: accesses.collect(), ..Node::new(Op::CONST, Type::NONE) });
-            outputs.extend(behaviour.outputs.iter().copied().zip(self.steps(&mut frame, &behaviour.program.body)?));
+            outputs.extend(behaviour.outputs.iter().copied().zip(self.nested(&mut frame, &behaviour.program.body)?));
         }
         if done.is_empty() {
             Err(Stop::Unknown(format!("{} does not say what it does", info.name)))
@@ -95,7 +96,7 @@ impl Run<'_> {
         }
         let mut temporaries = FxHashMap::default();
         for Emit { opcode, operands } in pattern.emits {
-            let declared = self.world.tables.instruction(*opcode).operands;
+            let Instruction { operands: declared, address, .. } = *self.world.tables.instruction(*opcode);
             let immediates =
                 operands.iter().zip(declared).map(|(source, operand)| self.selected_immediate(frame, source, operand));
             let immediates = immediates.collect::<Result<Vec<_>>>()?;
@@ -105,6 +106,12 @@ impl Run<'_> {
                 let value = match declared.get(usize::from(port.slot)).map(|operand| operand.role) {
                     Some(Role::Def) => Value::of(Type::int(ty.bits()), run.state.fresh(ty.bits())),
                     _ => run.selected_value(frame, &temporaries, source, ty)?,
+                };
+                let is_slot = |slot| frame.nodes.get(&slot).is_some_and(|node| node.op == Op::SLOT);
+                let is_base = address.is_some_and(|(base, _)| base == port.slot);
+                let value = match source {
+                    Source::Slot(slot) if is_base && is_slot(slot) => run.frame_register(&value)?,
+                    _ => value,
                 };
                 Ok(run.read_as(value, ty))
             })?;
@@ -120,6 +127,14 @@ impl Run<'_> {
             *first = self.read_as(first.clone(), ty);
         }
         Ok(results)
+    }
+
+    /// The base that stands for a stack slot. Where a wave has one stack pointer, that counts the bytes of all lanes.
+    fn frame_register(&mut self, slot: &Value<Term>) -> Result<Value<Term>> {
+        let scale = self.world.tables.frame.wave.as_ref().and_then(|frame| self.world.first(frame.scale));
+        let (address, scale) = (slot.bits(), slot.bits().like(scale.unwrap_or(1).into()));
+        self.assume(&address.mul(&scale).udiv(&scale).equals(address))?;
+        Ok(Value::of(slot.ty, address.mul(&scale)))
     }
 
     /// A register's value as another type. The bits beyond a narrow value are arbitrary.

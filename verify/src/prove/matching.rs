@@ -77,10 +77,10 @@ impl<'a> Tree<'a> {
         if accesses_blocks(run, root.op) {
             return Ok(tree);
         }
-        // An op with no type variable, such as one over the lanes of a wave, goes by its result.
-        let result = [tree.frame.nodes[&0].ty];
-        let types = if root.types.is_empty() { &result[..] } else { &root.types };
-        run.turns = types.iter().map(|ty| ty.width() + 1).fold(run.turns, u32::max).min(MOST_TURNS);
+        // An op that touches no memory may go over the lanes of a wave.
+        let lanes = if root.spaces.is_empty() { run.compiled.semantics.wave_lanes } else { 0 };
+        let widths = root.types.iter().map(|ty| ty.width()).chain([lanes, tree.frame.nodes[&0].ty.width()]);
+        run.turns = widths.map(|width| width + 1).fold(run.turns, u32::max).min(MOST_TURNS);
         Ok(tree)
     }
 

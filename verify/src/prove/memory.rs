@@ -7,8 +7,9 @@ use crate::word::Word;
 /// Addresses that overlap no others.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Region {
-    /// The address space with this index.
-    Space(u8),
+    /// The memory of an address space, numbered by when the rule first touches it. So a rule that is the same in
+    /// every space has the same formula in each.
+    Space(usize),
     /// A stack slot or a constant that a rule made, which begins at this address.
     Private(Term),
 }

@@ -17,6 +17,7 @@ mod matching;
 mod memory;
 mod report;
 mod run;
+mod search;
 mod side;
 #[cfg(test)]
 mod tests;
@@ -81,6 +82,8 @@ pub struct Outcome<'a> {
 pub enum Verdict {
     /// It is, in every instance.
     Proved,
+    /// Its two sides agree, but nothing says what this op of the left one computes, so that shows next to nothing.
+    Vacuous(&'static str),
     /// It is not known.
     Unproved(Doubt),
     /// It is not.

@@ -39,26 +39,49 @@ impl fmt::Display for Doubt {
     }
 }
 
+/// How many rules came to what. Those whose proofs are vacuous are counted apart from all the others.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub rules: usize,
+    pub proved: usize,
+    tested: usize,
+    unchecked: usize,
+    pub wrong: usize,
+    vacuous: usize,
+}
+
+impl Tally {
+    pub fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome<'a>>) -> Tally {
+        let mut tally = Tally::default();
+        for Outcome { verdict, .. } in outcomes {
+            *match verdict {
+                Verdict::Proved => &mut tally.proved,
+                Verdict::Unproved(Doubt::TooHard { .. } | Doubt::Unbounded) => &mut tally.tested,
+                Verdict::Unproved(Doubt::NoMeaning(_) | Doubt::NeverApplies) => &mut tally.unchecked,
+                Verdict::Wrong(_) => &mut tally.wrong,
+                Verdict::Vacuous(_) => &mut tally.vacuous,
+            } += 1;
+        }
+        Tally { rules: tally.proved + tally.tested + tally.unchecked + tally.wrong, ..tally }
+    }
+}
+
 /// A table of how many rules of each kind came to what.
 pub fn summary(outcomes: &[Outcome]) -> String {
-    let column = |outcome: &Outcome| match outcome.verdict {
-        Verdict::Proved => 1,
-        Verdict::Unproved(Doubt::TooHard { .. } | Doubt::Unbounded) => 2,
-        Verdict::Unproved(Doubt::NoMeaning(_) | Doubt::NeverApplies) => 3,
-        Verdict::Wrong(_) => 4,
-    };
     let mut text =
         format!("{:8}{:>10}{:>10}{:>10}{:>10}{:>10}\n", "", "rules", "proved", "tested", "unchecked", "wrong");
-    let mut counts = [0; 5];
     for kind in ["legalize", "combine", "pattern", "peephole", "all"] {
-        counts = [0; 5];
-        for outcome in outcomes.iter().filter(|outcome| kind == "all" || outcome.rule.kind == kind) {
-            counts[0] += 1;
-            counts[column(outcome)] += 1;
-        }
-        _ = writeln!(text, "{kind:8}{}", counts.map(|count| format!("{count:10}")).concat());
+        let Tally { rules, proved, tested, unchecked, wrong, .. } =
+            Tally::of(outcomes.iter().filter(|outcome| kind == "all" || outcome.rule.kind == kind));
+        _ = writeln!(text, "{kind:8}{rules:10}{proved:10}{tested:10}{unchecked:10}{wrong:10}");
     }
-    let (share, instances) =
-        (1000 * counts[1] / counts[0].max(1), outcomes.iter().map(|outcome| outcome.instances).sum());
-    text + &format!("{}.{}% proved, from {}", share / 10, share % 10, count(instances, "instance"))
+    let Tally { rules, proved, vacuous, .. } = Tally::of(outcomes);
+    let share = |rules: usize| format!("{:.1}%", (1000 * proved / rules.max(1)) as f64 / 10.0);
+    let instances = outcomes.iter().map(|outcome| outcome.instances).sum();
+    _ = write!(text, "{} proved, from {}", share(rules), count(instances, "instance"));
+    if vacuous > 0 {
+        let (apart, share) = (count(vacuous, "rule"), share(rules + vacuous));
+        _ = write!(text, "\ncounted apart: {apart} for ops with no meaning; taken as unproved, they leave {share}");
+    }
+    text
 }

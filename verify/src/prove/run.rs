@@ -1,14 +1,16 @@
 //! Runs nodes and steps on symbolic values.
 
 use girih_dsl::Compiled;
-use girih_tables::{AccessExpr, Effect, Make, Op, Parameter, Slot, Step, Steps, Type, TypeAction};
+use girih_tables::{
+    AccessExpr, AddressSpace, Effect, Make, Op, Parameter, Sharing, Slot, Step, Steps, Type, TypeAction,
+};
 
 use super::frame::{Frame, Node};
 use super::logic::Term;
 use super::side::{Access, Event, State};
 use super::world::World;
 use crate::semantics::{self, Environment, Lane, Operation, Value};
-use crate::word::Word;
+use crate::word::{Rounding, Word};
 
 /// Why a run has no claim to give.
 #[derive(Debug)]
@@ -59,6 +61,8 @@ pub struct Run<'a> {
     pub turns: u32,
     /// Whether the rule is a pattern.
     pub is_selecting: bool,
+    /// Whether all the accesses of its root are in the default space.
+    pub is_generic: bool,
     depth: u32,
 }
 
@@ -66,7 +70,18 @@ impl<'a> Run<'a> {
     /// A run in which nothing has happened.
     pub fn new(compiled: &'a Compiled, world: &'a World<'a>) -> Run<'a> {
         let (state, assumed, unfinished) = (State::new(world.tables.big_endian), Term::truth(true), Term::truth(false));
-        Run { compiled, world, state, assumed, unfinished, constants: vec![], turns: 4, is_selecting: false, depth: 0 }
+        Run {
+            compiled,
+            world,
+            state,
+            assumed,
+            unfinished,
+            constants: vec![],
+            turns: 4,
+            is_selecting: false,
+            is_generic: false,
+            depth: 0,
+        }
     }
 
     /// A new variable for a constant or an immediate.
@@ -92,6 +107,7 @@ impl<'a> Run<'a> {
     pub fn node(&mut self, node: &Node, operands: &[Value<Term>]) -> Result<Vec<Value<Term>>> {
         let info = self.world.tables.op(node.op);
         self.check_alignment(node, operands);
+        self.state.side.ops.push(info.name);
         let programs = self.compiled.semantics.means[node.op.index()];
         if !programs.is_empty() {
             let mut frame = frame_of(node, operands);
@@ -106,19 +122,45 @@ impl<'a> Run<'a> {
         let operation =
             Operation { op: info, ty: node.ty, memory: node.memory, attributes: &node.attributes, flags: &flags };
         self.state.accesses.clone_from(&node.accesses);
+        let window = |access: &Access| (self.world.pointer(access.space).width(), self.way_into(access.space));
+        self.state.windows = node.accesses.iter().map(window).collect();
         match semantics::evaluate(&mut self.state, &operation, operands) {
             Some(values) => Ok(values.into_vec()),
             None => self.opaque(node, operands),
         }
     }
 
-    fn nested(&mut self, frame: &mut Frame, steps: &Steps) -> Result<Vec<Value<Term>>> {
+    /// The address in the default space at which another begins. It is a multiple of the other's size.
+    fn window(&self, space: u8) -> Term {
+        let (info, whole) = (&self.world.tables.spaces[usize::from(space)], self.world.pointer(0).width());
+        let base = Term::variable(format!("window {}", info.name), whole);
+        match (info.sharing, self.world.pointer(space).width()) {
+            (Sharing::Device, _) => base.like(0),
+            (_, own) if own < whole => base.extract(own, whole - own).concat(&Term::number(own, 0)),
+            _ => base,
+        }
+    }
+
+    /// The window of a space, if it is the default one's memory, or if the left side may reach it through that.
+    fn way_into(&self, space: u8) -> Option<Term> {
+        let info = &self.world.tables.spaces[usize::from(space)];
+        // Short addresses wrap around, so only a pattern, which makes one access of them, is held to the long ones.
+        let is_same = self.is_selecting || self.world.pointer(space) == self.world.pointer(0);
+        (info.sharing == Sharing::Device && is_same || info.within_default && self.is_generic)
+            .then(|| self.window(space))
+    }
+
+    /// The results of a `means` or a `does`.
+    pub fn nested(&mut self, frame: &mut Frame, steps: &Steps) -> Result<Vec<Value<Term>>> {
         if self.depth == DEEPEST {
             return Err(Stop::Unknown("the meaning of one of its ops depends on itself".into()));
         }
         self.depth += 1;
         let results = self.steps(frame, steps);
         self.depth -= 1;
+        if self.depth == 0 {
+            self.state.rounding = Rounding::NearestEven;
+        }
         results
     }
 
@@ -151,6 +193,17 @@ impl<'a> Run<'a> {
         match (info.name, &mut operands[..]) {
             // A symbol stands for its address, however that is reached.
             ("address", _) => return Ok(operands),
+            ("idle", _) => return Ok(vec![]),
+            ("round_as", [mode]) => {
+                let mode = mode.bits().known().and_then(|mode| Rounding::NUMBERED.get(mode.to_u64() as usize));
+                self.state.rounding = *mode.ok_or_else(|| Stop::Unknown("its rounding is not a constant".into()))?;
+                return Ok(vec![]);
+            }
+            ("window_base", [number]) => {
+                let spaces = self.world.tables.spaces;
+                let space = AddressSpace::first(spaces, |space| number.bits().is(space.number.into()).is_true());
+                return Ok(vec![Value::of(node.ty, self.window(space))]);
+            }
             ("brcond", [test]) => {
                 self.state.undefined(&test.lane().poison, "a branch on poison");
                 *test = Value::of(Type::I1, test.bits().is(0).not());
@@ -162,7 +215,8 @@ impl<'a> Run<'a> {
             _ => {}
         }
         self.state.side.opaque.push((info.name, node.ty));
-        let name = format!("{} {:?} {}", info.name, node.attributes, node.memory);
+        let spaces: Vec<_> = node.accesses.iter().map(|access| access.space).collect();
+        let name = format!("{} {:?} {} {spaces:?}", info.name, node.attributes, node.memory);
         let time = if info.effect >= Effect::Reads { self.state.side.events.len() } else { 0 };
         let lanes = || operands.iter().flat_map(|operand| &operand.lanes);
         let argument = lanes().fold(Term::number(16, time as i128), |all, lane| all.concat(&lane.bits));

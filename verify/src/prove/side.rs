@@ -5,7 +5,7 @@ use girih_tables::Type;
 use super::logic::{Functions, Term};
 use super::memory::{Extent, Memory, Region};
 use crate::semantics::{Block, Environment, Float, Freedom, Lane, Value};
-use crate::word::Word;
+use crate::word::{Rounding, Word};
 
 /// How a node reaches memory.
 #[derive(Clone)]
@@ -45,6 +45,10 @@ pub struct Side {
     pub events: Vec<Event>,
     /// The ops without meaning that it used, with their types. Nothing relates an op on one type to it on another.
     pub opaque: Vec<(&'static str, Type)>,
+    /// All the ops that it used.
+    pub ops: Vec<&'static str>,
+    /// The variables that chose between floats for it.
+    pub choices: Vec<Term>,
     /// Whether it used any freedom.
     pub is_free: bool,
 }
@@ -63,6 +67,13 @@ pub struct State {
     pub private: Vec<Term>,
     /// What freedoms should give where they can. This is how the source imitates the result of the target.
     pub wish: Option<Term>,
+    /// The rounding of the instruction or the op that is running.
+    pub rounding: Rounding,
+    /// The space and the width of the addresses of each [`Region::Space`].
+    pub regions: Vec<(u8, u32)>,
+    /// For each access of the node that is running, the width of its addresses, and where they begin in the default
+    /// space if that is how they are reached.
+    pub windows: Vec<(u32, Option<Term>)>,
     big_endian: bool,
     variables: usize,
 }
@@ -71,7 +82,20 @@ impl State {
     /// The state before either side has run.
     pub fn new(big_endian: bool) -> State {
         let (side, functions, path) = (Side::default(), Functions::default(), Term::truth(true));
-        State { side, path, accesses: vec![], functions, private: vec![], wish: None, big_endian, variables: 0 }
+        let ((accesses, private, regions, windows), rounding) = (Default::default(), Rounding::NearestEven);
+        State {
+            side,
+            path,
+            accesses,
+            functions,
+            private,
+            wish: None,
+            rounding,
+            regions,
+            windows,
+            big_endian,
+            variables: 0,
+        }
     }
 
     /// A new variable.
@@ -95,14 +119,23 @@ impl State {
     /// The extent of an access, which is noted as read or written.
     fn touch(&mut self, when: &Term, access: u8, start: &Term, size: Term, writes: bool) -> Extent {
         // A routine's accesses are its own business, but they have to stay within those of the op that it computes.
-        let access = self.accesses.get(usize::from(access));
+        let (window, access) = (self.windows.get(usize::from(access)), self.accesses.get(usize::from(access)));
         let base = start.base_and_offset().0;
-        let region = if self.private.contains(base) {
-            Region::Private(base.clone())
+        let (region, start) = if self.private.contains(base) {
+            (Region::Private(base.clone()), start.clone())
         } else {
-            Region::Space(access.map_or(0, |access| access.space))
+            // The lanes of a vector of addresses may be wider than their space.
+            let start = window.map_or(start.clone(), |&(width, _)| start.zext(width));
+            let (space, start) = match window {
+                Some((_, Some(window))) => (0, window.add(&start.zext(window.width()))),
+                _ => (access.map_or(0, |access| access.space), start),
+            };
+            if !self.regions.contains(&(space, start.width())) {
+                self.regions.push((space, start.width()));
+            }
+            (Region::Space(self.regions.iter().take_while(|&&other| other != (space, start.width())).count()), start)
         };
-        let extent = Extent { when: self.path.and(when), region, start: start.clone(), size };
+        let extent = Extent { when: self.path.and(when), region, size: size.zext(start.width()), start };
         if !self.private.contains(base) && access.is_none_or(|access| access.alignment.is_some()) {
             self.side.touched[usize::from(writes)].push(extent.clone());
         }
@@ -120,17 +153,17 @@ impl Environment<Term> for State {
     }
 
     fn load(&mut self, when: &Term, access: u8, address: &Term, count: u32) -> Vec<Lane<Term>> {
-        let region = self.touch(when, access, address, address.like(count.into()), false).region;
-        let byte = |offset: u32| {
-            self.side.memory.read(&mut self.functions, &region, &address.add(&address.like(offset.into())))
-        };
+        let Extent { region, start, .. } = self.touch(when, access, address, address.like(count.into()), false);
+        let byte =
+            |offset: u32| self.side.memory.read(&mut self.functions, &region, &start.add(&start.like(offset.into())));
         (0..count).map(byte).collect()
     }
 
     fn store(&mut self, when: &Term, access: u8, address: &Term, bytes: &[Lane<Term>]) {
         let whole = self.touch(when, access, address, address.like(bytes.len() as i128), true);
         for (offset, byte) in (0..).zip(bytes) {
-            let extent = Extent { start: address.add(&address.like(offset)), size: address.like(1), ..whole.clone() };
+            let start = whole.start.add(&whole.start.like(offset));
+            let extent = Extent { size: start.like(1), start, ..whole.clone() };
             self.side.memory.writes.push((extent, Block::Filled(byte.clone()), whole.region.clone()));
         }
     }
@@ -138,11 +171,18 @@ impl Environment<Term> for State {
     fn block(&mut self, address: &Term, size: &Term, block: Block<Term>) {
         let always = Term::truth(true);
         let extent = self.touch(&always, 0, address, size.zext(address.width()), true);
-        let source = match &block {
-            Block::Copied(from) => self.touch(&always, 1, from, size.zext(from.width()), false).region,
-            Block::Filled(_) => extent.region.clone(),
+        let (block, source) = match &block {
+            Block::Copied(from) => {
+                let Extent { region, start, .. } = self.touch(&always, 1, from, size.zext(from.width()), false);
+                (Block::Copied(start), region)
+            }
+            Block::Filled(_) => (block, extent.region.clone()),
         };
         self.side.memory.writes.push((extent, block, source));
+    }
+
+    fn rounding(&self) -> Rounding {
+        self.rounding
     }
 
     /// A choice between floats is named by what it chooses between, so two sides that meet it choose alike.
@@ -155,6 +195,7 @@ impl Environment<Term> for State {
             .filter(|wish| wish.width() >= width)
             .map(|wish| wish.extract(wish.width() - width, width));
         let named = |width| Term::variable(format!("choice {:x}", usual.digest()), width);
+        self.side.choices.extend([named(width), named(1)]);
         match freedom {
             Freedom::Any => when.choose(&wish.unwrap_or_else(|| self.fresh(width)), &usual),
             Freedom::Nan(ty) => {

@@ -9,7 +9,7 @@ use girih_tables::{Binary, Unary};
 
 use super::cache::{Cache, Finding};
 use super::claim::Claim;
-use super::logic::{Circuit, Solver, Term};
+use super::logic::{Circuit, Solver, Term, digest};
 use super::world::FeatureSets;
 use super::{frame, rules};
 use crate::word::Word;
@@ -81,16 +81,16 @@ fn symbolic_numbers_agree_with_the_runtime() {
 #[test]
 fn the_cache_outlives_a_run_and_a_torn_line() {
     let directory = tempfile::tempdir().unwrap();
-    let (path, [first, second]) = (directory.path().join("new/proofs"), ["x", "y"].map(|name| Term::variable(name, 1)));
+    let (path, [first, second]) = (directory.path().join("new/proofs"), ["x", "y"].map(digest));
     let cache = Cache::open(&path).unwrap();
-    cache.put(Finding::GaveUp, &first, 7);
-    cache.put(Finding::GaveUp, &second, 123);
+    cache.put(Finding::GaveUp, first, 7);
+    cache.put(Finding::GaveUp, second, 123);
     let text = std::fs::read(&path).unwrap();
     std::fs::write(&path, &text[..text.len() - 3]).unwrap();
 
-    Cache::open(&path).unwrap().put(Finding::Tested, &second, 9);
+    Cache::open(&path).unwrap().put(Finding::Tested, second, 9);
     let cache = Cache::open(&path).unwrap();
-    let findings = [(Finding::GaveUp, &first), (Finding::GaveUp, &second), (Finding::Tested, &second)];
+    let findings = [(Finding::GaveUp, first), (Finding::GaveUp, second), (Finding::Tested, second)];
     assert_eq!(findings.map(|(finding, formula)| cache.get(finding, formula)), [Some(7), None, Some(9)]);
 }
 

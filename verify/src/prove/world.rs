@@ -90,7 +90,8 @@ impl World<'_> {
         settings.iter().filter(|(_, on)| *on).map(|(id, _)| self.tables.features.list[id.index()].name).collect()
     }
 
-    fn first<T: Copy>(&self, choices: &[(Condition, T)]) -> Option<T> {
+    /// The first choice whose condition holds.
+    pub fn first<T: Copy>(&self, choices: &[(Condition, T)]) -> Option<T> {
         choices.iter().find(|(condition, _)| self.holds(*condition)).map(|&(_, choice)| choice)
     }
 

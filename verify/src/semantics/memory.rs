@@ -20,6 +20,13 @@ impl<W: Word> Node<'_, W> {
             }
             ("store" | "atomic_store", [x, p]) => self.store(&always, p.lane(), x),
             ("truncstore", [x, p]) => self.store(&always, p.lane(), &resized(x, self.memory, false)),
+            ("load_relative", [base, offset]) => {
+                let at =
+                    base.lane().map(|base| base.add(&offset.bits().sext(ty.width()))).poisoned(&offset.lane().poison);
+                self.undefined(&at.bits.zext(2).is(0).not(), "a distance that is not aligned");
+                let distance = self.load(&always, 0, &at, Type::I32);
+                smallvec![Value::splat(ty, distance.lane().map(|distance| base.bits().add(&distance.sext(ty.width()))))]
+            }
             ("fence", []) => smallvec![],
             ("cmpxchg", [p, expected, new]) => {
                 let found = self.load(&always, 0, p.lane(), ty);

@@ -18,6 +18,12 @@ pub enum Rounding {
     NearestAway,
 }
 
+impl Rounding {
+    /// The modes, as `get_rounding` numbers them.
+    pub const NUMBERED: [Rounding; 5] =
+        [Rounding::TowardZero, Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::NearestAway];
+}
+
 /// The functions that all meaning is built from. Each is total, and agrees with its namesake in SMT-LIB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]

@@ -43,6 +43,11 @@ impl Circuit {
             .filter(|(_, term)| matches!(term.shape(), Shape::Variable(_)))
     }
 
+    /// The term.
+    pub fn term(&self) -> &Term {
+        &self.gates[self.gates.len() - 1].0
+    }
+
     /// The number of its parts.
     pub fn size(&self) -> usize {
         self.gates.len()
@@ -64,14 +69,20 @@ impl Circuit {
 
     /// The term with a variable replaced.
     pub fn substitute(&self, variable: &Term, value: &Term) -> Term {
+        self.rebuild(|old, new| if old == variable { value.clone() } else { new })
+    }
+
+    /// Makes the term again. `replace` is given each part as it was, and as it is with its operands replaced.
+    pub(super) fn rebuild(&self, mut replace: impl FnMut(&Term, Term) -> Term) -> Term {
         let mut parts: Vec<Term> = Vec::with_capacity(self.gates.len());
         for (term, operands) in &self.gates {
-            parts.push(match term.application() {
+            let new = match term.application() {
                 Some((primitive, old)) if operands.iter().zip(old).any(|(&at, old)| parts[at] != *old) => {
                     Term::apply(primitive, &operands.iter().map(|&at| &parts[at]).collect::<SmallVec<[_; 3]>>())
                 }
-                _ => if term == variable { value } else { term }.clone(),
-            });
+                _ => term.clone(),
+            };
+            parts.push(replace(term, new));
         }
         parts.pop().expect("a circuit has a gate")
     }

@@ -1,6 +1,9 @@
 //! Formulas over bit vectors, and the ways to decide them. Nothing here knows of rules.
 
+mod algebra;
 mod circuit;
+mod parts;
+mod polynomial;
 mod simplify;
 mod smt;
 mod solver;

@@ -35,6 +35,12 @@ impl Circuit {
         self.gates.iter().any(|(term, _)| Precision::Abstract.hides(term) != Precision::Exact.hides(term))
     }
 
+    /// Whether it multiplies or divides integers that are too wide for the solver to go through.
+    pub fn has_products(&self) -> bool {
+        let is_float = |term: &Term| matches!(term.application(), Some((Primitive::Float(..), _)));
+        self.gates.iter().any(|(term, _)| Precision::Abstract.hides(term) && !is_float(term))
+    }
+
     /// Whether the formula mentions floats.
     pub(super) fn has_floats(&self, precision: Precision) -> bool {
         self.gates
@@ -62,6 +68,8 @@ impl Circuit {
                 _ => {
                     _ = writeln!(declarations, "(declare-const t{at} (_ BitVec {}))", term.width());
                     self.congruences(at, &mut facts);
+                    self.across_widths(at, &mut facts);
+                    self.distributes(at, &mut facts);
                 }
             }
         }
@@ -87,6 +95,51 @@ impl Circuit {
                 _ = writeln!(facts, "(=> (and {same}) (= t{at} t{earlier}))");
                 let second = 1.min(operands.len() - 1);
                 operands.swap(0, second);
+            }
+        }
+    }
+
+    /// Says how a hidden product or unsigned quotient agrees with those that are narrower.
+    fn across_widths(&self, at: usize, facts: &mut String) {
+        use Primitive::*;
+        let (term, operands) = &self.gates[at];
+        let Some((primitive @ (Mul | UDiv | URem), _)) = term.application() else { return };
+        for (other, (narrow, parts)) in self.gates.iter().enumerate() {
+            let width = narrow.width();
+            if width >= term.width() || narrow.application().is_none_or(|(same, _)| same != primitive) {
+                continue;
+            }
+            let agree = |wide: usize, narrow: usize| match primitive {
+                Mul => format!("(= ((_ extract {} 0) t{wide}) t{narrow})", width - 1),
+                _ => format!("(= t{wide} ((_ zero_extend {}) t{narrow}))", term.width() - width),
+            };
+            let (x, y, result) = (operands[0], operands[1], agree(at, other));
+            let otherwise = match primitive {
+                Mul => format!("(=> (and {} {}) {result})", agree(x, parts[1]), agree(y, parts[0])),
+                _ => "true".into(),
+            };
+            let divides = format!("(distinct t{} (_ bv0 {width}))", parts[1]);
+            let divides = if primitive == UDiv { &divides } else { "" };
+            _ = writeln!(
+                facts,
+                "(=> (and {} {} {divides}) {result}) {otherwise}",
+                agree(x, parts[0]),
+                agree(y, parts[1])
+            );
+        }
+    }
+
+    /// Says that a hidden product is the sum of two others with the same factor, if its other factor is their sum.
+    fn distributes(&self, at: usize, facts: &mut String) {
+        let factors = |at: usize| match (self.gates[at].0.application(), &self.gates[at].1[..]) {
+            (Some((Primitive::Mul, _)), &[x, y]) => vec![(x, y), (y, x)],
+            _ => vec![],
+        };
+        for (shared, whole) in factors(at) {
+            let others = (0..self.size()).filter(|&other| other != at);
+            let with_factor = |other| Some((other, factors(other).into_iter().find(|&(x, _)| x == shared)?.1));
+            if let [(first, x), (second, y)] = others.filter_map(with_factor).collect::<Vec<_>>()[..] {
+                _ = writeln!(facts, "(=> (= t{whole} (bvadd t{x} t{y})) (= t{at} (bvadd t{first} t{second})))");
             }
         }
     }

@@ -13,9 +13,6 @@ use crate::sim::registers::value_of;
 use crate::sim::tracked::Cell;
 use crate::word::{Rounding, Word};
 
-/// The rounding modes, as `get_rounding` numbers them.
-const ROUNDINGS: [Rounding; 5] =
-    [Rounding::TowardZero, Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::NearestAway];
 /// The most bytes that one gate loads or stores.
 const PIECE: u32 = Cell::BITS / 8;
 
@@ -110,7 +107,7 @@ impl Recorder<'_> {
 
     /// Checks the rounding mode, if the node that has just run asked for it.
     pub(super) fn check_rounding(&mut self) {
-        if self.has_rounded.take() && self.rounding >= ROUNDINGS.len() as u64 {
+        if self.has_rounded.take() && self.rounding >= Rounding::NUMBERED.len() as u64 {
             self.effect(Effect::Undefined("the rounding mode is not a valid one"), &Term::truth(true), &[], 0);
         }
     }
@@ -177,6 +174,6 @@ impl Environment<Term> for Surroundings<'_, '_> {
 
     fn rounding(&self) -> Rounding {
         self.recorder.has_rounded.set(true);
-        ROUNDINGS[self.recorder.rounding as usize % ROUNDINGS.len()]
+        Rounding::NUMBERED[self.recorder.rounding as usize % Rounding::NUMBERED.len()]
     }
 }

@@ -51,14 +51,6 @@ impl Run<'_> {
                 self.arguments.get(index as usize).filter(|next| next.ty == ty).cloned().ok_or(Stop::Undefined)?
             }
 
-            ("load_relative", [base, offset]) => {
-                let at = base.bits().add(&offset.bits().sext(ty.width()));
-                self.is_undefined |= !at.to_u64().is_multiple_of(4);
-                Value::splat(
-                    ty,
-                    self.get(&at, Type::I32).lane().map(|distance| base.bits().add(&distance.sext(ty.width()))),
-                )
-            }
             ("memset_pattern", [to, pattern, count, _]) => {
                 let bytes = pattern.ty.bytes();
                 let stride = bytes.next_multiple_of(bytes.next_power_of_two().min(16));
