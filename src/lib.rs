@@ -10,6 +10,7 @@ extern crate self as girih;
 pub mod description;
 mod driver;
 pub mod files;
+mod heap;
 pub mod hooks;
 pub mod llc;
 

@@ -75,3 +75,14 @@ fn a_function_may_follow_one_that_is_huge_enough_to_free_the_buffers() {
         assert!(text.rsplit_once("xor").is_some_and(|(_, after)| after.contains("add")), "{triple}");
     }
 }
+
+#[test]
+fn the_rules_that_split_and_widen_ops_take_the_shortcut() {
+    use girih::tables::Parts;
+    for target in girih::TARGETS {
+        for parts in [Parts::Inner, Parts::Halves] {
+            let found = target.tables.plan.rewrites.iter().any(|rule| rule.partwise == Some(parts));
+            assert!(found, "{}: {parts:?}", target.tables.name);
+        }
+    }
+}

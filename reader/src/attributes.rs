@@ -5,7 +5,7 @@ use std::sync::Arc;
 use girih_runtime::Result;
 use girih_runtime::ir::{
     Extension, FrameExtras, FramePointer, FunctionAttributes, Param, ParamKind, ParamLayout, ParamRole, Protector,
-    SlotData, StringAttributes,
+    SharedText, SlotData, StringAttributes,
 };
 use smallvec::SmallVec;
 
@@ -217,7 +217,11 @@ impl Requests {
     }
 
     pub fn value(&self, meaning: Meaning) -> Option<&str> {
-        self.entries.iter().rfind(|entry| entry.0 == meaning)?.1.as_deref()
+        self.text(meaning).map(|text| &**text)
+    }
+
+    fn text(&self, meaning: Meaning) -> Option<&Arc<str>> {
+        self.entries.iter().rfind(|entry| entry.0 == meaning)?.1.as_ref()
     }
 
     fn number<T: std::str::FromStr>(&self, meaning: Meaning) -> Result<Option<T>> {
@@ -265,7 +269,7 @@ impl Requests {
         }
         Ok(FunctionAttributes {
             cpu: value(Meaning::Cpu).map(String::from),
-            features: value(Meaning::Features).map(String::from),
+            features: self.text(Meaning::Features).filter(|_| is_definition).cloned().map(SharedText),
             frame_pointer: match value(Meaning::FramePointer) {
                 None | Some("none") => FramePointer::None,
                 Some("reserved") => FramePointer::Reserved,

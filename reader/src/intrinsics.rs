@@ -1,5 +1,7 @@
 //! Finds what a name that begins with `llvm.` stands for.
 
+use std::sync::OnceLock;
+
 use girih_tables::{IntrinsicMeaning, Op, Tables};
 
 use crate::constant::Cast;
@@ -15,6 +17,8 @@ pub struct Intrinsic {
     pub quirk: Quirk,
     /// The type that the module declares it with.
     pub declared: Option<FunctionType>,
+    /// Set once a call has shown that this type suits its op, if nothing else about a call matters.
+    pub suits: OnceLock<()>,
 }
 
 /// What a call to an intrinsic becomes.
@@ -85,7 +89,14 @@ impl Intrinsic {
             "masked.store" | "masked.scatter" => Quirk::Alignment(2),
             _ => Quirk::None,
         };
-        Some(Intrinsic { action, strict: constrained.is_some(), quirk, declared: None, name: name.to_string() })
+        Some(Intrinsic {
+            action,
+            strict: constrained.is_some(),
+            quirk,
+            declared: None,
+            suits: OnceLock::new(),
+            name: name.to_string(),
+        })
     }
 }
 

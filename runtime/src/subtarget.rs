@@ -202,17 +202,24 @@ impl Subtarget {
     /// The index of such a node's case.
     #[inline(always)]
     pub(crate) fn case_of(&self, node: &Node, operand_type: impl Fn(usize) -> Type) -> u16 {
-        let info = self.tables.op(node.op);
-        self.tables.plan.case_index(info, |dimension| match dimension {
-            Dimension::Type(variable) => self.type_class(match info.variables[usize::from(variable)].0 {
-                TypeExpr::Of(0) => node.ty,
-                TypeExpr::Of(slot) => operand_type(usize::from(slot) - 1),
-                _ => node.memory,
-            }),
-            Dimension::Attribute(index) => node.attributes[usize::from(index)].into(),
-            Dimension::Aligned => node.is_aligned().into(),
-            Dimension::Space(index) => node.accesses[usize::from(index)].space.into(),
-        })
+        let (info, plan) = (self.tables.op(node.op), &self.tables.plan);
+        if let ([Dimension::Type(0)], [(TypeExpr::Of(0), _), ..]) = (info.dimensions, info.variables) {
+            return plan.trie[info.root as usize + self.type_class(node.ty)] as u16;
+        }
+        plan.case_index(
+            info,
+            #[inline(always)]
+            |dimension| match dimension {
+                Dimension::Type(variable) => self.type_class(match info.variables[usize::from(variable)].0 {
+                    TypeExpr::Of(0) => node.ty,
+                    TypeExpr::Of(slot) => operand_type(usize::from(slot) - 1),
+                    _ => node.memory,
+                }),
+                Dimension::Attribute(index) => node.attributes[usize::from(index)].into(),
+                Dimension::Aligned => node.is_aligned().into(),
+                Dimension::Space(index) => node.accesses[usize::from(index)].space.into(),
+            },
+        )
     }
 
     /// The index of the calling convention with this name.
@@ -240,6 +247,7 @@ impl Subtarget {
     }
 
     /// The value of a type expression that mentions no node.
+    #[inline]
     pub fn fixed_type(&self, expr: &TypeExpr) -> Type {
         self.evaluate_type(expr, &|_| Type::NONE)
     }
@@ -250,6 +258,7 @@ impl Subtarget {
         match *expr {
             TypeExpr::Fixed(ty) => ty,
             TypeExpr::Of(_) | TypeExpr::MemoryOf(_) => of_node(expr),
+            TypeExpr::Alias(alias) => self.aliases[usize::from(alias)],
             _ => self.derive_type(expr, of_node),
         }
     }
@@ -257,8 +266,9 @@ impl Subtarget {
     /// The recursive part of that, apart so that a leaf costs no call.
     fn derive_type(&self, expr: &TypeExpr, of_node: &impl Fn(&TypeExpr) -> Type) -> Type {
         match *expr {
-            TypeExpr::Fixed(_) | TypeExpr::Of(_) | TypeExpr::MemoryOf(_) => self.evaluate_type(expr, of_node),
-            TypeExpr::Alias(alias) => self.aliases[usize::from(alias)],
+            TypeExpr::Fixed(_) | TypeExpr::Of(_) | TypeExpr::MemoryOf(_) | TypeExpr::Alias(_) => {
+                self.evaluate_type(expr, of_node)
+            }
             TypeExpr::Apply(function, ty) => {
                 function.apply(self.evaluate_type(ty, of_node), |ty| self.holding(ty).inner_of(ty))
             }

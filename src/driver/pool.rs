@@ -6,6 +6,8 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
+use crate::heap;
+
 /// The size of each worker's stack.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -30,7 +32,8 @@ pub(super) fn run<State: Default, T: Send, E: Send>(
     let mut queue: Vec<_> = (0..sizes.len()).collect();
     queue.sort_unstable_by_key(|&index| Reverse(sizes[index]));
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-    let work = || {
+    let work = |worker: usize| {
+        heap::prepare_worker(worker);
         let (mut state, mut done) = (State::default(), vec![]);
         while let Some(&index) = queue.get(next.fetch_add(1, Relaxed)) {
             if index < first_failure.load(Relaxed) {
@@ -47,9 +50,10 @@ pub(super) fn run<State: Default, T: Send, E: Send>(
     };
     let done = thread::scope(|scope| {
         // Where the system allows no more threads, this one does all the work.
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+        let spawn =
+            |worker| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(worker)).ok();
         let others: Vec<_> = (1..count).map_while(spawn).collect();
-        let mut done = work();
+        let mut done = work(0);
         for other in others {
             done.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic)));
         }

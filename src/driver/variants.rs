@@ -141,7 +141,7 @@ impl<'a> Choice<'a> {
                 return Err(Fault::new(format!("this architecture has no processor `{cpu}`{hint}")));
             }
         }
-        set.apply(function.features.as_deref().unwrap_or_default())
+        set.apply(function.features.as_ref().map_or("", |text| &text.0))
     }
 
     /// Makes one subtarget for each distinct set of features in a module.
@@ -157,7 +157,7 @@ impl<'a> Choice<'a> {
                 (&mut by_attributes[attributes as usize], &module.attributes[attributes as usize]);
             let is_asked = |preset: &&Preset| attributes.strings.matching(AttributePattern::new(preset.name)).is_some();
             let asked: Vec<_> = self.target.tables.features.attributes.iter().filter(is_asked).collect();
-            let text = (&attributes.cpu, &attributes.features, asked);
+            let text = (&attributes.cpu, attributes.features.as_ref().map(|text| &*text.0), asked);
             let index = match known.or_else(|| by_text.get(&text).copied()) {
                 Some(index) => index,
                 None => {

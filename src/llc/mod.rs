@@ -15,7 +15,7 @@ use girih_runtime::Target;
 
 use self::flags::Flags;
 use crate::description::{compile_layers, target_of};
-use crate::{Error, Options, files};
+use crate::{Error, Options, files, heap};
 
 /// Does what the process's command line asks, with these targets. It is the whole of a compiler's `main`.
 pub fn main(targets: &[Target]) -> ExitCode {
@@ -71,5 +71,6 @@ fn run(targets: &[Target], flags: &Flags) -> Result<(), String> {
         );
         output
     };
+    heap::tune(flags.input.metadata().map_or(0, |metadata| metadata.len()));
     files::convert(&flags.input, flags.output().as_deref(), options.file_type, compile)
 }

@@ -1,6 +1,8 @@
 //! Instructions that can be written in several ways, and operands that are more than a register or a run of bits.
 
-use crate::{Condition, Field, Immediate, Instruction, Op, OperandInfo, OperandTest, Register, SyntaxPiece, Tables};
+use crate::{
+    Condition, Field, Immediate, Instruction, Op, OperandInfo, OperandTest, Register, Scatter, SyntaxPiece, Tables,
+};
 
 table_types! {
     /// One way to write and encode an instruction.
@@ -23,6 +25,8 @@ table_types! {
         pub syntax: &'static [SyntaxPiece],
         /// Where the operands' bits go.
         pub fields: &'static [Field],
+        /// The same, as it is quickest to write.
+        pub scatters: &'static [Scatter],
         /// The operands that have no field, because they are always the literal.
         pub literals: &'static [u8],
     }
@@ -67,7 +71,8 @@ impl Instruction {
     /// Its one layout, if it has no forms.
     #[inline]
     pub fn plain_layout(&self) -> Layout {
-        let shape = Shape { tests: &[], syntax: self.syntax, fields: self.fields, literals: &[] };
+        let shape =
+            Shape { tests: &[], syntax: self.syntax, fields: self.fields, scatters: self.scatters, literals: &[] };
         Layout { opening: "", fixed: self.fixed, shape }
     }
 }
@@ -113,6 +118,10 @@ impl Immediate {
     /// The code that a value has to itself.
     #[inline]
     pub fn code_of(&self, value: i64) -> Option<u16> {
+        if self.codes.is_empty() { None } else { self.look_up(value) }
+    }
+
+    fn look_up(&self, value: i64) -> Option<u16> {
         self.codes.binary_search_by_key(&value, |&(coded, _)| coded).ok().map(|at| self.codes[at].1)
     }
 

@@ -63,6 +63,8 @@ table_types! {
         pub fixed: &'static [u8],
         /// Where the operands' bits go.
         pub fields: &'static [Field],
+        /// The same, as it is quickest to write.
+        pub scatters: &'static [Scatter],
         /// The ways to write it, in order of preference. If there are any, they replace `syntax` and `fields`.
         pub forms: &'static [Form],
         /// For a pseudo-instruction, the instructions that it stands for. Slots are its operands.
@@ -192,6 +194,35 @@ table_types! {
         /// The lowest bit of that byte to fill.
         pub shift: u8,
     }
+
+    /// All the fields of one operand that lie in one word of eight bytes, low first, and are moved alike to get there.
+    pub struct Scatter {
+        /// The index of the operand.
+        pub operand: u8,
+        /// How far its bits are rotated to the left.
+        pub rotation: u8,
+        /// The index of the word's first byte.
+        pub byte: u8,
+        /// The bits of the word that they then flip.
+        pub mask: u64,
+    }
+}
+
+impl Scatter {
+    /// Those that amount to some fields.
+    pub fn of(fields: &[Field]) -> Vec<Scatter> {
+        let mut all: Vec<Scatter> = vec![];
+        for &Field { operand, from, width, byte, shift } in fields {
+            let position = byte % 8 * 8 + shift;
+            let own = Scatter { operand, rotation: position.wrapping_sub(from) % 64, byte: byte / 8 * 8, mask: 0 };
+            let mask = ((1 << width) - 1) << position;
+            match all.iter_mut().find(|other| Scatter { mask: 0, ..**other } == own) {
+                Some(other) => other.mask |= mask,
+                None => all.push(Scatter { mask, ..own }),
+            }
+        }
+        all
+    }
 }
 
 impl Instruction {
@@ -205,6 +236,7 @@ impl Instruction {
         syntax: &[],
         fixed: &[],
         fields: &[],
+        scatters: &[],
         forms: &[],
         expansion: &[],
         size: 0,

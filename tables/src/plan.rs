@@ -1,6 +1,6 @@
 //! The plan: for each case of each op, the rule that lowers it. The checker proves it total and terminating.
 
-use crate::{Condition, Op, OpInfo, Pattern, Rewrite, Type, TypeAction};
+use crate::{Condition, OpInfo, Outline, Pattern, Rewrite, Type, TypeAction};
 
 table_types! {
     /// The rules, and the map from a node to those that apply to it.
@@ -80,8 +80,8 @@ table_types! {
         pub rule: u16,
         /// The features under which it exists.
         pub when: Condition,
-        /// The ops that it needs its first two operands to have, or [`Candidate::ANY`]: a quick way to skip it.
-        pub operands: [Op; 2],
+        /// The traits with which a node is sure to fail its checks: a quick way to skip it.
+        pub excludes: Outline,
     }
 }
 
@@ -89,13 +89,12 @@ impl Plan {
     /// The index in `cases` for an op, given a node's position along each of its dimensions.
     #[inline(always)]
     pub fn case_index(&self, op: &OpInfo, position: impl Fn(Dimension) -> usize) -> u16 {
-        op.dimensions.iter().fold(op.root, |at, &dimension| self.trie[at as usize + position(dimension)]) as u16
+        let mut at = op.root;
+        for &dimension in op.dimensions {
+            at = self.trie[at as usize + position(dimension)];
+        }
+        at as u16
     }
-}
-
-impl Candidate {
-    /// Stands for any op in [`operands`](Self::operands).
-    pub const ANY: Op = Op(u16::MAX);
 }
 
 impl TypeClasses {

@@ -36,6 +36,16 @@ table_types! {
         pub checks: &'static [Check],
         /// What it makes.
         pub body: Steps,
+        /// If all that it does is to apply the root's op to these parts of its operands, and hold the results alike.
+        pub partwise: Option<Parts>,
+    }
+
+    /// The values that hold one of an illegal type.
+    pub enum Parts {
+        /// `inner`.
+        Inner,
+        /// `lo` and `hi`.
+        Halves,
     }
 
     /// Steps, and the slots that then hold their results.
@@ -104,6 +114,22 @@ table_types! {
         pub results: &'static [Source],
         /// The bank of the first, unless there is none or that follows the banks of the operands.
         pub bank: Option<RegisterBank>,
+        /// How many slots a match fills.
+        pub slots: u8,
+        /// Each [`Source::Slot`] among its instructions' operands and its results.
+        pub reads: &'static [Read],
+        /// Whether one of its instructions reads a flag.
+        pub reads_flag: bool,
+    }
+
+    /// A node whose value a pattern needs.
+    pub struct Read {
+        /// Its slot.
+        pub slot: Slot,
+        /// Whether it is needed in a flag.
+        pub in_flag: bool,
+        /// The indices of the instruction and of the operand that read it, if that operand has modifiers.
+        pub modified: Option<(u8, u8)>,
     }
 
     /// An instruction to make.

@@ -113,3 +113,11 @@ impl Groups {
         self.0 & other.0 != 0
     }
 }
+
+impl std::ops::BitOr for Groups {
+    type Output = Groups;
+
+    fn bitor(self, other: Groups) -> Groups {
+        Groups(self.0 | other.0)
+    }
+}

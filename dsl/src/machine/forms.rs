@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use girih_tables::{
-    Binary, Expr as Number, Form, Instruction, OperandInfo, OperandTest, Role, Shape, Slot, SyntaxPiece,
+    Binary, Expr as Number, Form, Instruction, OperandInfo, OperandTest, Role, Scatter, Shape, Slot, SyntaxPiece,
 };
 
 use super::encoding::Encoding;
@@ -203,6 +203,7 @@ impl Machine {
             }
             if is_plain || tests.is_empty() && fixed.is_empty() && info.syntax.is_empty() {
                 (info.syntax, info.fields) = (leak_all(syntax.iter().copied()), fields);
+                info.scatters = leak_all(Scatter::of(fields));
             }
             let (opening, syntax) = match syntax[..] {
                 [SyntaxPiece::Text(opening), ref rest @ ..] => (opening, rest),
@@ -213,7 +214,7 @@ impl Machine {
             if !is_plain {
                 let shape = shapes.iter().position(is_known).unwrap_or_else(|| {
                     let (tests, syntax) = (leak_all(tests.iter().copied()), leak_all(syntax.iter().copied()));
-                    shapes.push(Shape { tests, syntax, fields, literals });
+                    shapes.push(Shape { tests, syntax, fields, scatters: leak_all(Scatter::of(fields)), literals });
                     shapes.len() - 1
                 });
                 stored.push(Form { when: cx.export(*when), opening, fixed, shape: shape as u16 });

@@ -18,6 +18,7 @@ mod numbers;
 mod reach;
 mod report;
 mod routes;
+mod shortcuts;
 mod size;
 mod solve;
 mod tables;

@@ -1,13 +1,12 @@
 //! Writes the plan as tables.
 
-use girih_tables::{
-    self as tables, Candidate, Check, Condition, Dimension, Lowering, Op, OpInfo, Pattern, Plan, Rewrite,
-};
+use girih_tables::{self as tables, Candidate, Condition, Dimension, Lowering, OpInfo, Pattern, Plan, Rewrite};
 use rustc_hash::FxHashMap;
 
 use super::candidates::{Candidates, Ranking};
 use super::graph::{Application, CaseId};
 use super::reach::Reach;
+use super::shortcuts;
 use super::solve::Choice;
 use super::universe::{RuleId, Universe};
 use crate::bdd::Bdd;
@@ -155,18 +154,13 @@ impl Writer<'_> {
 
     fn ranking(&mut self, ranking: &Ranking) -> Vec<Candidate> {
         let universe = self.reach.graph().universe;
-        let candidate = |&(when, option): &(Bdd, &Application)| Candidate {
-            rule: self.arm(option),
-            when: universe.cx.export(universe.bdds.simplify(when, universe.cx.valid)),
-            operands: [1, 2].map(|slot| {
-                let op = universe.rule(option.rule).checks.iter().find_map(|check| match *check {
-                    Check::Node { at, op, .. } if at == slot => Some(op),
-                    Check::Constant { at, .. } if at == slot => Some(Op::CONST),
-                    _ => None,
-                });
-                op.filter(|_| usize::from(slot) <= universe.op(universe.rule(option.rule).op).info.operands.len())
-                    .unwrap_or(Candidate::ANY)
-            }),
+        let candidate = |&(when, option): &(Bdd, &Application)| {
+            let (op, checks) = (universe.rule(option.rule).op, self.candidates.checks(option.rule, option.arm));
+            Candidate {
+                excludes: shortcuts::exclusions(op, &universe.op(op).info, &checks.collect::<Vec<_>>()),
+                rule: self.arm(option),
+                when: universe.cx.export(universe.bdds.simplify(when, universe.cx.valid)),
+            }
         };
         ranking.iter().map(candidate).collect()
     }
@@ -176,13 +170,16 @@ impl Writer<'_> {
         *self.arms.entry((option.rule, option.arm)).or_insert_with(|| {
             let origin = graph.universe.cx.sources.origin(graph.arm(option).span);
             let checks = leak_all(self.candidates.checks(option.rule, option.arm));
+            let op = graph.universe.rule(option.rule).op;
+            let info = &graph.universe.op(op).info;
             let count = match graph.arm(option).body {
                 Body::Nodes(body) => {
-                    self.rewrites.push(Rewrite { origin, checks, body });
+                    self.rewrites.push(Rewrite { origin, checks, body, partwise: shortcuts::parts(op, info, body) });
                     self.rewrites.len()
                 }
-                Body::Instructions { emits, results, bank } => {
-                    self.patterns.push(Pattern { origin, checks, emits, results, bank });
+                Body::Instructions { emits, results, bank, reads, reads_flag } => {
+                    let slots = shortcuts::slot_count(info, checks, |op| graph.universe.op(op).info.operands.len());
+                    self.patterns.push(Pattern { origin, checks, emits, results, bank, slots, reads, reads_flag });
                     self.patterns.len()
                 }
                 Body::Refusal(_) => unreachable!("a refusal is stored in its case"),

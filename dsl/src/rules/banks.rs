@@ -3,14 +3,37 @@
 //! An instruction on registers that a wave shares is right only for values on which the lanes agree. That is a guard
 //! like any other, so such a pattern is no coverage, and the checker asks for one that takes divergent values too.
 
-use girih_tables::{Emit, Expr as Number, Op, Parameter, Query, RegisterBank, Role, Slot, Source, Uniformity};
+use girih_tables::{Emit, Expr as Number, Op, Parameter, Query, Read, RegisterBank, Role, Slot, Source, Uniformity};
 
 use super::Reader;
+use crate::leak_all;
 
 impl Reader<'_> {
     /// The bank of a pattern's first result, unless it has none or that follows the banks of its inputs.
     pub(super) fn result_bank(&self, emits: &[Emit], results: &[Source]) -> Option<RegisterBank> {
         self.bank_of(emits, *results.first()?)
+    }
+
+    /// The nodes whose values a pattern needs, and whether it reads any flag.
+    pub(super) fn reads(&self, emits: &[Emit], results: &[Source]) -> (&'static [Read], bool) {
+        let (mut reads, mut reads_flag) = (vec![], false);
+        for (emit, position) in emits.iter().zip(0..) {
+            let declared = self.machine.defs[emit.opcode.index()].info.operands;
+            for ((&source, info), index) in emit.operands.iter().zip(declared).zip(0..) {
+                let bank = info.class.map(|class| self.machine.registers.classes[class.index()].bank());
+                let in_flag = info.role == Role::Use && bank == Some(RegisterBank::Flag);
+                reads_flag |= in_flag;
+                if let Source::Slot(slot) = source {
+                    reads.push(Read { slot, in_flag, modified: info.modifiers.map(|_| (position, index)) });
+                }
+            }
+        }
+        for &result in results {
+            if let Source::Slot(slot) = result {
+                reads.push(Read { slot, in_flag: false, modified: None });
+            }
+        }
+        (leak_all(reads), reads_flag)
     }
 
     fn bank_of(&self, emits: &[Emit], source: Source) -> Option<RegisterBank> {

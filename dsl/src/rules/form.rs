@@ -3,8 +3,8 @@
 //! Types and numbers are the tables' own expressions. A type variable is written as the place where a node shows it.
 
 use girih_tables::{
-    AccessExpr, AddressSpace, Binary, Check, Emit, Expr, Holding, Op, OpInfo, RegisterBank, Slot, Source, Steps, Type,
-    TypeExpr, TypeKind,
+    AccessExpr, AddressSpace, Binary, Check, Emit, Expr, Holding, Op, OpInfo, Read, RegisterBank, Slot, Source, Steps,
+    Type, TypeExpr, TypeKind,
 };
 
 use crate::bdd::Bdd;
@@ -220,7 +220,13 @@ pub struct Arm {
 #[allow(missing_docs)]
 pub enum Body {
     Nodes(Steps),
-    Instructions { emits: &'static [Emit], results: &'static [Source], bank: Option<RegisterBank> },
+    Instructions {
+        emits: &'static [Emit],
+        results: &'static [Source],
+        bank: Option<RegisterBank>,
+        reads: &'static [Read],
+        reads_flag: bool,
+    },
     Refusal(&'static str),
 }
 

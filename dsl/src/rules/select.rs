@@ -64,7 +64,8 @@ impl Reader<'_> {
         let assembled = sequence.finish()?;
         let (banks, bank) =
             (self.bank_guards(left.op, assembled.emits, &results), self.result_bank(assembled.emits, &results));
-        let body = Body::Instructions { emits: assembled.emits, results: leak_all(results), bank };
+        let (reads, reads_flag) = self.reads(assembled.emits, &results);
+        let body = Body::Instructions { emits: assembled.emits, results: leak_all(results), bank, reads, reads_flag };
         let materialized = body.materialized().map(|ty| {
             let native = Number::Native(Op::CONST, leak_all([ty]), &[]);
             if left.op == Op::CONST { either(Number::SameType(ty, TypeExpr::Of(0)), native) } else { native }

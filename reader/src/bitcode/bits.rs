@@ -17,6 +17,8 @@ pub enum Encoding {
     Literal(u64),
     Fixed(u32),
     Variable(u32),
+    /// The same with a width of six, which most fields have.
+    Variable6,
     Char6,
 }
 
@@ -76,6 +78,29 @@ impl<'a> Bits<'a> {
         number
     }
 
+    /// The same for chunks of six bits, without a branch on the length of a number that has up to four.
+    #[inline(always)]
+    pub fn variable6(&mut self) -> u64 {
+        const MORE: u64 = 0b100000_100000_100000_100000;
+        let window = self.window();
+        let ends = !window & MORE;
+        if ends == 0 {
+            let (number, position) = self.long_variable6();
+            self.position = position;
+            return number;
+        }
+        self.position += ends.trailing_zeros() as usize + 1;
+        let chunks = window & (ends ^ (ends - 1));
+        let pairs = chunks & 0x1f01f | chunks >> 1 & 0x3e03e0;
+        pairs & 0x3ff | pairs >> 2 & 0xffc00
+    }
+
+    /// Gives the new position too, so that the caller's can stay in a register.
+    #[inline(never)]
+    fn long_variable6(mut self) -> (u64, usize) {
+        (self.variable(6), self.position)
+    }
+
     #[inline(always)]
     pub fn field(&mut self, encoding: Encoding) -> u64 {
         const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
@@ -83,6 +108,7 @@ impl<'a> Bits<'a> {
             Encoding::Literal(number) => number,
             Encoding::Fixed(width) => self.fixed(width),
             Encoding::Variable(width) => self.variable(width),
+            Encoding::Variable6 => self.variable6(),
             Encoding::Char6 => CHARACTERS[self.fixed(6) as usize].into(),
         }
     }
@@ -90,10 +116,13 @@ impl<'a> Bits<'a> {
     /// Reads a count, and appends that many fields.
     #[inline(always)]
     pub fn array(&mut self, encoding: Encoding, fields: &mut Vec<u64>) -> Result<()> {
-        let count = self.variable(6);
-        for _ in 0..self.room(count, 1)? {
-            fields.push(self.field(encoding));
+        let count = self.variable6();
+        let (count, mut bits) = (self.room(count, 1)?, *self);
+        match encoding {
+            Encoding::Variable6 => (0..count).for_each(|_| fields.push(bits.variable6())),
+            _ => (0..count).for_each(|_| fields.push(bits.field(encoding))),
         }
+        self.position = bits.position;
         Ok(())
     }
 
@@ -135,6 +164,7 @@ impl<'a> Bits<'a> {
                 Some(kind @ (FIXED | VARIABLE)) => match (kind, self.variable(5)) {
                     (_, 0) => Encoding::Literal(0),
                     (FIXED, width @ ..=32) => Encoding::Fixed(width as u32),
+                    (VARIABLE, 6) => Encoding::Variable6,
                     (VARIABLE, width @ 2..=32) => Encoding::Variable(width as u32),
                     _ => fail!("an abbreviation has a field of impossible width"),
                 },
@@ -172,7 +202,7 @@ fn last_word(bytes: &[u8], at: usize) -> u64 {
 /// Numbers that follow each other in `bytes`, in chunks of six bits.
 pub fn packed_numbers(bytes: &[u8], count: u64) -> Result<impl Iterator<Item = u64>> {
     let mut bits = Bits { bytes, position: 0, end: 8 * bytes.len() };
-    Ok((0..bits.room(count, 6)?).map(move |_| bits.variable(6)))
+    Ok((0..bits.room(count, 6)?).map(move |_| bits.variable6()))
 }
 
 #[cfg(test)]
@@ -183,8 +213,11 @@ mod tests {
     fn numbers_in_chunks_of_any_width_are_read_back() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
-            let (width, number, position) =
-                (random.u32(2..=32), random.u64(..) >> random.u32(..64), random.usize(..16));
+            let (width, number, position) = (
+                if random.bool() { 6 } else { random.u32(2..=32) },
+                random.u64(..) >> random.u32(..64),
+                random.usize(..16),
+            );
             let (mut written, mut rest) = (vec![true; position], number);
             loop {
                 written.extend((0..width - 1).map(|bit| rest >> bit & 1 != 0));
@@ -197,7 +230,8 @@ mod tests {
             let byte = |bits: &[bool]| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(bit));
             let bytes: Vec<u8> = written.chunks(8).map(byte).collect();
             let mut bits = Bits { bytes: &bytes, position, end: written.len() };
-            assert_eq!((bits.variable(width), bits.position), (number, written.len()), "in chunks of {width}");
+            let encoding = if width == 6 { Encoding::Variable6 } else { Encoding::Variable(width) };
+            assert_eq!((bits.field(encoding), bits.position), (number, written.len()), "in chunks of {width}");
         }
     }
 }

@@ -168,8 +168,8 @@ impl<'a> Block<'a, '_> {
         let (position, mut blob) = (bits.position as u64 - u64::from(self.width), &[][..]);
         fields.clear();
         if number == UNABBREVIATED {
-            fields.push(bits.variable(6));
-            bits.array(Encoding::Variable(6), fields)?;
+            fields.push(bits.variable6());
+            bits.array(Encoding::Variable6, fields)?;
         } else {
             let Some(abbreviation) = layered(self.inherited, &self.own, number.wrapping_sub(UNABBREVIATED + 1)) else {
                 fail!("a record uses an abbreviation that is not defined");

@@ -121,7 +121,7 @@ impl Builder<'_> {
         let asm = match self.pool.parts(callee) {
             Some(Compound::Asm(asm)) => Some(self.add_asm(asm.clone())?),
             _ => {
-                operands.push(self.address(callee)?.0);
+                operands.push(self.code_address(callee)?);
                 None
             }
         };

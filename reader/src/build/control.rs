@@ -115,7 +115,7 @@ impl Builder<'_> {
     }
 
     pub fn jump_indirect(&mut self, target: Operand, labels: impl IntoIterator<Item = u32>) -> Result<Operand> {
-        let (target, ..) = self.address(target)?;
+        let target = self.code_address(target)?;
         self.terminate(Op::INDIRECT_BR, &[target], labels)
     }
 

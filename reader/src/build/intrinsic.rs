@@ -105,8 +105,15 @@ impl Builder<'_> {
         let info = self.pool.layout.tables.op(op);
         let info = if op == Op::VA_START { &OpInfo { operands: &[Parameter::Address], ..*info } } else { info };
         let types = Slots { results: &results, arguments: &arguments, info, layout: self.pool.layout };
-        if let Err(fault) = types.check() {
-            fail!("in a call to `{}`, {fault}", intrinsic.name);
+        if intrinsic.suits.get().is_none() {
+            if let Err(fault) = types.check() {
+                fail!("in a call to `{}`, {fault}", intrinsic.name);
+            }
+            let takes_any = |operand: &Parameter| matches!(operand, Parameter::Value(_) | Parameter::Address);
+            let is_fixed = intrinsic.declared.as_ref().is_some_and(|ty| !ty.variadic) && info.expects.is_none();
+            if is_fixed && info.operands.iter().all(takes_any) {
+                intrinsic.suits.get_or_init(|| ());
+            }
         }
         node.memory = types.evaluate(&info.memory);
         let accesses = arguments.iter().filter_map(|&(argument, align_log2)| match argument.ty {

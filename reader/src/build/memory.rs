@@ -35,6 +35,15 @@ impl Builder<'_> {
         }
     }
 
+    /// The address in a pointer that is called or jumped to.
+    pub(super) fn code_address(&mut self, pointer: Operand) -> Result<Value> {
+        let (address, ty, _) = self.address(pointer)?;
+        if Some(ty) != self.pool.layout.pointer.machine() {
+            fail!("code cannot be reached through a pointer of {} bits on this target", ty.width());
+        }
+        Ok(address)
+    }
+
     /// An `alloca` of `count` values of type `ty`, whose address has the type `pointer`.
     pub fn alloca(&mut self, ty: Ty, count: Operand, align_log2: Option<u8>, pointer: Ty) -> Result<Operand> {
         let extent = self.pool.extent(ty)?;

@@ -50,7 +50,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                         self.at.string()?;
                     }
                 }
-                b'a'..=b'z' => match self.keyword()? {
+                _ if self.at.may_be_keyword() => match self.keyword()? {
                     // Before LLVM 9, a pointer's type said what is copied.
                     Some((keyword, Argument::None))
                         if keyword.meaning == Meaning::ByValue && self.pointee.1 == start =>
@@ -79,6 +79,7 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
                 }
                 b'"' if !self.at.is_at_label() => self.string_attribute(requests)?,
                 b'd' if self.at.eat_word("denormal_fpenv") => self.denormal_modes(requests)?,
+                _ if !self.at.may_be_keyword() => return Ok(()),
                 _ => match self.keyword()? {
                     Some((keyword, argument)) => requests.add(keyword, argument)?,
                     None => return Ok(()),
@@ -109,6 +110,9 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
 
     #[inline]
     pub(super) fn convention(&mut self) -> Result<&'static str> {
+        if !self.at.may_be_keyword() {
+            return Ok("ccc");
+        }
         let word = self.at.peek_word();
         if let Some(digits) = word.strip_prefix(b"cc").filter(|rest| rest.iter().all(u8::is_ascii_digit)) {
             self.at.pass(2);

@@ -85,7 +85,7 @@ pub fn cast_named(word: &[u8]) -> Option<(Cast, FlagWords)> {
 }
 
 impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, words: FlagWords) -> Flags {
         let mut flags = Flags::default();
         while let Some((_, set)) = words.iter().find(|(word, _)| self.at.eat_word(word)) {

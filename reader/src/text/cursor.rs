@@ -7,12 +7,19 @@ use girih_runtime::{Error, Place, Result};
 
 use crate::lossy;
 
-/// Whether each byte may be part of a name that has no quotes.
+/// Whether a byte may be part of a name that has no quotes.
+#[inline(always)]
+const fn is_in_word(byte: u8) -> bool {
+    let (is_letter, is_digit) = ((byte | 0x20).wrapping_sub(b'a') < 26, byte.wrapping_sub(b'0') < 10);
+    is_letter | is_digit | (byte == b'_') | (byte == b'.') | (byte == b'$') | (byte == b'-')
+}
+
+/// The same, which for one byte is quicker to look up.
 static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 128 {
-        table[byte] = (byte as u8).is_ascii_alphanumeric() || matches!(byte as u8, b'_' | b'.' | b'$' | b'-');
+        table[byte] = is_in_word(byte as u8);
         byte += 1;
     }
     table
@@ -108,10 +115,20 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        match self.rest() {
+            // The usual start of a line with an instruction.
+            &[b'\n', b' ', b' ', next @ (b'%' | b'a'..=b'z'), ..] => (self.offset, self.next) = (self.offset + 3, next),
+            _ => self.skip_any_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         loop {
             self.pass(match self.peek() {
-                b'\n' if self.rest().starts_with(b"\n  ") => 3,
+                b' ' if self.rest().starts_with(&[b' '; 8]) => 8,
                 b' ' | b'\n' | b'\t' | b'\r' => 1,
                 b';' => memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
                 b'/' if self.ahead(1) == b'*' => match memchr::memmem::find(&self.rest()[2..], b"*/") {
@@ -140,8 +157,16 @@ impl<'a> Cursor<'a> {
     /// The keyword, number or bare name that comes next, which may be empty.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())]
+        let (rest, mut length) = (self.rest(), 0);
+        // The compiler tests all the bytes of a chunk at once.
+        while let Some(chunk) = rest[length..].first_chunk::<16>() {
+            let others = u128::from_le_bytes(chunk.map(|byte| if is_in_word(byte) { 0 } else { u8::MAX }));
+            if others != 0 {
+                return &rest[..length + others.trailing_zeros() as usize / 8];
+            }
+            length += chunk.len();
+        }
+        &rest[..length + rest[length..].iter().take_while(|&&byte| is_in_word(byte)).count()]
     }
 
     #[inline]
@@ -181,6 +206,27 @@ impl<'a> Cursor<'a> {
     /// The value and length of the decimal number that begins this far ahead, if it is a whole token that fits.
     #[inline(always)]
     pub fn digits(&self, start: usize) -> Option<(u64, usize)> {
+        const EACH: u64 = u64::from_le_bytes([1; 8]);
+        let at = self.offset + start;
+        let Some(chunk) = self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) else {
+            return self.many_digits(start);
+        };
+        // Each byte becomes its digit's value. A carry from a byte that is no digit spoils only those after it.
+        let values = u64::from_le_bytes(*chunk) ^ (EACH * u64::from(b'0'));
+        let count = ((values.wrapping_add(EACH * (0x80 - 10)) | values) & (EACH * 0x80)).trailing_zeros() as usize / 8;
+        let Some(&after) = chunk.get(count) else { return self.many_digits(start) };
+        if count == 0 || IN_WORD[usize::from(after)] {
+            return None;
+        }
+        let ones = values << (64 - 8 * count);
+        let hundreds = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let myriads = hundreds.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        Some((myriads.wrapping_mul(10_000 << 32 | 1) >> 32, start + count))
+    }
+
+    /// The same, a digit at a time.
+    #[inline(never)]
+    fn many_digits(&self, start: usize) -> Option<(u64, usize)> {
         let (mut number, mut end) = (0u64, start);
         let mut byte = self.ahead(end);
         while byte.is_ascii_digit() {
@@ -215,21 +261,31 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name that begins with this sigil.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
-            return Err(self.expected(&format!("a name that begins with `{}`", char::from(sigil))));
+            return Err(self.expected_name(sigil));
         }
-        self.pass(1);
-        self.bare_name()
+        self.name_after(1)
     }
 
     #[inline]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
-        if let Some((number @ ..0xffff_ffff, length)) = self.digits(0) {
+        self.name_after(0)
+    }
+
+    #[inline(always)]
+    fn name_after(&mut self, start: usize) -> Result<Name<'a>> {
+        if let Some((number @ ..0xffff_ffff, length)) = self.digits(start) {
             self.advance(length);
             return Ok(Name::Number(number as u32));
         }
+        self.pass(start);
+        self.text_name()
+    }
+
+    #[inline(never)]
+    fn text_name(&mut self) -> Result<Name<'a>> {
         match self.peek_word() {
             b"" if self.peek() == b'"' => self.string().map(Name::Text),
             b"" => Err(self.expected("a name")),
@@ -237,6 +293,16 @@ impl<'a> Cursor<'a> {
                 self.advance(word.len());
                 Ok(Name::Text(word.into()))
             }
+        }
+    }
+
+    /// Whether what is next may be an attribute or a convention. The commonest types are told from those at a glance.
+    #[inline(always)]
+    pub fn may_be_keyword(&self) -> bool {
+        match self.rest() {
+            [b'i', b'0'..=b'9', ..] | [b'p', b't', b'r', b' ', ..] | [b'v', b'o', b'i', b'd', ..] => false,
+            [b'f', b'l', b'o', b'a', ..] | [b'd', b'o', b'u', b'b', ..] => false,
+            _ => self.peek().is_ascii_lowercase(),
         }
     }
 
@@ -283,6 +349,11 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
+    fn expected_name(&self, sigil: u8) -> Error {
+        self.expected(&format!("a name that begins with `{}`", char::from(sigil)))
+    }
+
+    #[cold]
     fn expected_token(&self, token: &[u8]) -> Error {
         self.expected(&format!("`{}`", lossy(token)))
     }
@@ -319,4 +390,26 @@ fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
         text = &text[length..];
     }
     bytes.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_and_numbers_are_read_alike_in_chunks_and_byte_by_byte() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let usual = if random.bool() { &b"0123456789"[..] } else { b"09azAZ_.$-" };
+            let byte = |_| if random.u8(..10) == 0 { random.u8(..) } else { usual[random.usize(..usual.len())] };
+            let bytes: Vec<u8> = (0..40).map(byte).collect();
+            let bytes = &bytes[random.usize(..40)..];
+            let cursor = Cursor::at(bytes, 0);
+            let length = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_.$-".contains(byte)).count();
+            assert_eq!(cursor.peek_word(), &bytes[..length]);
+            let word = lossy(&bytes[..length]);
+            let number = word.parse().ok().filter(|_| word.bytes().all(|byte| byte.is_ascii_digit()));
+            assert_eq!(cursor.digits(0), number.map(|number| (number, length)), "{word}");
+        }
+    }
 }

@@ -16,6 +16,10 @@ const LONGEST_LITERAL: usize = 17_000;
 impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
     pub(super) fn float(&mut self, ty: Type) -> Result<Operand> {
         let rest = self.at.rest();
+        if let Some(bits) = usual_pattern(rest).and_then(|bits| narrow(bits, ty)).filter(|_| ty != Type::F128) {
+            self.at.advance(USUAL_LENGTH);
+            return Ok(Operand::number(Ty::Value(ty), bits as i64));
+        }
         let run = |from: usize| {
             from + rest[from..]
                 .iter()
@@ -34,6 +38,19 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             _ => Ok(Operand::number(Ty::Value(ty), bits as i64)),
         }
     }
+}
+
+/// The length of `0x` and the digits of a `double`.
+const USUAL_LENGTH: usize = 18;
+
+/// The bits of such a literal, which most are, with no branch for each digit.
+fn usual_pattern(text: &[u8]) -> Option<u64> {
+    let [b'0', b'x', digits @ .., b',' | b')' | b' ' | b'>' | b'\n'] = text.first_chunk::<{ USUAL_LENGTH + 1 }>()?
+    else {
+        return None;
+    };
+    let is_valid = digits.iter().fold(true, |valid, digit| valid & digit.is_ascii_hexdigit());
+    is_valid.then(|| digits.iter().fold(0, |bits, &digit| bits << 4 | u64::from((digit & 15) + 9 * (digit >> 6))))
 }
 
 /// The bits of a literal.

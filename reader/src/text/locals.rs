@@ -47,14 +47,22 @@ impl<'a, 'b> Names<'a, 'b> {
     }
 
     /// The id of a name that appears at this place.
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, name: Name<'a>, place: Place) -> u32 {
+        match name {
+            Name::Number(number) if let Some(id) = self.buffers.numbered.get_mut(number as usize) => {
+                first_seen(id, &mut self.buffers.locals, place)
+            }
+            name => self.other_id(name, place),
+        }
+    }
+
+    #[inline(never)]
+    fn other_id(&mut self, name: Name<'a>, place: Place) -> u32 {
         let Buffers { locals, numbered } = &mut *self.buffers;
         let id = match name {
             Name::Number(number) if number < self.sparse => {
-                if numbered.len() <= number as usize {
-                    numbered.resize(number as usize + 64, UNSEEN);
-                }
+                numbered.resize(number.saturating_add(64).min(self.sparse) as usize, UNSEEN);
                 &mut numbered[number as usize]
             }
             name => {
@@ -64,15 +72,11 @@ impl<'a, 'b> Names<'a, 'b> {
                 self.named.entry(name).or_insert(UNSEEN)
             }
         };
-        if *id == UNSEEN {
-            *id = locals.len() as u32;
-            locals.push(Local::Unknown(place));
-        }
-        *id
+        first_seen(id, locals, place)
     }
 
     /// The value that a name stands for, or will stand for.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, name: Name<'a>, ty: Ty, place: Place) -> Operand {
         let id = self.id(name, place);
         match self.buffers.locals[id as usize] {
@@ -106,6 +110,16 @@ impl<'a, 'b> Names<'a, 'b> {
             Err(_) => Error::at(place, "this block is not defined"),
         }
     }
+}
+
+/// A name's id, which it is given here if it has none.
+#[inline(always)]
+fn first_seen(id: &mut u32, locals: &mut Vec<Local>, place: Place) -> u32 {
+    if *id == UNSEEN {
+        *id = locals.len() as u32;
+        locals.push(Local::Unknown(place));
+    }
+    *id
 }
 
 impl Locals for Names<'_, '_> {

@@ -39,6 +39,10 @@ impl<'a> Cursor<'a> {
         if self.peek() != b'!' {
             return Err(self.expected("metadata"));
         }
+        if let Some((_, length)) = self.digits(1) {
+            self.advance(length);
+            return Ok(());
+        }
         let opening = if self.ahead(1).is_ascii_uppercase() { b'(' } else { b'{' };
         let is_reference = matches!(self.ahead(1), b'0'..=b'9' | b'"' | b'a'..=b'z');
         self.skip_token()?;

@@ -21,6 +21,12 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
         {
             self.at.advance(length);
             Ty::int(width)?
+        } else if self.at.eat_word("float") {
+            Ty::Value(Type::F32)
+        } else if self.at.eat_word("double") {
+            Ty::Value(Type::F64)
+        } else if self.at.eat_word("void") {
+            Ty::Void
         } else {
             self.nested(Self::other_type)?
         };
@@ -96,9 +102,6 @@ impl<'m, H: AsMut<Pool<'m>>> Parser<'_, '_, H> {
             return self.packed_or_vector();
         }
         Ok(match self.at.word() {
-            b"void" => Ty::Void,
-            b"double" => Ty::Value(Type::F64),
-            b"float" => Ty::Value(Type::F32),
             b"half" => Ty::Value(Type::F16),
             b"bfloat" => Ty::Value(Type::BF16),
             b"fp128" => Ty::Value(Type::F128),

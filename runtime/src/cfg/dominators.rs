@@ -83,8 +83,14 @@ impl Search {
     }
 
     /// The vertex with the least semidominator on the way up from `start`, among those numbered above `limit`.
-    #[inline]
+    #[inline(always)]
     fn best_below(&mut self, start: u32, limit: u32) -> u32 {
+        let Vertex { ancestor, best, .. } = *self.at(start);
+        if ancestor > limit { self.compress(start, limit) } else { best }
+    }
+
+    /// The same, shortening the way for the next time.
+    fn compress(&mut self, start: u32, limit: u32) -> u32 {
         let mut top = start;
         while self.at(top).ancestor > limit {
             self.path.push(top);

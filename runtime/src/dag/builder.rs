@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use girih_tables::{Candidate, Effect, IntCond, Lowering, MAX_SLOTS, Op, Tables, Type};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::abi::Incoming;
@@ -10,7 +11,7 @@ use super::facts::low_bits;
 use super::phis::Phis;
 use super::sharing::{Probe, Shared};
 use super::survey::Survey;
-use super::{Dag, FLOATING, Facts, Matcher, NO_VALUE, Note, effect_of};
+use super::{Dag, FLOATING, Facts, Matcher, NO_VALUE, Note, demanded_effect};
 use crate::cfg::Cfg;
 use crate::ir::{Block, Body, Flags, FunctionAttributes, Node, Value};
 use crate::{Context, Error, Place, Subtarget, mir};
@@ -34,6 +35,8 @@ pub struct Scratch {
     /// What each value of the input became.
     pub(super) translated: Vec<Value>,
     pub(super) shared: Shared,
+    /// The halves that each legal vector was put together from.
+    pub(super) halves: FxHashMap<Value, [Value; 2]>,
     pub(super) blocks: Vec<BlockState>,
     /// The blocks that dominate the current one, outermost first.
     pub(super) path: Vec<Block>,
@@ -90,6 +93,7 @@ impl<'a> Builder<'a> {
         function: &'a mut mir::Function,
     ) -> Builder<'a> {
         scratch.shared.reset(body.graph.nodes.len());
+        scratch.halves.clear();
         Builder {
             dag,
             scratch,
@@ -149,14 +153,14 @@ impl<'a> Builder<'a> {
             return value;
         }
         let case_index = self.matcher().case_of(&node, operands);
-        let case = self.matcher().case(case_index);
+        let (info, case) = (self.tables.op(node.op), &self.tables.plan.cases[usize::from(case_index)]);
         let lowering = self.subtarget.lowering_of(case_index);
         let is_native = matches!(lowering, Some(Lowering::Native));
-        let node = self.attach(node, operands, is_native);
-        let effect = effect_of(self.tables, &node);
+        self.attach(&mut node, operands, info.commutative, is_native);
+        let effect = info.effect.max(demanded_effect(&node));
 
         let mut probe = None;
-        if is_native && effect <= Effect::Traps && self.tables.op(node.op).results.len() == 1 {
+        if is_native && effect <= Effect::Traps && info.results.len() == 1 {
             let (at, equal) = self.scratch.shared.find(self.dag, &node);
             if let Some(equal) = equal.filter(|&equal| self.is_available(equal)) {
                 self.dag.graph[equal].flags.0 &= node.flags.0;
@@ -172,10 +176,15 @@ impl<'a> Builder<'a> {
             return result;
         }
         match *lowering {
-            Some(Lowering::Native) => self.keep(root, effect, probe),
+            Some(Lowering::Native) => self.keep(root, effect, info.results.len(), probe),
             Some(Lowering::Rewrite(rule)) => {
-                let base = self.open_slots(root);
-                let result = self.rewrite(rule, base);
+                let result = self.partwise(&node, rule).unwrap_or_else(|| {
+                    let base = self.open_slots(root);
+                    self.rewrite(rule, base)
+                });
+                if node.op == Op::PAIR {
+                    self.remember_halves(root, result);
+                }
                 if effect == Effect::Pure { self.held_like(root, result) } else { result }
             }
             Some(Lowering::Call) => self.call_routine(root),
@@ -186,25 +195,24 @@ impl<'a> Builder<'a> {
 
     /// Gives a node its operands: constants on the right, and no poison where it would reach an instruction.
     #[inline(always)]
-    fn attach(&mut self, node: Node, operands: &[Value], is_native: bool) -> Node {
+    fn attach(&mut self, node: &mut Node, operands: &[Value], commutes: bool, is_native: bool) {
         let op_of = |value: Value| self.dag.graph[value].op;
-        let misplaced = matches!(*operands, [x, y, ..] if op_of(x) == Op::CONST && op_of(y) != Op::CONST)
-            && self.tables.op(node.op).commutative;
+        let misplaced = commutes && matches!(*operands, [x, y, ..] if op_of(x) == Op::CONST && op_of(y) != Op::CONST);
         let poisoned = is_native && self.has_poison && operands.iter().any(|&operand| op_of(operand) == Op::POISON);
         if misplaced || poisoned {
             return self.attach_tidied(node, operands, misplaced, poisoned);
         }
-        self.dag.graph.with_operands(node, operands)
+        self.dag.graph.attach(node, operands);
     }
 
     #[cold]
-    fn attach_tidied(&mut self, node: Node, operands: &[Value], misplaced: bool, poisoned: bool) -> Node {
+    fn attach_tidied(&mut self, node: &mut Node, operands: &[Value], misplaced: bool, poisoned: bool) {
         let mut operands: Values =
             operands.iter().map(|&value| if poisoned { self.defined(value) } else { value }).collect();
         if misplaced {
             operands.swap(0, 1);
         }
-        self.dag.graph.with_operands(node, &operands)
+        self.dag.graph.attach(node, &operands);
     }
 
     /// The value, or zero for poison. Rules use a value many times, and each use has to see the same bits.
@@ -217,6 +225,7 @@ impl<'a> Builder<'a> {
     fn simplify(&mut self, node: &mut Node, operands: &[Value]) -> Option<Value> {
         match node.op {
             Op::INNER | Op::OUTER | Op::LO | Op::HI | Op::PAIR => return self.rearrange(node, operands),
+            Op::EXTRACT_LANE => return self.held_lane(operands[0], self.dag.constant(operands[1])?),
             Op::ZEXT | Op::SEXT | Op::ANYEXT | Op::TRUNC | Op::BITCAST | Op::FPEXT | Op::FPTRUNC => {
                 let source = self.dag.ty(operands[0]);
                 if source == node.ty {
@@ -299,7 +308,7 @@ impl<'a> Builder<'a> {
 
     /// Puts a native node in the current block, or lets it float if it is a constant in all but name.
     #[inline]
-    fn keep(&mut self, root: Value, effect: Effect, probe: Option<Probe>) -> Value {
+    fn keep(&mut self, root: Value, effect: Effect, results: usize, probe: Option<Probe>) -> Value {
         let facts = self.dag.derive_facts(self.tables, root);
         let node = &self.dag.graph[root];
         if effect == Effect::Pure && facts.zeros != 0 && facts.zeros == low_bits(node.ty.width()) {
@@ -309,10 +318,10 @@ impl<'a> Builder<'a> {
         let floats = effect == Effect::Pure
             && probe.is_some()
             && !matches!(node.op, Op::FORK | Op::FREEZE)
+            && (node.inline == 0 || node.inline == Node::LISTED || is_leaf(&node.words[0]))
             && self.dag.graph.operands(node).iter().all(is_leaf);
         self.function.needs.dynamic_stack |= node.op == Op::SET_STACK_POINTER;
         self.function.needs.frame_pointer |= node.op == Op::FRAME_POINTER;
-        let results = self.tables.op(node.op).results;
         self.dag.notes[root].facts = facts;
         if let Some(probe) = probe {
             self.scratch.shared.insert(probe, root);
@@ -320,8 +329,8 @@ impl<'a> Builder<'a> {
         if !floats {
             self.append(root);
         }
-        if results.len() > 1 {
-            self.further_results = (1..results.len()).map(|index| self.project(root, index)).collect();
+        if results > 1 {
+            self.further_results = (1..results).map(|index| self.project(root, index)).collect();
         }
         root
     }

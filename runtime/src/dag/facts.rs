@@ -172,15 +172,12 @@ impl Dag {
     /// that passes bits through unchanged, and gives up facts until what is left supports itself.
     pub(super) fn settle_phi_facts(&mut self, tables: &Tables, passing: &mut Vec<(Value, Facts)>) {
         passing.clear();
-        for &block in &self.cfg.order {
-            for &value in crate::mir::slice(&self.schedule, &self.graph.blocks[block].nodes) {
-                let node = &self.graph[value];
-                let passes =
-                    matches!(node.op, Op::PHI | Op::FORK | Op::SELECT | Op::FREEZE | Op::AND | Op::OR | Op::XOR);
-                if passes && node.ty.is_scalar_int() && node.ty.width() <= 64 {
-                    let everything = Facts::of_constant(node.ty.width(), 0);
-                    passing.push((value, std::mem::replace(&mut self.notes[value].facts, everything)));
-                }
+        for &value in &self.schedule {
+            let node = &self.graph[value];
+            let passes = matches!(node.op, Op::PHI | Op::FORK | Op::SELECT | Op::FREEZE | Op::AND | Op::OR | Op::XOR);
+            if passes && node.ty.is_scalar_int() && node.ty.width() <= 64 {
+                let everything = Facts::of_constant(node.ty.width(), 0);
+                passing.push((value, std::mem::replace(&mut self.notes[value].facts, everything)));
             }
         }
         for _ in 0..MOST_ROUNDS {

@@ -39,7 +39,10 @@ impl Builder<'_> {
         match node.op {
             Op::OUTER => Some(self.wrap(node.ty, operands[0])),
             Op::PAIR => self.held_pair(node.ty, operands[0], operands[1]),
-            op => self.part(op, operands[0]),
+            op => self.part(op, operands[0]).or_else(|| {
+                let halves = self.scratch.halves.get(&operands[0]).filter(|_| op != Op::INNER)?;
+                Some(halves[usize::from(op == Op::HI)])
+            }),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use girih_tables::{Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, Query, Slot, Type, TypeExpr};
+use girih_tables::{
+    Binary, Candidate, Case, Check, Dimension, Expr, Flag, Lowering, Op, Outline, Query, Slot, Type, TypeExpr,
+};
 use smallvec::SmallVec;
 
 use super::{Dag, Spread};
@@ -57,12 +59,12 @@ impl<'a> Matcher<'a> {
     #[inline]
     pub fn bind_root(&self, root: Value, slots: &mut [Value]) {
         slots[0] = root;
-        self.bind_operands(root, 1, slots);
+        self.bind_operands(&self.dag.graph[root], 1, slots);
     }
 
     #[inline(always)]
-    fn bind_operands(&self, value: Value, first: Slot, slots: &mut [Value]) {
-        let (node, slots) = (&self.dag.graph[value], &mut slots[first.into()..]);
+    fn bind_operands(&self, node: &Node, first: Slot, slots: &mut [Value]) {
+        let slots = &mut slots[first.into()..];
         match node.inline {
             0 => {}
             1 => slots[0] = node.words[0],
@@ -84,17 +86,17 @@ impl<'a> Matcher<'a> {
         checks_of: impl Fn(u16) -> Option<&'static [Check]>,
         slots: &mut [Value],
     ) -> Option<u16> {
-        let operands = self.dag.operands(root);
-        let op_at = |index: usize| operands.get(index).map_or(Candidate::ANY, |&operand| self.dag.graph[operand].op);
-        let (first, second) = (op_at(0), op_at(1));
-        let fits = |wanted: Op, found: Op| (wanted == found) | (wanted == Candidate::ANY);
+        let (first, node) = (candidates.first()?, &self.dag.graph[root]);
+        // Most cases have one pattern, which takes anything.
+        let is_plain = candidates.len() == 1 && first.excludes == Outline::default();
+        let outline = if is_plain { Outline::default() } else { self.outline(node) };
         for candidate in candidates {
-            let is_plausible = fits(candidate.operands[0], first) & fits(candidate.operands[1], second);
-            if is_plausible
+            if !candidate.excludes.meets(outline)
                 && self.context.subtarget.holds(candidate.when)
                 && let Some(checks) = checks_of(candidate.rule)
             {
-                self.bind_root(root, slots);
+                slots[0] = root;
+                self.bind_operands(node, 1, slots);
                 if self.passes(checks, slots) {
                     return Some(candidate.rule);
                 }
@@ -103,16 +105,38 @@ impl<'a> Matcher<'a> {
         None
     }
 
+    /// Whether a glance at a node leaves any candidate.
+    #[inline]
+    pub(super) fn may_match(&self, node: &Node, candidates: &[Candidate]) -> bool {
+        !candidates.is_empty() && {
+            let outline = self.outline(node);
+            candidates.iter().any(|candidate| !candidate.excludes.meets(outline))
+        }
+    }
+
+    #[inline(always)]
+    fn outline(&self, node: &Node) -> Outline {
+        let kind = |index: usize, node: &Node| Outline::operand(index, node.op, node.number());
+        let of = |index: usize, operand: Value| kind(index, &self.dag.graph[operand]);
+        let of_two = |x, y| of(0, x) | of(1, y) | Outline::difference(0, x != y);
+        Outline::flags(node.flags.0)
+            | match *self.dag.graph.operands(node) {
+                [] => kind(0, node),
+                [x] => of(0, x),
+                [x, y] => of_two(x, y),
+                [x, y, z, ..] => of_two(x, y) | of(2, z) | Outline::difference(1, y != z),
+            }
+    }
+
     #[inline(always)]
     fn passes(&self, checks: &[Check], slots: &mut [Value]) -> bool {
         for check in checks {
             let passes = match *check {
                 Check::Node { at, op, first } => {
-                    let value = slots[usize::from(at)];
-                    let node = &self.dag.graph[value];
+                    let node = &self.dag.graph[slots[usize::from(at)]];
                     let matches = node.op == op && !node.flags.has(Flag::Strict);
                     if matches {
-                        self.bind_operands(value, first, slots);
+                        self.bind_operands(node, first, slots);
                     }
                     matches
                 }
@@ -121,6 +145,9 @@ impl<'a> Matcher<'a> {
                     .constant(slots[usize::from(at)])
                     .is_some_and(|value| (min..=max).contains(&value) && value & (i64::from(step) - 1) == 0),
                 Check::Same(a, b) => slots[usize::from(a)] == slots[usize::from(b)],
+                // The commonest guards, which then need no call.
+                Check::Guard(Expr::Binary(Binary::Eq, x, y)) => self.number(x, slots) == self.number(y, slots),
+                Check::Guard(Expr::Binary(Binary::Le, x, y)) => self.number(x, slots) <= self.number(y, slots),
                 Check::Guard(ref guard) => self.number(guard, slots) != 0,
             };
             if !passes {
@@ -133,22 +160,28 @@ impl<'a> Matcher<'a> {
     /// The value of a type expression.
     #[inline(always)]
     pub fn ty(&self, expr: &TypeExpr, slots: &[Value]) -> Type {
-        let of_node = |leaf: &TypeExpr| match *leaf {
-            TypeExpr::Of(slot) => self.dag.ty(slots[usize::from(slot)]),
-            TypeExpr::MemoryOf(slot) => self.dag.graph[slots[usize::from(slot)]].memory,
-            _ => unreachable!("only these mention a node"),
-        };
+        let of_node = std::convert::identity(
+            #[inline(always)]
+            |leaf: &TypeExpr| match *leaf {
+                TypeExpr::Of(slot) => self.dag.ty(slots[usize::from(slot)]),
+                TypeExpr::MemoryOf(slot) => self.dag.graph[slots[usize::from(slot)]].memory,
+                _ => unreachable!("only these mention a node"),
+            },
+        );
         self.context.subtarget.evaluate_type(expr, &of_node)
     }
 
     /// The value of an expression.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, expr: &Expr, slots: &[Value]) -> i128 {
         // A closure can have an attribute only as an argument.
         expr.evaluate(&std::convert::identity(
             #[inline(always)]
             |leaf: &Expr| match *leaf {
                 Expr::Value(slot) => self.dag.graph[slots[usize::from(slot)]].number().into(),
+                Expr::Query(Query::Attribute(index), slot) => {
+                    self.dag.graph[slots[usize::from(slot)]].attributes[usize::from(index)].into()
+                }
                 _ => self.leaf(leaf, slots),
             },
         ))
@@ -184,7 +217,7 @@ impl<'a> Matcher<'a> {
             self.read_facts.set(true);
         }
         match query {
-            Query::Attribute(index) => node.attributes[usize::from(index)].into(),
+            Query::Attribute(_) => unreachable!("`number` reads attributes"),
             Query::Alignment(index) => 1 << node.accesses[usize::from(index)].align_log2,
             Query::Space(index) => node.accesses[usize::from(index)].space.into(),
             Query::Flag(flag) => node.flags.has(flag).into(),

@@ -17,6 +17,7 @@ mod held;
 mod hook;
 mod inline_asm;
 mod matcher;
+mod partwise;
 mod phis;
 mod rewrite;
 mod sharing;
@@ -179,6 +180,11 @@ impl Dag {
 /// What a node does besides giving its results.
 #[inline]
 pub fn effect_of(tables: &Tables, node: &Node) -> Effect {
-    let declared = tables.op(node.op).effect;
-    if node.flags.has(Flag::Volatile) | node.flags.has(Flag::Strict) { declared.max(Effect::Writes) } else { declared }
+    tables.op(node.op).effect.max(demanded_effect(node))
+}
+
+/// The least effect that a node's flags give it.
+#[inline]
+fn demanded_effect(node: &Node) -> Effect {
+    if node.flags.has(Flag::Volatile) | node.flags.has(Flag::Strict) { Effect::Writes } else { Effect::Pure }
 }

@@ -9,16 +9,14 @@ use crate::ir::{Access, Flags, Node, Value};
 /// The flags that go with an access to each node that takes it over.
 const OF_ACCESSES: Flags = Flags(0).with(Flag::Volatile).with(Flag::Invariant);
 /// The flags that allow a float op some freedom, and that hold of each of its lanes.
-const PERMISSIONS: Flags = Flags(0).with(Flag::Contract).with(Flag::Approximate).with(Flag::Reciprocal);
+pub(super) const PERMISSIONS: Flags = Flags(0).with(Flag::Contract).with(Flag::Approximate).with(Flag::Reciprocal);
 
 impl Builder<'_> {
     /// Runs a rewrite whose slots begin at `base` and already hold what it matched.
     #[inline]
     pub(super) fn rewrite(&mut self, rule: u16, base: usize) -> Value {
         let body = &self.tables.plan.rewrites[usize::from(rule)].body;
-        if let Some(origins) = &mut self.function.origins {
-            origins.rewrites.push((self.place, rule));
-        }
+        self.note_rule(rule);
         self.free_slot = base + MAX_SLOTS;
         self.run(body.steps, base);
         self.free_slot = base;
@@ -26,6 +24,14 @@ impl Builder<'_> {
             self.further_results = self.gather(&body.results[1..], base);
         }
         body.results.first().map_or(NO_VALUE, |&slot| self.slot(slot, base))
+    }
+
+    /// Records that a rule runs, if anyone asks.
+    #[inline]
+    pub(super) fn note_rule(&mut self, rule: u16) {
+        if let Some(origins) = &mut self.function.origins {
+            origins.rewrites.push((self.place, rule));
+        }
     }
 
     #[inline]

@@ -33,9 +33,9 @@ impl Survey {
         self.forwards_variadics =
             body.signature.fixed.is_some() && body.calls.values().any(|call| call.tail == Tail::Must);
         for block in graph.blocks.keys() {
-            for value in graph.values(block).filter(|&value| !graph[value].floats()) {
+            for value in graph.values(block) {
                 let node = &graph[value];
-                self.values[value.index()].block = block;
+                self.values[value.index()].block = if node.floats() { NOWHERE } else { block };
                 self.starts_va_list |= node.op == Op::VA_START;
                 let vote = vote_of(node);
                 for operand in graph.operands(node) {

@@ -78,7 +78,9 @@ impl Builder<'_> {
         self.dag.loops.compute(&self.dag.cfg);
         self.weigh_edges();
         self.dag.loops.estimate_frequencies(&self.dag.cfg, &self.dag.graph);
-        self.dag.settle_phi_facts(self.tables, &mut self.scratch.passing);
+        if self.dag.graph.blocks.len() > 1 {
+            self.dag.settle_phi_facts(self.tables, &mut self.scratch.passing);
+        }
         Ok(())
     }
 
@@ -186,7 +188,7 @@ impl Builder<'_> {
     }
 
     /// What a value of the input is at the current point.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, value: Value) -> Value {
         let (known, home) = (self.scratch.translated[value.index()], self.scratch.survey.of(value).block);
         if known != NO_VALUE && (home == NOWHERE || self.scratch.blocks[home.index()].dominates) {

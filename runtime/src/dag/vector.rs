@@ -32,12 +32,39 @@ impl Builder<'_> {
         }
     }
 
+    /// Notes what a rule has made of a `pair`, so that taking that apart again costs nothing.
+    pub(super) fn remember_halves(&mut self, pair: Value, whole: Value) {
+        // The halves are at hand wherever the whole is, if that has just been made in this block.
+        if whole > pair && self.dag.ty(pair).is_vector() && self.dag.notes[whole].home == self.block {
+            self.scratch.halves.insert(whole, [0, 1].map(|half| self.dag.operands(pair)[half]));
+        }
+    }
+
+    /// The lane at a known position, if the vector is held as its lanes or as its halves.
+    pub(super) fn held_lane(&mut self, whole: Value, index: i64) -> Option<Value> {
+        let (mut vector, mut index) = (whole, u32::try_from(index).ok().filter(|&it| it < self.dag.ty(whole).lanes())?);
+        loop {
+            match self.dag.notes[vector].parts {
+                [lane, NO_VALUE] if lane != NO_VALUE && !self.dag.ty(lane).is_vector() => return Some(lane),
+                [_, NO_VALUE] if vector == whole => return None,
+                [_, NO_VALUE] => break,
+                [low, _] if index < self.dag.ty(low).lanes() => vector = low,
+                [low, high] => (vector, index) = (high, index - self.dag.ty(low).lanes()),
+            }
+        }
+        let index = self.constant(Type::I32, index.into());
+        Some(self.apply(Op::EXTRACT_LANE, self.dag.ty(vector).scalar(), &[vector, index]))
+    }
+
     /// Appends a vector's lanes.
     pub(super) fn lanes(&mut self, vector: Value, lanes: &mut Values) {
         let (ty, [low, high]) = (self.dag.ty(vector), self.dag.notes[vector].parts);
         if high != NO_VALUE {
             self.lanes(low, lanes);
             return self.lanes(high, lanes);
+        }
+        if let Some(lane) = self.held_lane(vector, 0) {
+            return lanes.push(lane);
         }
         for index in 0..ty.lanes() {
             let index = self.constant(Type::I32, index.into());

@@ -137,7 +137,7 @@ impl Kernel<'_> {
 
 impl<'a> Emitter<'a> {
     /// Runs the hook that adds to the output, if the target has one. It comes before [`Emitter::finish`].
-    pub fn append(&mut self, hooks: &[Hook], links: &Links, fragments: &[Fragment]) -> Result<()> {
+    pub fn append(&mut self, hooks: &[Hook], links: &Links, fragments: &[Box<Fragment>]) -> Result<()> {
         for hook in hooks {
             if let Hook::Appendix(hook) = hook {
                 let kernels = self.kernels(links, fragments);
@@ -147,7 +147,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    fn kernels<'r>(&'r self, links: &Links, fragments: &'r [Fragment]) -> Vec<Kernel<'r>> {
+    fn kernels<'r>(&'r self, links: &Links, fragments: &'r [Box<Fragment>]) -> Vec<Kernel<'r>> {
         let (module, subtarget) = (self.module, self.subtarget);
         let records =
             || fragments.iter().filter_map(|fragment| Some((fragment.function, &**fragment.record.as_ref()?)));

@@ -12,7 +12,7 @@ use crate::Subtarget;
 ///
 /// `resolve` gives the bits of the operand with an index that holds an address. It is also told the offset from the
 /// instruction at which a relocation for it applies.
-#[inline]
+#[inline(always)]
 pub(crate) fn instruction<O: Copy + Into<Value>>(
     subtarget: &Subtarget,
     (instruction, layout): (&Instruction, &Layout),
@@ -20,25 +20,23 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
     out: &mut Vec<u8>,
     mut resolve: impl FnMut(usize, Address, u32) -> i64,
 ) {
-    let start = out.len();
-    append_short(out, layout.fixed);
-    let (bytes, mut trailing) = (&mut out[start..], None);
     let mut numbers = SmallVec::from_buf([0; 12]);
     if instruction.operands.len() > numbers.len() {
         numbers.resize(instruction.operands.len(), 0);
     }
-    let numbers = &mut numbers[..];
-    for (index, (&operand, encoded)) in operands[..instruction.operands.len()].iter().zip(&mut *numbers).enumerate() {
-        let value = operand.into();
+    let (numbers, mut trailing) = (&mut numbers[..instruction.operands.len()], None);
+    for index in 0..numbers.len() {
+        let value = operands[index].into();
         if let Value::Register(register) = value {
-            *encoded = subtarget.encoding(register).into();
+            numbers[index] = subtarget.encoding(register).into();
             continue;
         }
         let kind = subtarget.immediate_of(instruction, index).expect("only a register has no kind of immediate");
-        let literal = kind.literal.filter(|_| is_literal(&layout.shape, kind, index, value));
-        let number = match value {
-            Value::Address(address) => resolve(index, address, literal.map_or(0, |_| layout.fixed.len() as u32)),
-            Value::Number(number) => number,
+        let (number, code) = match value {
+            Value::Address(address) => {
+                (resolve(index, address, kind.literal.map_or(0, |_| layout.fixed.len() as u32)), None)
+            }
+            Value::Number(number) => (number, kind.code_of(number)),
             Value::Register(_) => unreachable!("a register is already encoded"),
         };
         debug_assert!(
@@ -46,19 +44,23 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
             "{} cannot hold {number}",
             instruction.name
         );
-        *encoded = match literal {
-            Some(literal) => {
+        numbers[index] = match kind.literal {
+            Some(literal) if is_literal(&layout.shape, index, code) => {
                 let other = trailing.replace((kind.literal_bits(number), literal.size));
                 assert!(other.is_none() || other == trailing, "{} has two literals", instruction.name);
                 literal.code.into()
             }
-            None => kind.code_of(number).map_or(number.wrapping_sub(kind.bias.into()), i64::from),
+            _ => code.map_or(number.wrapping_sub(kind.bias.into()), i64::from),
         };
     }
-    for field in layout.shape.fields {
-        let bits = (numbers[usize::from(field.operand)] >> field.from) as u32 & ((1 << field.width) - 1);
-        bytes[usize::from(field.byte)] ^= (bits << field.shift) as u8;
+    let start = out.len();
+    append_padded(out, layout.fixed);
+    for scatter in layout.shape.scatters {
+        let bits = (numbers[usize::from(scatter.operand)] as u64).rotate_left(scatter.rotation.into()) & scatter.mask;
+        let word = out[start + usize::from(scatter.byte)..].first_chunk_mut().expect("the last word is padded");
+        *word = (u64::from_le_bytes(*word) ^ bits).to_le_bytes();
     }
+    out.truncate(start + layout.fixed.len());
     if let Some((bits, size)) = trailing {
         let end = out.len();
         out.resize(end + usize::from(size), 0);
@@ -66,14 +68,19 @@ pub(crate) fn instruction<O: Copy + Into<Value>>(
     }
 }
 
-/// Appends bytes, without a call if they have the length of most instructions.
+/// Appends bytes and pads them to whole words, without a call if they have the length of most instructions.
 #[inline(always)]
-fn append_short(out: &mut Vec<u8>, bytes: &[u8]) {
-    match *bytes {
-        [a, b] => out.extend([a, b]),
-        [a, b, c, d] => out.extend([a, b, c, d]),
-        _ => out.extend_from_slice(bytes),
-    }
+fn append_padded(out: &mut Vec<u8>, bytes: &[u8]) {
+    let word = match *bytes {
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ if let Ok(word) = bytes.try_into() => u64::from_le_bytes(word),
+        _ => {
+            out.extend_from_slice(bytes);
+            0
+        }
+    };
+    out.extend_from_slice(&word.to_le_bytes());
 }
 
 /// Whether a number is within the bounds, and a multiple of the step, of the operand with this index.

@@ -38,12 +38,28 @@ impl Subtarget {
         layout: &Layout,
         operands: &[O],
     ) -> u32 {
-        let literal = (0..instruction.operands.len()).find_map(|index| {
-            let value = Some(operands[index].into()).filter(|value| !matches!(value, Value::Register(_)))?;
-            let kind = self.immediate_of(instruction, index)?;
-            kind.literal.filter(|_| is_literal(&layout.shape, kind, index, value))
-        });
+        let literal = self.literals(instruction, &layout.shape, operands).next().and_then(|(kind, _)| kind.literal);
         layout.fixed.len() as u32 + literal.map_or(0, |literal| literal.size.into())
+    }
+
+    /// The operands that lie in the literal that follows an instruction: the kind of each, and its number if it is one.
+    #[inline(always)]
+    fn literals<O: Copy + Into<Value>>(
+        &self,
+        instruction: &Instruction,
+        shape: &Shape,
+        operands: &[O],
+    ) -> impl Iterator<Item = (&'static Immediate, Option<i64>)> {
+        let declared = instruction.operands.iter().zip(operands).enumerate();
+        declared.filter_map(move |(index, (info, &operand))| {
+            let number = match operand.into() {
+                Value::Register(_) => return None,
+                Value::Number(number) => Some(number),
+                Value::Address(_) => None,
+            };
+            let kind = Some(&self.tables.immediates[info.immediate?.index()]).filter(|kind| kind.literal.is_some())?;
+            is_literal(shape, index, number.and_then(|number| kind.code_of(number))).then_some((kind, number))
+        })
     }
 
     /// Whether operands need two different literals, which no instruction has room for.
@@ -53,11 +69,8 @@ impl Subtarget {
         shape: &Shape,
         operands: &[O],
     ) -> bool {
-        let mut literals = (0..instruction.operands.len()).filter_map(|index| {
-            let (kind, value) = (self.immediate_of(instruction, index)?, operands[index].into());
-            let bits = if let Value::Number(number) = value { Some(kind.literal_bits(number)) } else { None };
-            is_literal(shape, kind, index, value).then_some(bits)
-        });
+        let literals = self.literals(instruction, shape, operands);
+        let mut literals = literals.map(|(kind, number)| number.map(|number| kind.literal_bits(number)));
         literals.next().is_some_and(|first| literals.any(|other| other.is_none() || other != first))
     }
 
@@ -128,13 +141,8 @@ impl Subtarget {
     }
 }
 
-/// Whether an operand lies in the literal that follows its instruction.
+/// Whether an operand whose kind has a literal lies in that, given the code that its value has.
 #[inline]
-pub(crate) fn is_literal(shape: &Shape, kind: &Immediate, index: usize, value: Value) -> bool {
-    kind.literal.is_some()
-        && match value {
-            Value::Register(_) => false,
-            Value::Number(number) => shape.literals.contains(&(index as u8)) || kind.code_of(number).is_none(),
-            Value::Address(_) => true,
-        }
+pub(crate) fn is_literal(shape: &Shape, index: usize, code: Option<u16>) -> bool {
+    code.is_none() || shape.literals.contains(&(index as u8))
 }

@@ -158,7 +158,7 @@ impl<'a> Emitter<'a> {
         function: &mir::Function,
         subtarget: &Subtarget,
         scratch: &mut Scratch,
-    ) -> Result<Fragment> {
+    ) -> Result<Box<Fragment>> {
         let format = &subtarget.tables.object;
         let symbol = &self.module.symbols[id];
         let attributes = match symbol.kind {
@@ -206,7 +206,7 @@ impl<'a> Emitter<'a> {
         let launch = subtarget.tables.launch.as_ref();
         let alignment =
             launch.filter(|_| function.needs.is_kernel).map_or(subtarget.code_alignment(), |it| it.alignment);
-        Ok(Fragment {
+        Ok(Box::new(Fragment {
             record: launch.map(|_| appendix::Record::of(function, subtarget)),
             function: id,
             align_log2: symbol.align_log2.max(alignment.ilog2() as u8),
@@ -221,24 +221,24 @@ impl<'a> Emitter<'a> {
             mapped: function.source_map.as_ref().map(|map| Box::new(Mapped::new(map, end, unit.marks))),
             prefix: function.prefix,
             patch_prefix: attributes.and_then(|it| patch_prefix(subtarget, &it.extras)),
-        })
+        }))
     }
 
     /// Adds the module's debug information, if it has any, to what will be written.
-    pub fn describe(&mut self, fragments: &mut [Fragment], metadata: &mut dyn Metadata) -> Result<()> {
+    pub fn describe(&mut self, fragments: &mut [Box<Fragment>], metadata: &mut dyn Metadata) -> Result<()> {
         self.dwarf = Dwarf::new(self, fragments, metadata)?;
         Ok(())
     }
 
     /// Joins the functions, in the order given, with everything else in the module.
-    pub fn finish(&self, fragments: Vec<Fragment>) -> Result<Pieces> {
+    pub fn finish(&self, fragments: Vec<Box<Fragment>>) -> Result<Pieces> {
         let mut gaps = vec![];
         let frame = self.write(&fragments, &mut gaps)?;
         Ok(Pieces { frame, inserts: gaps.into_iter().zip(fragments.into_iter().map(|it| it.code.bytes)).collect() })
     }
 
     /// Writes the output. Text leaves out the code of each function, and lists where that belongs in `gaps`.
-    fn write(&self, fragments: &[Fragment], gaps: &mut Vec<usize>) -> Result<Vec<u8>> {
+    fn write(&self, fragments: &[Box<Fragment>], gaps: &mut Vec<usize>) -> Result<Vec<u8>> {
         match (self.options.file_type, &self.subtarget.tables.object.elf) {
             (FileType::Assembly, _) if let Some(names) = &self.names => declared::write(self, names, fragments, gaps),
             (FileType::Assembly, _) => walk::write(self, fragments, text::TextWriter::new(self, fragments, gaps)?),

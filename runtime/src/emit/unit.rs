@@ -31,11 +31,13 @@ pub(super) enum Step<'a> {
 }
 
 impl<'a> Unit<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, inst: Inst) -> Step<'a> {
-        if inst.opcode.index() >= Opcode::PSEUDO.len() {
-            return Step::Instruction;
-        }
+        if inst.opcode.index() >= Opcode::PSEUDO.len() { Step::Instruction } else { self.own_step(inst) }
+    }
+
+    /// The step of one of the runtime's own instructions.
+    fn own_step(&self, inst: Inst) -> Step<'a> {
         match (inst.opcode, self.function.operands_of(inst)) {
             (Opcode::CFI, &[Operand::Immediate(index), ..]) if self.unwinds => {
                 Step::Cfi(self.function.cfi[index as usize])

@@ -86,14 +86,18 @@ impl<O: Copy + Into<Value>> Expansion<'_, O> {
     }
 
     /// The operands of one of its instructions.
+    #[inline(always)]
     pub fn operands_of(&self, emit: &Emit) -> SmallVec<[Value; 4]> {
-        emit.operands.iter().map(|source| self.value(source, |index| self.label(index))).collect()
+        let mut operands = SmallVec::new();
+        emit.operands.iter().for_each(|source| operands.push(self.value(source, |index| self.label(index))));
+        operands
     }
 
     fn slot(&self, slot: u8) -> Value {
         self.operands[usize::from(slot)].into()
     }
 
+    #[inline(always)]
     fn value(&self, source: &Source, label: impl Fn(usize) -> u32) -> Value {
         match *source {
             Source::Slot(slot) => self.slot(slot),

@@ -89,7 +89,11 @@ pub(super) trait Writer<'a> {
 }
 
 /// Writes a whole module.
-pub(super) fn write<'a>(emitter: &'a Emitter, fragments: &'a [Fragment], writer: impl Writer<'a>) -> Result<Vec<u8>> {
+pub(super) fn write<'a>(
+    emitter: &'a Emitter,
+    fragments: &'a [Box<Fragment>],
+    writer: impl Writer<'a>,
+) -> Result<Vec<u8>> {
     let module = emitter.module;
     let mut retained = EntitySet::new();
     retained.extend(module.retained.iter().copied());

@@ -35,7 +35,7 @@ pub(super) enum Pending {
 }
 
 impl Pending {
-    #[inline]
+    #[inline(always)]
     pub fn of(tables: &Tables, function: &Function, inst: Inst) -> Pending {
         let (instruction, operands) = (tables.instruction(inst.opcode), function.operands_of(inst));
         match (inst.opcode, operands) {

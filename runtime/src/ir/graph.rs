@@ -63,15 +63,21 @@ impl Graph {
     /// Gives a node that has no payload its operands.
     #[inline]
     pub fn with_operands(&mut self, mut node: Node, operands: &[Value]) -> Node {
+        self.attach(&mut node, operands);
+        node
+    }
+
+    /// The same, in place.
+    #[inline(always)]
+    pub fn attach(&mut self, node: &mut Node, operands: &[Value]) {
         match *operands {
             [] => {}
             [a] => node.words[0] = a,
             [a, b] => (node.words[0], node.words[1]) = (a, b),
             [a, b, c] => node.words = [a, b, c],
-            _ => return self.with_list(node, operands.iter().copied()),
+            _ => return *node = self.with_list(*node, operands.iter().copied()),
         }
         node.inline = operands.len() as u8;
-        node
     }
 
     /// Gives a node any number of operands, and keeps its payload.
@@ -92,7 +98,7 @@ impl Graph {
     }
 
     /// A node's operands; for a phi, its incoming values.
-    #[inline]
+    #[inline(always)]
     pub fn operands<'a>(&'a self, node: &'a Node) -> &'a [Value] {
         match node.inline {
             Node::LISTED => &self.lists[list_range(node)],

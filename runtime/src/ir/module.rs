@@ -1,5 +1,6 @@
 //! A module's symbols and data.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
@@ -232,7 +233,7 @@ pub struct FunctionAttributes {
     /// `"target-cpu"`.
     pub cpu: Option<String>,
     /// `"target-features"`.
-    pub features: Option<String>,
+    pub features: Option<SharedText>,
     /// `"frame-pointer"`.
     pub frame_pointer: FramePointer,
     /// Whether it needs call-frame information: it may unwind, or has `uwtable`.
@@ -257,6 +258,24 @@ pub struct FunctionAttributes {
     pub convention: &'static str,
     /// The string attributes that only some targets have a use for. A declaration has them too.
     pub strings: StringAttributes,
+}
+
+/// A long text that many functions have. Two are equal only if one is a clone of the other, which is quick to tell.
+#[derive(Clone, Debug)]
+pub struct SharedText(pub Arc<str>);
+
+impl PartialEq for SharedText {
+    fn eq(&self, other: &SharedText) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for SharedText {}
+
+impl Hash for SharedText {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ptr().hash(state);
+    }
 }
 
 /// Attributes of the form `"name"="value"`, which are cheap to clone.

@@ -47,6 +47,9 @@ impl Inference {
         self.forms.clear();
         self.forms.resize(editor.body.graph.nodes.len(), Forms { specific: NO_VALUE, generic: NO_VALUE });
         for value in editor.body.graph.nodes.keys() {
+            if !matches!(editor.body.graph[value].op, Op::ADDRSPACECAST | Op::SYMBOL) {
+                continue;
+            }
             let node = editor.body.graph[value];
             let [from, to] = node.accesses.map(|access| access.space);
             match node.op {

@@ -9,8 +9,8 @@ use girih_tables::{Emit, Opcode};
 
 pub use self::fold::Folder;
 pub(crate) use self::rule::first_match;
-use self::sieve::Peephole;
 pub(crate) use self::sieve::Sieve;
+use self::sieve::{Peephole, Treatment};
 use crate::mir::{Cfi, Function, Inst, Operand};
 use crate::{Place, Subtarget};
 
@@ -50,12 +50,15 @@ impl<'a> Writer<'a> {
     /// Writes an instruction.
     #[inline]
     pub fn push(&mut self, inst: Inst) {
-        if self.polish == Polish::None { self.out.push(inst) } else { self.push_polished(inst) }
-    }
-
-    fn push_polished(&mut self, inst: Inst) {
+        if self.polish == Polish::None {
+            return self.out.push(inst);
+        }
         let treatment = self.subtarget.sieve.treatment(inst.opcode);
         self.place = inst.place;
+        if treatment.is_idle() { self.out.push(inst) } else { self.treat(inst, treatment) }
+    }
+
+    fn treat(&mut self, inst: Inst, treatment: &Treatment) {
         if !treatment.expansion.is_empty() {
             return self.write(treatment.expansion, inst.first);
         }

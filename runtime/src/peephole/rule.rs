@@ -12,7 +12,18 @@ pub fn first_match(
     rules: &'static [MachineRule],
     slots: &[Operand],
 ) -> Option<&'static MachineRule> {
-    rules.iter().find(|rule| subtarget.holds(rule.when) && rule.tests.iter().all(|test| passes(subtarget, test, slots)))
+    rules.iter().find(|rule| subtarget.holds(rule.when) && all_pass(subtarget, rule.tests, slots))
+}
+
+/// Whether the operands pass some tests.
+#[inline(always)]
+pub fn all_pass(subtarget: &Subtarget, tests: &[OperandTest], slots: &[Operand]) -> bool {
+    for test in tests {
+        if !passes(subtarget, test, slots) {
+            return false;
+        }
+    }
+    true
 }
 
 /// Whether the operands pass one test.

@@ -2,7 +2,7 @@
 
 use girih_tables::{Emit, Expr, MachineRule, Opcode, OperandTest, Register, Source, Tables};
 
-use super::rule::passes;
+use super::rule::all_pass;
 use crate::Subtarget;
 use crate::mir::Operand;
 
@@ -22,7 +22,13 @@ pub(super) struct Treatment {
     pub expansion: &'static [Emit],
     /// Its peepholes, the best first.
     peepholes: Vec<Peephole>,
+    /// By [`key`] and slot: a bit for each of the first peepholes that allows it there. Empty if none minds.
+    admits: Vec<[Sifted; TABULATED as usize]>,
 }
+
+/// A bit for each peephole, but for the last bit, which stands for all the rest.
+type Sifted = u16;
+const SIFTED: usize = Sifted::BITS as usize - 1;
 
 /// A peephole whose condition on features holds.
 #[derive(Clone, Debug)]
@@ -31,10 +37,8 @@ pub(super) struct Peephole {
     pub emits: &'static [Emit],
     /// The opcode and the number of operands, if it writes one instruction whose operands are the first of its own.
     pub renames: Option<(Opcode, u16)>,
-    /// By [`key`]: a bit for each tabulated slot that may hold it.
-    admits: Vec<u8>,
     /// The tests that the table does not make.
-    tests: Vec<&'static OperandTest>,
+    tests: Vec<OperandTest>,
 }
 
 /// One more than the index of an operand's register, or zero if it is anything else.
@@ -49,10 +53,10 @@ impl Sieve {
         let by_opcode = tables.instructions.iter().enumerate().map(|(index, instruction)| {
             let rules = tables.frame.peepholes.get(index).copied().unwrap_or_default();
             let rules = rules.iter().filter(|rule| subtarget.holds(rule.when));
-            Treatment {
-                expansion: if instruction.expansion.iter().all(Emit::is_plain) { instruction.expansion } else { &[] },
-                peepholes: rules.map(|rule| Peephole::new(tables, rule)).collect(),
-            }
+            let expansion = if instruction.expansion.iter().all(Emit::is_plain) { instruction.expansion } else { &[] };
+            let mut treatment = Treatment { expansion, peepholes: vec![], admits: vec![] };
+            rules.for_each(|rule| treatment.add(tables, rule));
+            treatment
         });
         Sieve { by_opcode: by_opcode.collect() }
     }
@@ -64,37 +68,37 @@ impl Sieve {
 }
 
 impl Treatment {
+    /// Whether it leaves an instruction as it is.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.expansion.is_empty() && self.peepholes.is_empty()
+    }
+
     /// The best peephole whose tests the operands pass.
     #[inline]
     pub fn peephole(&self, subtarget: &Subtarget, operands: &[Operand]) -> Option<&Peephole> {
-        if self.peepholes.is_empty() {
-            return None;
-        }
-        let keys: [usize; TABULATED as usize] = std::array::from_fn(|at| key(operands.get(at)));
-        'rules: for peephole in &self.peepholes {
-            if keys.iter().zip(0..).fold(1, |all, (&key, at)| all & peephole.admits[key] >> at) == 0 {
-                continue;
+        let admitted = |at: usize| self.admits.get(key(operands.get(at))).map_or(Sifted::MAX, |slots| slots[at]);
+        let mut left = (0..TABULATED.into()).map(admitted).fold(Sifted::MAX, |all, some| all & some);
+        let applies = |peephole: &&Peephole| all_pass(subtarget, &peephole.tests, operands);
+        while left.trailing_zeros() < SIFTED as u32 {
+            let peephole = self.peepholes.get(left.trailing_zeros() as usize)?;
+            if applies(&peephole) {
+                return Some(peephole);
             }
-            for test in &peephole.tests {
-                if !passes(subtarget, test, operands) {
-                    continue 'rules;
-                }
-            }
-            return Some(peephole);
+            left &= left - 1;
         }
-        None
+        self.peepholes.iter().skip(SIFTED).find(applies)
     }
-}
 
-impl Peephole {
-    fn new(tables: &Tables, rule: &'static MachineRule) -> Peephole {
-        let (mut admits, mut tests) = (vec![u8::MAX; tables.registers.len() + 1], Vec::new());
-        for test in rule.tests {
-            match *test {
-                OperandTest::Among(at, set) if at < TABULATED => {
+    fn add(&mut self, tables: &Tables, rule: &'static MachineRule) {
+        let (index, mut tests) = (self.peepholes.len(), Vec::new());
+        for &test in rule.tests {
+            match test {
+                OperandTest::Among(at, set) if at < TABULATED && index < SIFTED => {
+                    self.admits.resize(tables.registers.len() + 1, [Sifted::MAX; _]);
                     let members = (0..).map(|index| set.contains(Register(index)));
-                    for (slots, is_member) in admits.iter_mut().zip([false].into_iter().chain(members)) {
-                        *slots &= !(u8::from(!is_member) << at);
+                    for (slots, is_member) in self.admits.iter_mut().zip([false].into_iter().chain(members)) {
+                        slots[usize::from(at)] &= !(Sifted::from(!is_member) << index);
                     }
                 }
                 _ => tests.push(test),
@@ -106,7 +110,7 @@ impl Peephole {
             }
             _ => None,
         };
-        Peephole { emits: rule.emits, renames, admits, tests }
+        self.peepholes.push(Peephole { emits: rule.emits, renames, tests });
     }
 }
 

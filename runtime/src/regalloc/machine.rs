@@ -100,6 +100,8 @@ pub struct Machine<const W: usize> {
     classes: Vec<Class<W>>,
     /// The units that the subtarget reserves in every function.
     always_reserved: Units<W>,
+    /// The registers that the last function reserved besides.
+    also_reserved: Vec<Register>,
     /// The units that each convention preserves.
     preserved: Vec<Units<W>>,
     tables: Option<&'static Tables>,
@@ -135,8 +137,9 @@ impl<const W: usize> Machine<W> {
         if !known {
             self.describe_classes(subtarget, round)?;
         }
-        let reserved = self.always_reserved | self.units_of(also_reserved.iter().copied());
-        if !known || reserved != self.reserved {
+        if !known || also_reserved != self.also_reserved {
+            also_reserved.clone_into(&mut self.also_reserved);
+            let reserved = self.always_reserved | self.units_of(also_reserved.iter().copied());
             self.reserved = reserved;
             for class in &mut self.classes {
                 let members = class.order.iter().fold(Units::NONE, |all, &run| all | run);

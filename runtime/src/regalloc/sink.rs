@@ -31,7 +31,7 @@ impl Sinker {
                 inputs.iter().flatten().for_each(|&input| self.feeds[input] = phi.result.into());
             }
         }
-        for block in function.blocks.values().filter(|block| block.insts.len() > 1) {
+        for block in function.blocks.values().filter(|block| block.insts.len() > 1 && block.loop_depth > 0) {
             let (start, end) = (block.insts.start as usize, block.insts.end as usize);
             for index in (start..end - 1).rev() {
                 let inst = function.insts[index];

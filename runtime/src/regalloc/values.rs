@@ -43,6 +43,8 @@ pub struct Value {
     pub fixed: Option<Unit>,
     /// Whether it is used outside the block that defines it.
     pub travels: bool,
+    /// Whether it is used after a call that comes after its definition.
+    pub crosses_call: bool,
     /// Whether it is an input of a phi.
     pub feeds_phi: bool,
     /// Whether it is a part of a tuple.
@@ -107,6 +109,8 @@ pub enum Shape {
     Folded,
     /// Drop it, unless the plan wants this value of it in a register from here on.
     Remakes(VReg),
+    /// Keep it: it has nothing to do with this round.
+    Foreign,
     /// Give it members of classes, of which it writes one at most.
     Plain,
     /// The same, if no flag is live: it overwrites them.
@@ -160,6 +164,8 @@ pub struct Values {
     pub clobbers: Vec<(Pos, Register)>,
     /// The operands that are tuples.
     pub groups: Vec<Group>,
+    /// The position of the last call that has been passed.
+    last_call: Pos,
 }
 
 impl Values {
@@ -172,6 +178,7 @@ impl Values {
             def: 0,
             fixed: None,
             travels: false,
+            crosses_call: false,
             feeds_phi: false,
             is_part: false,
             first_use: NO_USE,
@@ -185,6 +192,7 @@ impl Values {
         self.ties.clear();
         self.clobbers.clear();
         self.groups.clear();
+        self.last_call = 0;
         for span in &timeline.spans {
             self.define_phis(machine, function, span);
             for (index, pos) in function.blocks[span.block].insts.clone().zip(span.header + 1..) {
@@ -269,6 +277,7 @@ impl Values {
         }
         let info = machine.tables().instruction(inst.opcode);
         let (mut constrained, mut flagging, mut reads, mut output) = (tuples.constrained, false, false, None);
+        let (mut calls, mut is_foreign) = (false, !tuples.any);
         for &register in info.implicit_defs.iter().filter(|&&register| machine.has(register)) {
             self.clobbers.push((pos, register));
             *if machine.flags.has(machine.first_unit(register)) { &mut flagging } else { &mut constrained } = true;
@@ -285,6 +294,7 @@ impl Values {
                         Constraint::Class(_) => None,
                     };
                     constrained |= fixed.is_some();
+                    is_foreign = false;
                     if role == Role::Use {
                         let vreg = self.resolve(vreg);
                         operands[at] = Operand::Virtual { vreg, role, constraint };
@@ -309,9 +319,12 @@ impl Values {
                     self.clobbers.push((pos, register));
                     constrained = true;
                 }
-                Operand::Clobbers(_) => constrained = true,
+                Operand::Clobbers(_) => (constrained, calls) = (true, true),
                 _ => {}
             }
+        }
+        if calls {
+            self.last_call = pos;
         }
         match output {
             _ if constrained
@@ -322,6 +335,7 @@ impl Values {
             }
             _ if flagging => Shape::Flagging,
             _ if tuples.any => Shape::Tupled,
+            _ if is_foreign => Shape::Foreign,
             Some((vreg, Constraint::Class(class)))
                 if !reads
                     && machine[class].starts == machine[self[vreg].class].starts
@@ -396,7 +410,7 @@ impl Values {
         if let Origin::Alias(source) = self[vreg].origin { source } else { vreg }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_use(&mut self, vreg: VReg, span: &Span, pos: Pos, wish: Wish) {
         let value = &mut self.all[vreg];
         if value.origin == Origin::Ignored {
@@ -409,6 +423,7 @@ impl Values {
             last => self.uses[last as usize].next = index,
         }
         value.last_use = index;
+        value.crosses_call |= self.last_call > value.def;
         value.feeds_phi |= matches!(wish, Wish::Phi(_));
         if let Wish::Fixed(unit) = wish {
             self.fixed_uses.push((vreg, unit, pos));

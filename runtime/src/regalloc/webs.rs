@@ -1,12 +1,12 @@
 //! Webs: values that are never live together, and that phis and ties make it worth keeping in one place.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::liveness::{Liveness, Segment, overlapping};
-use super::reset;
+use super::refill;
 use super::timeline::{Entrance, Pos, Timeline};
-use super::values::{Origin, Values};
+use super::values::{Origin, Value, Values};
 use crate::mir::{Function, VReg};
 
 /// How many segments merging may visit for each position, which keeps it linear.
@@ -30,7 +30,7 @@ struct Affinity {
 /// A web is named by one of its members, its *leader*.
 #[derive(Default)]
 pub struct Webs {
-    leaders: SecondaryMap<VReg, PackedOption<VReg>>,
+    leaders: PrimaryMap<VReg, PackedOption<VReg>>,
     /// The index in `lists` of each leader's segments, plus one; or zero while it is alone.
     list_of: SecondaryMap<VReg, u32>,
     lists: Vec<Vec<Segment>>,
@@ -49,23 +49,17 @@ impl Webs {
         values: &Values,
         liveness: &Liveness,
     ) {
-        reset(&mut self.leaders, values.all.len());
         self.list_of.clear();
         self.lists_used = 0;
         self.affinities.clear();
         self.fuel = FUEL_PER_POSITION * timeline.len();
-        for (vreg, value) in values.all.iter() {
-            let end = values.uses[value.last_use as usize].pos;
-            let lasts = value.is_used()
-                && (value.travels
-                    || matches!(value.origin, Origin::Phi(_))
-                    || is_roomy && (value.is_part || end - value.def > LONGEST_UNPLANNED)
-                    || end == timeline.span_at(end).exit
-                    || timeline.calls_between(value.def, end) > 0.0);
-            if lasts && value.origin != Origin::Undefined {
-                self.leaders[vreg] = vreg.into();
-            }
-        }
+        let lasts = |value: &Value| {
+            let is_long = || value.is_part || values.uses[value.last_use as usize].pos - value.def > LONGEST_UNPLANNED;
+            let leaves = value.travels | value.feeds_phi | value.crosses_call | matches!(value.origin, Origin::Phi(_));
+            (leaves | (is_roomy && is_long())) & value.is_used() & (value.origin != Origin::Undefined)
+        };
+        self.leaders.clear();
+        self.leaders.extend(values.all.iter().map(|(vreg, value)| lasts(value).then_some(vreg).into()));
         self.find_affinities(function, timeline, values);
         self.affinities.sort_unstable();
         for index in 0..self.affinities.len() {
@@ -143,6 +137,18 @@ impl Webs {
             self.list_of[leader] = self.lists_used as u32;
         }
         self.list_of[leader] as usize - 1
+    }
+
+    /// The leaders, in order.
+    pub fn leaders(&self, all: &mut Vec<VReg>) {
+        // Whether a value leads cannot be foreseen, so this has no branch on it.
+        refill(all, self.leaders.len() + 1, VReg::from_u32(0));
+        let mut count = 0;
+        for (vreg, &leader) in &self.leaders {
+            all[count] = vreg;
+            count += usize::from(leader == vreg.into());
+        }
+        all.truncate(count);
     }
 
     /// The leader of a value's web.

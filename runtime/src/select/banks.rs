@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use girih_tables::{ClassId, Effect, Emit, Op, Opcode, Pattern, RegisterBank, Regroup, Role, Source, Type};
 
 use super::instructions::Instance;
-use super::{Location, Selection};
+use super::{Choice, Location, Selection};
 use crate::dag::{NO_VALUE, Spread};
 use crate::ir::{Node, Value};
 use crate::mir::{Constraint, Operand, VReg};
@@ -96,23 +96,20 @@ impl Selection<'_> {
     }
 
     /// Notes the nodes that the pattern for a root wants in a flag, and whether it reads or gives one.
+    #[inline]
     pub(super) fn note_flags(&mut self, root: Value, pattern: &Pattern, slots: &[Value]) {
-        let mut reads_flag = false;
-        for emit in pattern.emits {
-            for (source, info) in emit.operands.iter().zip(self.tables.instruction(emit.opcode).operands) {
-                if info.role == Role::Use && info.class.is_some_and(|class| self.bank_of(class) == RegisterBank::Flag) {
-                    reads_flag = true;
-                    if let Source::Slot(slot @ 1..) = *source {
-                        let value = slots[usize::from(slot)];
-                        self.choice(value).is_tested |= !self.floats(value);
-                    }
-                }
+        if pattern.reads_flag {
+            self.choice(root).reads_flag = true;
+            for read in pattern.reads.iter().filter(|read| read.in_flag && read.slot != 0) {
+                let value = slots[usize::from(read.slot)];
+                self.choice(value).is_tested |= !self.floats(value);
             }
         }
-        self.choice(root).reads_flag = reads_flag;
+        if pattern.bank != Some(RegisterBank::Flag) {
+            return;
+        }
         let info = self.tables.op(self.dag.graph[root].op);
-        self.choice(root).is_repeated = pattern.bank == Some(RegisterBank::Flag)
-            && info.effect == Effect::Pure
+        self.choice(root).is_repeated = info.effect == Effect::Pure
             && info.results.len() == 1
             && self.dag.operands(root).iter().all(|&operand| self.dag.ty(operand) != Type::I1);
     }
@@ -149,6 +146,7 @@ impl Selection<'_> {
     }
 
     /// Where a result of a pattern stays. A flag would not last.
+    #[inline]
     pub(super) fn result_location(&mut self, value: Value, source: &Source, instance: &Instance) -> Location {
         match self.deferred(source, instance) {
             Location::Virtual(vreg)
@@ -161,6 +159,7 @@ impl Selection<'_> {
     }
 
     /// Where an operand of a pattern is, with a constant left for its user to make.
+    #[inline]
     fn deferred(&mut self, source: &Source, instance: &Instance) -> Location {
         match *source {
             Source::Slot(slot) => self.deferred_value(instance.slots[usize::from(slot)]),
@@ -174,7 +173,20 @@ impl Selection<'_> {
     }
 
     /// Gets an operand of a pattern into a register of a class.
+    #[inline(always)]
     pub(super) fn operand_in(&mut self, class: ClassId, source: &Source, instance: &Instance) -> Location {
+        // Most are there already, and in a register of the same type.
+        if let Source::Slot(slot) = *source
+            && let Choice { location: Some(Location::Virtual(vreg)), stretch: Choice::FOREVER, .. } =
+                *self.choice(instance.slots[usize::from(slot)])
+            && self.function.vregs[vreg] == self.tables.class(class).root
+        {
+            return Location::Virtual(vreg);
+        }
+        self.move_operand(class, source, instance)
+    }
+
+    fn move_operand(&mut self, class: ClassId, source: &Source, instance: &Instance) -> Location {
         let location = match *source {
             Source::Slot(slot)
                 if let value = instance.slots[usize::from(slot)]

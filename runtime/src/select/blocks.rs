@@ -65,7 +65,7 @@ impl Selection<'_> {
         for position in 0..self.dag.cfg.order.len() {
             let block = self.dag.cfg.order[position];
             let (Range { start: mut at, end }, first) = (self.plan(block).nodes.clone(), Block::new(next));
-            while at < end {
+            while at < end && self.has_forks {
                 let forks = self.forks_from(at..end);
                 next += if forks > 0 { 3 } else { 0 };
                 at += forks.max(1);
@@ -82,7 +82,7 @@ impl Selection<'_> {
     fn forks_from(&self, nodes: Range<u32>) -> u32 {
         const MOST: usize = 64;
         let nodes = slice(&self.buffers.ordered, &nodes);
-        if self.dag.graph[nodes[0]].op != Op::FORK {
+        if !self.has_forks || self.dag.graph[nodes[0]].op != Op::FORK {
             return 0;
         }
         let joins = |&(index, &value): &(usize, &Value)| {

@@ -1,7 +1,7 @@
 //! Choosing a pattern for each node that is needed.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Check, Effect, MAX_SLOTS, Op, Pattern, Source, Type};
+use girih_tables::{Check, Effect, MAX_SLOTS, Op, Pattern, Type};
 
 use super::{Selection, demand};
 use crate::dag::{FLOATING, Matcher, NO_VALUE, effect_of};
@@ -80,36 +80,41 @@ impl Selection<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cover_node(&mut self, value: Value, slots: &mut Slots) {
-        let (node, home) = (self.dag.graph[value], self.dag.notes[value].home);
-        let demanded = self.choice(value).demanded;
-        let mut first_plain = 0;
-        match node.op {
-            Op::BR | Op::UNREACHABLE | Op::PARAM | Op::RESULT | Op::INLINE_ASM | Op::CALL_SCOPE | Op::FREEZE => {}
+        let (op, home) = (self.dag.graph[value].op, self.dag.notes[value].home);
+        let root = match op {
+            Op::BR | Op::UNREACHABLE | Op::PARAM | Op::RESULT | Op::INLINE_ASM | Op::CALL_SCOPE | Op::FREEZE => None,
             Op::STACK_POINTER | Op::SET_STACK_POINTER | Op::FRAME_POINTER
-                if self.tables.object.declarations.is_none() => {}
-            Op::PER_LANE => {}
+                if self.tables.object.declarations.is_none() =>
+            {
+                None
+            }
+            Op::PER_LANE => None,
             Op::BRCOND if let Some((test, _)) = self.divergent_test(value) => {
                 return self.want(test, home, Matcher::ALL_BITS);
             }
             Op::FORK => {
-                let branch = self.add_node(Node::new(Op::BRCOND, Type::NONE), &[self.dag.operands(value)[0]]);
-                self.choose_pattern(value, branch, home, slots);
-                first_plain = 1;
+                self.has_forks = true;
+                Some(self.add_node(Node::new(Op::BRCOND, Type::NONE), &[self.dag.operands(value)[0]]))
             }
-            _ => {
-                self.choose_pattern(value, value, home, slots);
-                first_plain = self.tables.op(node.op).operands.len();
-            }
+            _ => Some(value),
+        };
+        let mut first_plain = 0;
+        if let Some(root) = root {
+            self.choose_pattern(value, root, home, slots);
+            first_plain = if root == value { self.tables.op(op).operands.len() } else { 1 };
         }
+        // Of the nodes that have such operands, only a fork needs less than all their bits.
+        let is_fork = op == Op::FORK && !self.dag.ty(value).is_vector();
+        let demanded = if is_fork { self.choice(value).demanded } else { Matcher::ALL_BITS };
         for index in first_plain..self.dag.operands(value).len() {
-            self.want(self.dag.operands(value)[index], home, demand::of_operand(self.dag, &node, index, demanded));
+            self.want(self.dag.operands(value)[index], home, demanded);
         }
     }
 
     /// The best pattern for a node. The checker has shown that there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn best_pattern(&self, matcher: &Matcher, root: Value, slots: &mut [Value]) -> u16 {
         let (candidates, patterns) = (matcher.case(self.dag.notes[root].case).patterns, self.tables.plan.patterns);
         let mut bank = self.has_banks.then(|| self.best_bank(root));
@@ -126,7 +131,7 @@ impl Selection<'_> {
     }
 
     /// Matches `root` on behalf of `value`, and asks for the registers that the pattern reads.
-    #[inline]
+    #[inline(always)]
     fn choose_pattern(&mut self, value: Value, root: Value, home: Block, slots: &mut Slots) {
         let mut matcher = Matcher::new(self.dag, self.context);
         if self.buffers.values[root.index()].wanted_in != FLOATING {
@@ -144,63 +149,33 @@ impl Selection<'_> {
             _ if read_facts => Matcher::ALL_BITS,
             _ => 0,
         };
-        let start = self.buffers.slots.len();
-        self.keep_slots(pattern, slots, demanded);
+        let choice = &mut self.buffers.values[value.index()];
+        (choice.pattern, choice.slots) = (rule, self.buffers.slots.len() as u32);
+        self.keep_slots(pattern, slots);
         if self.has_banks {
             self.note_flags(value, pattern, slots);
         }
-        let choice = self.choice(value);
-        (choice.pattern, choice.slots) = (rule, start as u32);
-        let want = |it: &mut Self, slot: u8| {
-            it.want(slots[usize::from(slot)], home, it.buffers.demands[usize::from(slot)].max(floor));
-        };
-        for emit in pattern.emits {
-            for (index, source) in emit.operands.iter().enumerate() {
-                let Source::Slot(slot) = *source else { continue };
-                if self.has_banks
-                    && let Some((below, _)) = self.absorbed(emit, index, slots)
-                {
-                    self.choice(value).absorbs = true;
-                    self.want(below, home, Matcher::ALL_BITS);
-                } else {
-                    want(self, slot);
-                }
-            }
-        }
-        for source in pattern.results {
-            if let Source::Slot(slot) = *source {
-                want(self, slot);
+        self.spread_demand(pattern, slots, demanded);
+        for read in pattern.reads {
+            let slot = usize::from(read.slot);
+            if let Some((emit, index)) = read.modified
+                && self.has_banks
+                && let Some((below, _)) = self.absorbed(&pattern.emits[usize::from(emit)], index.into(), slots)
+            {
+                self.choice(value).absorbs = true;
+                self.want(below, home, Matcher::ALL_BITS);
+            } else {
+                self.want(slots[slot], home, self.buffers.demands[slot].max(floor));
             }
         }
     }
 
-    /// Saves a match, and carries the root's demand down to each of its slots.
-    #[inline]
-    fn keep_slots(&mut self, pattern: &Pattern, slots: &Slots, demanded: u8) {
-        let (dag, demands) = (&*self.dag, &mut self.buffers.demands);
-        let mut used = 1;
-        let mut spread = |demands: &mut [u8], at: usize, first: usize| {
-            let node = &dag.graph[slots[at]];
-            let count = self.tables.op(node.op).operands.len();
-            for index in 0..count {
-                demands[first + index] = demand::of_operand(dag, node, index, demands[at]);
-            }
-            used = used.max(first + count);
-        };
-        demands[0] = demanded;
-        spread(demands, 0, 1);
-        for check in pattern.checks {
-            match *check {
-                Check::Node { at, first, .. } => spread(demands, at.into(), first.into()),
-                // One register is read for both places.
-                Check::Same(a, b) => {
-                    (demands[usize::from(a)], demands[usize::from(b)]) = (Matcher::ALL_BITS, Matcher::ALL_BITS)
-                }
-                _ => {}
-            }
-        }
+    /// Saves a match.
+    #[inline(always)]
+    fn keep_slots(&mut self, pattern: &Pattern, slots: &Slots) {
         // A copy of a fixed size needs no call.
-        let (end, kept) = (self.buffers.slots.len() + used, &mut self.buffers.slots);
+        let (kept, used) = (&mut self.buffers.slots, usize::from(pattern.slots));
+        let end = kept.len() + used;
         if used <= 8 {
             kept.extend_from_slice(&slots[..8])
         } else {
@@ -209,8 +184,34 @@ impl Selection<'_> {
         kept.truncate(end);
     }
 
+    /// Carries the root's demand down to each slot of a match.
+    #[inline(always)]
+    fn spread_demand(&mut self, pattern: &Pattern, slots: &Slots, demanded: u8) {
+        let (dag, demands) = (&*self.dag, &mut self.buffers.demands[..]);
+        demands[0] = demanded;
+        demands[1..4].copy_from_slice(&demand::of_operands(dag, &dag.graph[slots[0]], demanded));
+        if pattern.slots > 4 {
+            demands[4..pattern.slots.into()].fill(Matcher::ALL_BITS);
+        }
+        for check in pattern.checks {
+            match *check {
+                Check::Node { at, first, .. } => {
+                    let node = &dag.graph[slots[usize::from(at)]];
+                    let own = demand::of_operands(dag, node, demands[usize::from(at)]);
+                    let count = usize::from(node.inline).min(own.len());
+                    (demands[first.into()..].iter_mut().zip(own).take(count)).for_each(|(slot, own)| *slot = own);
+                }
+                // One register is read for both places.
+                Check::Same(a, b) => {
+                    (demands[usize::from(a)], demands[usize::from(b)]) = (Matcher::ALL_BITS, Matcher::ALL_BITS)
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// Records that a block reads some low bits of a value from a register.
-    #[inline]
+    #[inline(always)]
     fn want(&mut self, value: Value, block: Block, demanded: u8) {
         if self.floats(value) {
             return;

@@ -5,20 +5,22 @@ use girih_tables::Op;
 use crate::dag::{Dag, Matcher};
 use crate::ir::Node;
 
-/// The demand on a node's operand, given that on its result.
-#[inline]
-pub(super) fn of_operand(dag: &Dag, node: &Node, index: usize, demanded: u8) -> u8 {
-    let constant = || dag.constant(dag.graph.operands(node)[1]).and_then(|number| u64::try_from(number).ok());
-    let bits = |count: u64| u8::try_from(count).unwrap_or(Matcher::ALL_BITS);
-    match (node.op, index) {
-        _ if node.ty.is_vector() => Matcher::ALL_BITS,
-        (Op::AND, 0) => constant().map_or(demanded, |mask| demanded.min(64 - mask.leading_zeros() as u8)),
-        (Op::ADD | Op::SUB | Op::MUL | Op::AND | Op::OR | Op::XOR, _)
-        | (Op::SHL, 0)
-        | (Op::SELECT | Op::FORK, 1 | 2) => demanded,
-        (Op::SEXT_INREG, 0) => constant().map_or(demanded, |width| demanded.min(bits(width))),
-        (Op::LSHR | Op::ASHR, 0) => constant().map_or(Matcher::ALL_BITS, |count| demanded.saturating_add(bits(count))),
-        (Op::TRUNCSTORE, 0) => bits(node.memory.width().into()),
-        _ => Matcher::ALL_BITS,
+const ALL: u8 = Matcher::ALL_BITS;
+
+/// The demands on a node's first operands, given that on its result. It needs all of any others.
+#[inline(always)]
+pub(super) fn of_operands(dag: &Dag, node: &Node, demanded: u8) -> [u8; 3] {
+    let constant = || dag.constant(node.words[1]).and_then(|number| u64::try_from(number).ok());
+    let bits = |count: u64| u8::try_from(count).unwrap_or(ALL);
+    match node.op {
+        _ if node.ty.is_vector() => [ALL; 3],
+        Op::AND => [constant().map_or(demanded, |mask| demanded.min(64 - mask.leading_zeros() as u8)), demanded, ALL],
+        Op::ADD | Op::SUB | Op::MUL | Op::OR | Op::XOR => [demanded, demanded, ALL],
+        Op::SHL => [demanded, ALL, ALL],
+        Op::SELECT | Op::FORK => [ALL, demanded, demanded],
+        Op::SEXT_INREG => [constant().map_or(demanded, |width| demanded.min(bits(width))), ALL, ALL],
+        Op::LSHR | Op::ASHR => [constant().map_or(ALL, |count| demanded.saturating_add(bits(count))), ALL, ALL],
+        Op::TRUNCSTORE => [bits(node.memory.width().into()), ALL, ALL],
+        _ => [ALL; 3],
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use girih_tables::{ClassId, Op};
 
-use super::{Location, Selection};
+use super::{Choice, Location, Selection};
 use crate::ir::{Block, Value};
 use crate::mir::VReg;
 
@@ -15,12 +15,11 @@ impl Selection<'_> {
     }
 
     /// Where a value is at the current point.
-    #[inline]
+    #[inline(always)]
     pub(super) fn location(&mut self, value: Value) -> Location {
-        let choice = *self.choice(value);
+        let choice = &self.buffers.values[value.index()];
         match choice.location {
-            Some(location @ Location::Fixed(_)) => location,
-            Some(location) if choice.stretch == self.stretch || !self.floats(value) => location,
+            Some(location) if choice.stretch == Choice::FOREVER || choice.stretch == self.stretch => location,
             _ => self.materialize(value),
         }
     }
@@ -52,7 +51,7 @@ impl Selection<'_> {
         let entry = if self.context.options.optimize { self.coldest_entry(self.block, |_| true) } else { self.block };
         let location =
             if entry == self.block { self.write_floating(value, 0) } else { self.materialize_in(entry, value) };
-        let stretch = self.stretch;
+        let stretch = if let Location::Fixed(_) = location { Choice::FOREVER } else { self.stretch };
         let choice = self.choice(value);
         (choice.location, choice.stretch) = (Some(location), stretch);
         location

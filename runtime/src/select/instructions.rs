@@ -1,11 +1,12 @@
 //! Writing the instructions of one node.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 use girih_tables::{
     ClassId, Emit, Expr, Instruction, MAX_SLOTS, Op, Opcode, OperandInfo, Pattern, Register, Role, Source, Type,
     TypeExpr,
 };
-use smallvec::SmallVec;
 
 use super::{Choice, Location, Selection};
 use crate::dag::{Matcher, NO_VALUE};
@@ -75,20 +76,20 @@ impl Selection<'_> {
                     [Operand::Register(frame.stack_pointer, Role::Def), self.anywhere(source, Role::Use)],
                 );
             }
-            Op::PARAM | Op::INLINE_ASM => {
-                let operands = self.bindings(&node);
-                self.push(if node.op == Op::PARAM { Opcode::ENTRY } else { Opcode::INLINE_ASM }, operands);
-            }
-            Op::CALL_SCOPE => {
-                let operands = self.bindings(&node);
-                self.push(Opcode::CALL_SCOPE, operands);
+            Op::PARAM | Op::INLINE_ASM | Op::CALL_SCOPE => {
+                let site = self.bind(&node);
+                let opcode = match node.op {
+                    Op::PARAM => Opcode::ENTRY,
+                    Op::INLINE_ASM => Opcode::INLINE_ASM,
+                    _ => Opcode::CALL_SCOPE,
+                };
+                self.push(opcode, []);
+                self.add_bound(site);
             }
             Op::RET | Op::CALL | Op::CALL_INDIRECT | Op::TAIL_CALL | Op::TAIL_CALL_INDIRECT => {
-                let operands = self.bindings(&node);
+                let site = self.bind(&node);
                 self.write_pattern(value, successors);
-                self.function.insts.last_mut().expect("a call or a return is an instruction").count +=
-                    operands.len() as u16;
-                self.function.operands.extend_from_slice(&operands);
+                self.add_bound(site);
                 self.begin_stretch();
             }
             Op::PER_LANE => self.write_per_lane(value),
@@ -97,22 +98,28 @@ impl Selection<'_> {
         }
     }
 
-    /// The operands that a convention or constraints add to a node's instruction.
-    fn bindings(&mut self, node: &Node) -> SmallVec<[Operand; 8]> {
+    /// Gives registers to the operands that a convention or constraints add to a node's instruction, where they lie.
+    fn bind(&mut self, node: &Node) -> Range<u32> {
         let site = self.dag.sites[node.payload() as usize].clone();
-        let mut operands = SmallVec::from_slice(slice(&self.dag.bindings, &site));
-        for operand in &mut operands {
-            let &mut Operand::Virtual { ref mut vreg, role, constraint } = operand else { continue };
+        for index in site.clone().map(|index| index as usize) {
+            let Operand::Virtual { mut vreg, role, constraint } = self.dag.bindings[index] else { continue };
             let value = Value::new(vreg.index());
             let class = |it: &Self| it.class_for(it.dag.ty(value), constraint);
             if role == Role::Use {
-                *vreg = self.own_register(value, class);
+                vreg = self.own_register(value, class);
             } else {
-                *vreg = self.function.vregs.push(class(self));
-                self.choice(value).location = Some(Location::Virtual(*vreg));
+                vreg = self.function.vregs.push(class(self));
+                self.choice(value).location = Some(Location::Virtual(vreg));
             }
+            self.dag.bindings[index] = Operand::Virtual { vreg, role, constraint };
         }
-        operands
+        site
+    }
+
+    /// Adds those operands to the last instruction.
+    fn add_bound(&mut self, site: Range<u32>) {
+        self.function.insts.last_mut().expect("such a node is an instruction").count += site.len() as u16;
+        self.function.operands.extend_from_slice(slice(&self.dag.bindings, &site));
     }
 
     /// Writes the pattern that was chosen for a value, and records where its results are.
@@ -177,7 +184,7 @@ impl Selection<'_> {
         self.buffers.temporaries.truncate(instance.temporaries);
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_instruction(&mut self, emit: &Emit, instance: &Instance) {
         let instruction = self.tables.instruction(emit.opcode);
         if let (Some(regroup), &[Source::Temporary(output), ..]) = (instruction.regroups, emit.operands) {
@@ -186,96 +193,122 @@ impl Selection<'_> {
         }
         let mut first = self.function.operands.len();
         for (index, (source, info)) in emit.operands.iter().zip(instruction.operands).enumerate() {
-            let operand = match instance.absorbs.then(|| self.modified_operand(emit, index, instance.slots)).flatten() {
-                Some(operand) => operand,
-                None => self.operand(instruction, (index, info), source, instance),
-            };
-            // Getting an operand may have written other instructions, whose operands now lie in the way.
-            let operands = &mut self.function.operands;
-            if operands.len() != first + index {
-                let earlier = std::mem::replace(&mut first, operands.len());
-                (earlier..earlier + index).for_each(|at| operands.push(operands[at]));
+            if instance.absorbs
+                && let Some(operand) = self.modified_operand(emit, index, instance.slots)
+            {
+                self.add_operand(operand, &mut first, index);
+                continue;
             }
-            operands.push(operand);
+            // Each kind has its own push, which is shorter than one for them all.
+            let location = match *source {
+                Source::Immediate(ref expr) => {
+                    let number = Matcher::new(self.dag, self.context).number(expr, instance.slots);
+                    self.add_operand(Operand::Immediate(number as i64), &mut first, index);
+                    continue;
+                }
+                Source::Temporary(temporary) if info.role != Role::Use => {
+                    let location = Location::Virtual(self.function.vregs.push(self.tables.class(class_of(info)).root));
+                    self.set_temporary(instance.temporaries + usize::from(temporary), location);
+                    location
+                }
+                _ if let Some(operand) = self.direct_operand(instruction, (index, info), source, instance) => {
+                    self.add_operand(operand, &mut first, index);
+                    continue;
+                }
+                _ if self.has_banks => self.operand_in(class_of(info), source, instance),
+                _ => self.source_location(source, instance),
+            };
+            let vreg = match location {
+                Location::Virtual(vreg) => vreg,
+                Location::Fixed(register) if self.may_name(instruction, index, register) => {
+                    self.add_operand(Operand::Register(register, Role::Use), &mut first, index);
+                    continue;
+                }
+                Location::Fixed(register) => self.copy_from(register, self.tables.class(class_of(info)).root),
+                Location::Constant(_) | Location::Gathered(_) => unreachable!("an operand is in a register"),
+            };
+            match *self.tables.class(class_of(info)).members {
+                // The allocator would not offer it, but lets an operand ask for it.
+                [only] if self.subtarget.is_reserved(only) => {
+                    let constraint = Constraint::Fixed(only);
+                    self.add_operand(Operand::Virtual { vreg, role: info.role, constraint }, &mut first, index);
+                }
+                _ => {
+                    let constraint = Constraint::Class(class_of(info));
+                    self.add_operand(Operand::Virtual { vreg, role: info.role, constraint }, &mut first, index);
+                }
+            }
         }
         let (count, first) = (emit.operands.len() as u16, first as u32);
         self.function.insts.push(Inst { opcode: emit.opcode, count, first, place: self.place });
     }
 
+    /// Writes the operand with an index of an instruction whose operands begin at `first`.
     #[inline(always)]
-    fn operand(
+    fn add_operand(&mut self, operand: Operand, first: &mut usize, index: usize) {
+        // Getting it may have written other instructions, whose operands now lie in the way.
+        if self.function.operands.len() != *first + index {
+            *first = self.move_operands(*first..*first + index);
+        }
+        self.function.operands.push(operand);
+    }
+
+    #[inline(never)]
+    fn move_operands(&mut self, earlier: Range<usize>) -> usize {
+        let (operands, first) = (&mut self.function.operands, earlier.len());
+        earlier.for_each(|at| operands.push(operands[at]));
+        operands.len() - first
+    }
+
+    /// An operand that needs no register of its own.
+    #[inline(always)]
+    fn direct_operand(
         &mut self,
         instruction: &Instruction,
         (index, info): (usize, &OperandInfo),
         source: &Source,
         instance: &Instance,
-    ) -> Operand {
-        let slots = instance.slots;
-        let node_in = |slot: u8| &self.dag.graph[slots[usize::from(slot)]];
-        let is_base = || instruction.address.is_some_and(|(base, _)| usize::from(base) == index);
-        match *source {
-            Source::Immediate(ref expr) => {
-                return Operand::Immediate(Matcher::new(self.dag, self.context).number(expr, slots) as i64);
-            }
-            Source::Symbol(slot, relocation) => {
-                let symbol = node_in(slot);
-                return Operand::Symbol { reference: symbol.reference(), offset: symbol.number() as i32, relocation };
-            }
-            Source::Pool(slot, relocation) => {
-                return Operand::Symbol { reference: self.pool(*node_in(slot)), offset: 0, relocation };
-            }
-            Source::Successor(way) => return Operand::Block(instance.successors[usize::from(way)]),
-            Source::Register(register) => return Operand::Register(register, info.role),
-            Source::Slot(slot) if node_in(slot).op == Op::SLOT && is_base() => {
-                return Operand::Slot(StackSlot::from_u32(node_in(slot).payload()));
+    ) -> Option<Operand> {
+        let node_in = |slot: u8| &self.dag.graph[instance.slots[usize::from(slot)]];
+        let is_base = instruction.address.is_some_and(|(base, _)| usize::from(base) == index);
+        Some(match *source {
+            Source::Slot(slot) if is_base && node_in(slot).op == Op::SLOT => {
+                Operand::Slot(StackSlot::from_u32(node_in(slot).payload()))
             }
             Source::Slot(slot)
                 if info.immediate.is_some()
                     && node_in(slot).op == Op::CONST
                     && self.is_free_immediate(instruction, info, node_in(slot)) =>
             {
-                return Operand::Immediate(node_in(slot).number());
+                Operand::Immediate(node_in(slot).number())
             }
-            _ => {}
-        }
-        let class = info.class.expect("the checker lets a value stand only where a register may");
-        let root = self.tables.class(class).root;
-        let vreg = match *source {
-            Source::Temporary(temporary) if info.role != Role::Use => {
-                let vreg = self.function.vregs.push(root);
-                self.set_temporary(instance.temporaries + usize::from(temporary), Location::Virtual(vreg));
-                vreg
+            Source::Symbol(slot, relocation) => {
+                let symbol = node_in(slot);
+                Operand::Symbol { reference: symbol.reference(), offset: symbol.number() as i32, relocation }
             }
-            _ => match if self.has_banks {
-                self.operand_in(class, source, instance)
-            } else {
-                self.source_location(source, instance)
-            } {
-                Location::Virtual(vreg) => vreg,
-                Location::Fixed(register) => {
-                    let is_tied = instruction.operands.iter().any(|other| other.role == Role::TiedDef(index as u8));
-                    if !is_tied && (class == root || self.tables.class(class).members.contains(&register)) {
-                        return Operand::Register(register, Role::Use);
-                    }
-                    self.copy_from(register, root)
-                }
-                Location::Constant(_) | Location::Gathered(_) => unreachable!("an operand is in a register"),
-            },
-        };
-        let constraint = match *self.tables.class(class).members {
-            // The allocator would not offer it, but lets an operand ask for it.
-            [only] if self.subtarget.is_reserved(only) => Constraint::Fixed(only),
-            _ => Constraint::Class(class),
-        };
-        Operand::Virtual { vreg, role: info.role, constraint }
+            Source::Pool(slot, relocation) => {
+                Operand::Symbol { reference: self.pool(*node_in(slot)), offset: 0, relocation }
+            }
+            Source::Successor(way) => Operand::Block(instance.successors[usize::from(way)]),
+            Source::Register(register) => Operand::Register(register, info.role),
+            _ => return None,
+        })
+    }
+
+    /// Whether the input with an index may be a reserved register itself.
+    fn may_name(&self, instruction: &Instruction, index: usize, register: Register) -> bool {
+        let is_tied = instruction.operands.iter().any(|other| other.role == Role::TiedDef(index as u8));
+        let class = class_of(&instruction.operands[index]);
+        !is_tied && (class == self.tables.class(class).root || self.tables.class(class).members.contains(&register))
     }
 
     #[inline]
     fn set_temporary(&mut self, index: usize, location: Location) {
-        while self.buffers.temporaries.len() <= index {
-            self.buffers.temporaries.push(location);
+        let temporaries = &mut self.buffers.temporaries;
+        while temporaries.len() < index {
+            temporaries.push(location);
         }
-        self.buffers.temporaries[index] = location;
+        if index == temporaries.len() { temporaries.push(location) } else { temporaries[index] = location }
     }
 
     /// Whether a constant can stand in place of a register, whatever the other operands are. Folding takes in the rest.
@@ -324,4 +357,9 @@ impl Selection<'_> {
         });
         Reference::Pool(*index)
     }
+}
+
+#[inline(always)]
+fn class_of(operand: &OperandInfo) -> ClassId {
+    operand.class.expect("the checker lets a value stand only where a register may")
 }

@@ -64,7 +64,7 @@ struct Choice {
     /// Where its pattern's slots begin in `Selector::slots`.
     slots: u32,
     location: Option<Location>,
-    /// For a floating node, the stretch of code in which `location` is good.
+    /// The stretch of code in which `location` is good, or [`Choice::FOREVER`].
     stretch: u32,
 }
 
@@ -92,6 +92,8 @@ struct Selection<'a> {
     matched: &'a [Value],
     /// Whether the target has waves, and so several banks of registers.
     has_banks: bool,
+    /// Whether any fork has been covered.
+    has_forks: bool,
     /// The block of the DAG that is being written, and the place of its current node.
     block: Block,
     place: Place,
@@ -122,6 +124,7 @@ impl Selector {
             function,
             matched: &[],
             has_banks: tables.wave.is_some(),
+            has_forks: false,
             block,
             place,
             stretch: 0,
@@ -142,6 +145,7 @@ impl Selector {
 }
 
 impl Choice {
+    const FOREVER: u32 = 0;
     const NONE: Choice = Choice {
         wanted_in: FLOATING,
         demanded: 0,
@@ -153,7 +157,7 @@ impl Choice {
         pattern: 0,
         slots: 0,
         location: None,
-        stretch: 0,
+        stretch: Choice::FOREVER,
     };
 }
 

@@ -25,7 +25,7 @@ impl Selection<'_> {
     pub(super) fn absorbed(&self, emit: &Emit, index: usize, slots: &[Value]) -> Option<(Value, i64)> {
         let Source::Slot(slot) = emit.operands[index] else { return None };
         let value = slots[usize::from(slot)];
-        if self.dag.operands(value).len() == 1 { self.below_modifiers(emit, index, value) } else { None }
+        if self.dag.graph[value].inline == 1 { self.below_modifiers(emit, index, value) } else { None }
     }
 
     #[inline(never)]

@@ -54,6 +54,11 @@ impl Counts {
         self.running = 0;
     }
 
+    /// Whether every register has its value.
+    pub fn is_settled(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     pub fn copy(&mut self, other: &Counts) {
         self.pending.clone_from(&other.pending);
         self.running = other.running;

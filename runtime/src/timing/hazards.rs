@@ -25,6 +25,10 @@ impl Hazards {
         self.0.clear();
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn copy(&mut self, other: &Hazards) {
         self.0.clone_from(&other.0);
     }

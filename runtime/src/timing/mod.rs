@@ -7,10 +7,10 @@ mod schedule;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::ops::{BitOr, Range};
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Control, MachineRule, Opcode, Role};
+use girih_tables::{Control, Effect, Groups, MachineRule, Opcode, Role};
 use smallvec::SmallVec;
 
 pub(crate) use self::checker::check;
@@ -63,6 +63,14 @@ fn crosses_functions(control: Control) -> bool {
     matches!(control, Control::Calls | Control::Leaves)
 }
 
+/// The groups whose instructions matter even when nothing is unfinished.
+fn eventful(subtarget: &Subtarget) -> Groups {
+    let timing = &subtarget.tables.timing;
+    let counted = timing.counters.iter().map(|counter| counter.in_order | counter.any_order | counter.drained_by);
+    let hazardous = timing.hazards.iter().filter(|hazard| subtarget.holds(hazard.when)).map(|hazard| hazard.after);
+    counted.chain(hazardous).chain(timing.clauses.iter().map(|clause| clause.loads)).fold(Groups(0), Groups::bitor)
+}
+
 /// What may be unfinished at a point, on any path to it.
 #[derive(Clone, Default)]
 struct State {
@@ -102,13 +110,15 @@ impl Timer {
         }
 
         // States at entries only grow, so this ends, and the last visit to a block has seen every path.
+        let eventful = eventful(subtarget);
         let mut writer = Writer::new(subtarget, function, &mut self.timed, Polish::Expand);
         while let Some(Reverse(block)) = self.queue.pop() {
             self.is_queued[block.index()] = false;
             self.state.counts.copy(&self.entries[block.index()].counts);
             self.state.hazards.copy(&self.entries[block.index()].hazards);
             let start = writer.position();
-            let mut walk = Walk { writer: &mut writer, state: &mut self.state, owed: Limits::NONE, row: None };
+            let mut walk =
+                Walk { writer: &mut writer, state: &mut self.state, eventful, owed: Limits::NONE, row: None };
             if block.index() == 0 && !walk.writer.function.needs.is_kernel {
                 walk.owed = walk.state.counts.enter(&subtarget.tables.timing);
             }
@@ -154,6 +164,7 @@ impl Timer {
 struct Walk<'a, 'w> {
     writer: &'a mut Writer<'w>,
     state: &'a mut State,
+    eventful: Groups,
     /// What has to be waited for before the next instruction.
     owed: Limits,
     /// The clause of the loads that were written last, and the index of the first of them.
@@ -167,6 +178,12 @@ impl Walk<'_, '_> {
         for &inst in insts {
             let (instruction, groups) = (subtarget.tables.instruction(inst.opcode), timing.groups_of(inst.opcode));
             self.writer.place = inst.place;
+            // Only an instruction that stays in order could be a wait.
+            let is_plain = instruction.effect == Effect::Pure && instruction.size != 0 && !groups.meets(self.eventful);
+            if is_plain && self.is_calm() {
+                self.writer.out.push(inst);
+                continue;
+            }
             let touched = touched(subtarget, self.writer.function, inst);
             self.state.counts.demand(timing, instruction.control, groups, &touched, &mut self.owed);
             // An instruction with no bytes and no text only marks where counters are drained.
@@ -185,6 +202,15 @@ impl Walk<'_, '_> {
         }
         self.pay();
         self.end_row();
+    }
+
+    /// Whether no register is unfinished, and nothing is open or owed.
+    #[inline]
+    fn is_calm(&self) -> bool {
+        self.state.counts.is_settled()
+            && self.state.hazards.is_empty()
+            && self.row.is_none()
+            && self.owed == Limits::NONE
     }
 
     /// Writes the fewest waits that bring the counters within what is owed.

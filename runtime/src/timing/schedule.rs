@@ -1,7 +1,7 @@
 //! Moves loads up and together, before allocation, so that one wait serves several and other work hides it.
 
 use cranelift_entity::EntityRef;
-use girih_tables::{Effect, Opcode, Role};
+use girih_tables::{Effect, Groups, Opcode, Role};
 
 use crate::Subtarget;
 use crate::mir::{Function, Inst, Operand, VReg};
@@ -50,6 +50,11 @@ fn virtuals(function: &Function, inst: Inst) -> impl Iterator<Item = (VReg, Role
 
 impl Scheduler {
     pub fn run(&mut self, subtarget: &Subtarget, function: &mut Function) {
+        let timing = &subtarget.tables.timing;
+        let loads = timing.clauses.iter().fold(Groups(0), |all, clause| all | clause.loads);
+        if !function.insts.iter().any(|inst| timing.groups_of(inst.opcode).meets(loads)) {
+            return;
+        }
         self.classify(subtarget, function);
         for block in function.blocks.keys() {
             let range = function.blocks[block].insts.clone();

@@ -59,8 +59,16 @@ impl Run<'_> {
             |&source: &Source| if let Source::Slot(slot) = source { sources[usize::from(slot)] } else { source };
         let made =
             rule.emits.iter().map(|emit| Emit { operands: leak_all(emit.operands.iter().map(as_input)), ..*emit });
-        let pattern =
-            |emits| Pattern { origin: rule.origin, checks: &[], emits, results: &[Source::Temporary(0)], bank: None };
+        let pattern = |emits| Pattern {
+            origin: rule.origin,
+            checks: &[],
+            emits,
+            results: &[Source::Temporary(0)],
+            bank: None,
+            slots: 0,
+            reads: &[],
+            reads_flag: false,
+        };
         Ok(Sides { frame, inputs, patterns: [pattern(leak_all(emits)), pattern(leak_all(made))] })
     }
 }

@@ -94,7 +94,7 @@ impl Assembler<'_> {
         self.object.require_alignment(variant.code_alignment().ilog2() as u8);
         let relocations =
             operands.iter().filter_map(|it| if let Written::Symbol(_, id) = *it { Some(id) } else { None });
-        if variant.relaxes() && is_relaxable(tables, opcode, relocations) {
+        if variant.relaxes() && is_relaxable(tables, tables.instruction(opcode), relocations) {
             self.object.section().relaxable.push(offset.into());
         }
         self.instructions.push(Placed {

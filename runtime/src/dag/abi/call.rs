@@ -16,9 +16,10 @@ use crate::links::is_kernel;
 use crate::mir::{Operand, Slot};
 
 /// One part of one argument.
-struct Argument {
+#[derive(Clone, Copy)]
+struct Argument<'a> {
     value: Value,
-    param: Param,
+    param: &'a Param,
     is_variadic: bool,
 }
 
@@ -31,7 +32,7 @@ struct Request<'a> {
     is_variadic: bool,
     /// A `symbol` node, or an address.
     callee: Value,
-    arguments: &'a [Argument],
+    arguments: &'a [Argument<'a>],
     result: &'a [Part],
     result_extension: Extension,
     tail: Tail,
@@ -61,7 +62,7 @@ impl Builder<'_> {
 
         let convention = self.convention_named(signature.convention);
         let buffer = self.pack_variadics(convention, signature, &operands[1..]);
-        let mut values = operands[1..].iter();
+        let (mut values, plain) = (operands[1..].iter(), Param::default());
         let mut arguments = SmallVec::<[Argument; 8]>::new();
         for (index, param) in (0..).zip(body.params_of(signature)) {
             let is_variadic = signature.fixed.is_some_and(|fixed| index >= fixed);
@@ -69,10 +70,12 @@ impl Builder<'_> {
                 break;
             }
             for &part in values.by_ref().take(param.parts.len()) {
-                arguments.push(Argument { value: self.operand(part), param: param.clone(), is_variadic });
+                arguments.push(Argument { value: self.operand(part), param, is_variadic });
             }
         }
-        arguments.extend(buffer.map(|value| Argument { value, param: Param::default(), is_variadic: false }));
+        if let Some(value) = buffer {
+            arguments.push(Argument { value, param: &plain, is_variadic: false });
+        }
         let result = body.parts_of(&signature.result);
         let may_be_absent = is_direct
             && matches!(target.reference(), Reference::Global(symbol) if self.context.module.symbols[symbol].may_be_absent());
@@ -163,12 +166,11 @@ impl Builder<'_> {
         let convention = self.convention_named("ccc");
         let router = Router::for_arguments(self.subtarget, convention);
         let extension = |ty| router.routine_extension(ty);
-        let argument = |&value: &Value| Argument {
-            value,
-            param: Param { extension: extension(self.dag.ty(value)), ..Param::default() },
-            is_variadic: false,
-        };
-        let arguments: SmallVec<[Argument; 4]> = self.dag.operands(root).iter().map(argument).collect();
+        let operands = self.dag.operands(root).iter();
+        let param = |&value| Param { extension: extension(self.dag.ty(value)), ..Param::default() };
+        let params: SmallVec<[Param; 4]> = operands.clone().map(param).collect();
+        let arguments: SmallVec<[Argument; 4]> =
+            operands.zip(&params).map(|(&value, param)| Argument { value, param, is_variadic: false }).collect();
         let result = [Part { ty, offset: 0 }];
         let request = Request {
             symbol: None,
@@ -186,7 +188,8 @@ impl Builder<'_> {
 
     /// Calls a C function that gives nothing.
     pub(in crate::dag) fn call_symbol(&mut self, symbol: SymbolId, values: &[Value]) {
-        let argument = |&value: &Value| Argument { value, param: Param::default(), is_variadic: false };
+        let param = &Param::default();
+        let argument = |&value: &Value| Argument { value, param, is_variadic: false };
         let request = Request {
             symbol: Some(symbol),
             convention: self.convention_named("ccc"),
@@ -236,16 +239,16 @@ impl Builder<'_> {
         Some(results)
     }
 
-    /// What a call changes beside its results: what its callee was seen to, or else all that its convention allows.
-    fn clobbers(&self, request: &Request, results: &InRegisters) -> SmallVec<[Operand; 1]> {
+    /// Adds what a call changes beside its results: what its callee was seen to, or else all that its convention allows.
+    fn add_clobbers(&mut self, request: &Request, results: &InRegisters) {
         let seen = self
             .function
             .symbol
             .zip(request.symbol)
             .and_then(|(caller, callee)| self.context.links.changes(caller, callee));
-        let Some(registers) = seen else { return SmallVec::from_buf([Operand::Clobbers(request.convention)]) };
+        let Some(registers) = seen else { return self.extend_site([Operand::Clobbers(request.convention)]) };
         let others = registers.iter().filter(|&&register| results.iter().all(|&(_, result)| result != register));
-        others.map(|&register| Operand::Register(register, Role::Def)).collect()
+        self.extend_site(others.map(|&register| Operand::Register(register, Role::Def)));
     }
 
     /// Makes a call and gives its results, or nothing if it is a tail call.
@@ -296,8 +299,11 @@ impl Builder<'_> {
             needs.outgoing_bytes =
                 needs.outgoing_bytes.max(router.stack_bytes.next_multiple_of(router.convention.stack_alignment.into()));
         }
-        let clobbers = if is_tail { SmallVec::new() } else { self.clobbers(request, &arrivals) };
-        let site = self.new_site(fixed(&out.registers, Role::Use).chain(fixed(&arrivals, Role::Def)).chain(clobbers));
+        let site = self.new_site(fixed(&out.registers, Role::Use));
+        if !is_tail {
+            self.extend_site(fixed(&arrivals, Role::Def));
+            self.add_clobbers(request, &arrivals);
+        }
         let op = if is_tail {
             tail_op
         } else if is_direct {
@@ -331,33 +337,30 @@ impl Builder<'_> {
     /// Sends every argument, and says whether any points into this frame. A forced tail call gives up the frame,
     /// so it uses the memory that its own caller lent for the parameter in the same position.
     fn send_arguments(&mut self, request: &Request, router: &mut Router, out: &mut Outgoing) -> bool {
-        let mut borrows_frame = false;
         // Every `byval` argument is read before any lent memory is written.
-        let copies: Values = (request.arguments.iter())
-            .map(|argument| match argument.param.role {
-                ParamRole::ByValue(data) => {
-                    // A copy that goes on the stack is read in whole words.
-                    let unit = if router.convention.byval_by_pointer { 1 } else { router.word.bytes() };
-                    let size = data.size.next_multiple_of(unit.into());
-                    let copy = self
-                        .new_slot(Slot::Local(SlotData { size, align_log2: data.align_log2.max(unit.ilog2() as u8) }));
-                    self.copy_memory(copy, argument.value, argument.param.layout.space(), data);
-                    borrows_frame = true;
-                    copy
-                }
-                _ => argument.value,
-            })
-            .collect();
-        for (index, (argument, mut value)) in request.arguments.iter().zip(copies).enumerate() {
+        let mut copies = Values::new();
+        for argument in request.arguments {
+            if let ParamRole::ByValue(data) = argument.param.role {
+                // A copy that goes on the stack is read in whole words.
+                let unit = if router.convention.byval_by_pointer { 1 } else { router.word.bytes() };
+                let size = data.size.next_multiple_of(unit.into());
+                let copy =
+                    self.new_slot(Slot::Local(SlotData { size, align_log2: data.align_log2.max(unit.ilog2() as u8) }));
+                self.copy_memory(copy, argument.value, argument.param.layout.space(), data);
+                copies.push(copy);
+            }
+        }
+        let (mut borrows_frame, mut copies) = (!copies.is_empty(), copies.iter().copied());
+        for (index, argument) in request.arguments.iter().enumerate() {
+            let copy = if let ParamRole::ByValue(_) = argument.param.role { copies.next() } else { None };
+            let mut value = copy.unwrap_or(argument.value);
             let lent = self.incoming.lent.get(index).copied().flatten().filter(|_| request.tail == Tail::Must);
             if let (ParamRole::ByValue(data), Some(lent)) = (argument.param.role, lent) {
                 self.copy_memory(lent, value, self.tables.stack_space(), data);
                 value = lent;
             }
-            match (
-                router.route_argument(&argument.param, self.dag.ty(value), argument.is_variadic),
-                argument.param.role,
-            ) {
+            match (router.route_argument(argument.param, self.dag.ty(value), argument.is_variadic), argument.param.role)
+            {
                 (Ok(route), _) => {
                     borrows_frame |= !route.is_in_registers();
                     self.send(out, value, &route, argument.param.extension, lent);

@@ -77,9 +77,16 @@ impl Builder<'_> {
     /// Records the operands that a node's instruction gets, and gives the node's payload.
     pub(super) fn new_site(&mut self, operands: impl IntoIterator<Item = Operand>) -> u32 {
         let start = self.dag.bindings.len() as u32;
-        self.dag.bindings.extend(operands);
-        self.dag.sites.push(start..self.dag.bindings.len() as u32);
+        self.dag.sites.push(start..start);
+        self.extend_site(operands);
         self.dag.sites.len() as u32 - 1
+    }
+
+    /// Adds to the latest of those.
+    #[inline]
+    fn extend_site(&mut self, operands: impl IntoIterator<Item = Operand>) {
+        self.dag.bindings.extend(operands);
+        self.dag.sites.last_mut().expect("a site was begun").end = self.dag.bindings.len() as u32;
     }
 
     /// A value that an instruction leaves in a register. It is placed once that instruction's node is.

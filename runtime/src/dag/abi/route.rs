@@ -60,6 +60,8 @@ pub struct Router<'a> {
     /// The type of a word.
     pub word: Type,
     words_taken: usize,
+    /// Whether a narrow integer travels as a word, and in no bank.
+    takes_words: bool,
     /// Whether the next words ask for registers that every lane shares, and how many of those are taken.
     pub(super) is_uniform: bool,
     uniform_taken: usize,
@@ -94,12 +96,14 @@ impl<'a> Router<'a> {
     fn new(subtarget: &'a Subtarget, convention: &'static Convention, passing: &'static Passing) -> Router<'a> {
         let (word, taken_of_bank) =
             (subtarget.fixed_type(&convention.word), SmallVec::from_elem(0, passing.banks.len()));
+        let in_banks = || passing.banks.iter().flat_map(|bank| bank.types);
         Router {
             subtarget,
             convention,
             passing,
             word,
             words_taken: 0,
+            takes_words: convention.direct_words > 0 && !in_banks().any(|&(_, ty, _)| ty.is_scalar_int()),
             is_uniform: false,
             uniform_taken: 0,
             taken_of_bank,
@@ -142,7 +146,16 @@ impl<'a> Router<'a> {
     }
 
     /// The route of the next value.
+    #[inline]
     pub fn route(&mut self, ty: Type, is_variadic: bool) -> Route {
+        // Most values are integers that find a register for a word.
+        if ty.is_scalar_int() && ty.width() <= self.word.width() && self.takes_words && !self.spare_words().is_empty() {
+            return Route::Words(SmallVec::from_buf_and_len([self.next_word(); 2], 1));
+        }
+        self.route_any(ty, is_variadic)
+    }
+
+    fn route_any(&mut self, ty: Type, is_variadic: bool) -> Route {
         if let Some((bank, carrier)) = self.bank_for(ty).filter(|_| !is_variadic)
             && let Some(&register) = self.passing.banks[bank].registers.get(self.taken_of_bank[bank])
         {

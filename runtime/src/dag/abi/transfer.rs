@@ -46,6 +46,7 @@ impl Builder<'_> {
                     if self.dag.ty(value) == carrier { value } else { self.apply(Op::TO_CARRIER, carrier, &[value]) };
                 out.registers.push((carried, register));
             }
+            Route::Words(ref locations) if self.dag.ty(value) == out.word => out.put(value, locations[0]),
             Route::Words(ref locations) => {
                 for (word, &location) in self.words_of(value, out.word, extension).into_iter().zip(locations) {
                     out.put(word, location);
@@ -94,8 +95,8 @@ impl Builder<'_> {
             Extension::Sign => Op::SEXT,
         };
         let bits = self.apply(Op::BITCAST, ty.to_int(), &[value]);
-        let mut words =
-            Values::from_slice(&[self.apply(extend, Type::int(count.next_power_of_two() * word.width()), &[bits])]);
+        let mut words = Values::new();
+        words.push(self.apply(extend, Type::int(count.next_power_of_two() * word.width()), &[bits]));
         while self.dag.ty(words[0]) != word {
             words = words.into_iter().flat_map(|piece| self.halves(piece)).collect();
         }
@@ -179,6 +180,7 @@ impl Builder<'_> {
                 let carried = arrivals.next().expect("each register of a route has its value");
                 if carrier == ty { carried } else { self.apply(Op::FROM_CARRIER, ty, &[carried]) }
             }
+            Route::Words(ref locations) if ty == word => self.word_at(arrivals, locations[0], word),
             Route::Words(ref locations) => {
                 let words: Values = locations.iter().map(|&location| self.word_at(arrivals, location, word)).collect();
                 if ty.is_int()

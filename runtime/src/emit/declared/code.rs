@@ -1,12 +1,14 @@
 //! Prints a function: its header, the declarations of what it uses, and its instructions.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 use girih_tables::{CALL_HOLES, Control, Instruction, Opcode, Phrase, SyntaxPiece};
 
 use super::Names;
 use super::output::Output;
 use crate::Result;
-use crate::emit::text::snippets::{ShortNames, Syntaxes};
+use crate::emit::text::snippets::{ShortNames, Syntaxes, repeat};
 use crate::emit::text::spell::Spell;
 use crate::emit::{Code, Emitter, Step, Unit, symbol_error};
 use crate::ir::{Block, Interface, Port, Reference};
@@ -17,10 +19,11 @@ use crate::mir::{AsmPiece, Inst, Operand, Slot, VReg};
 pub(in crate::emit) struct Scratch {
     text: Vec<u8>,
     syntaxes: Syntaxes,
+    header: Vec<u8>,
     /// By class, what the names of its registers begin with.
     prefixes: ShortNames,
-    /// By virtual register, its number within its class, from 1; zero until it is first printed.
-    numbers: Vec<u32>,
+    /// By virtual register, where in the text it was first named; empty until then.
+    spelled: Vec<Range<u32>>,
     /// By class, the last number that was given.
     counts: Vec<u32>,
     /// By block, whether an operand or a table names it.
@@ -39,7 +42,7 @@ pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scrat
             "needs a pool of constants, which this target cannot declare",
         ));
     }
-    reset(&mut scratch.numbers, function.vregs.len());
+    reset(&mut scratch.spelled, function.vregs.len());
     reset(&mut scratch.counts, unit.subtarget.tables.classes.len());
     reset(&mut scratch.slots, function.slots.len());
     let out = Output::new(emitter, names, std::mem::take(&mut scratch.text));
@@ -48,17 +51,18 @@ pub(in crate::emit) fn print(emitter: &Emitter, names: &Names, unit: Unit, scrat
     printer.body(&mut syntaxes);
     printer.scratch.syntaxes = syntaxes;
 
-    let room = Vec::with_capacity(printer.out.text.len() + 256);
-    let body = std::mem::replace(&mut printer.out.text, room);
+    printer.scratch.header.clear();
+    let body = std::mem::replace(&mut printer.out.text, std::mem::take(&mut printer.scratch.header));
     printer.out.put("\n").function_header(unit.id)?;
     printer.out.put("\n").word(Phrase::Open).end_line();
     printer.declarations();
     let Printer { mut out, scratch, mut rows, .. } = printer;
-    rows.iter_mut().for_each(|offset| *offset += out.text.len() as u32);
-    out.text.extend_from_slice(&body);
+    let start = out.text.len();
+    rows.iter_mut().for_each(|offset| *offset += start as u32);
     out.word(Phrase::Close).end_line();
-    scratch.text = body;
-    Ok(Code { bytes: out.text, imports: out.named, rows, ..Code::default() })
+    let bytes = [&out.text[..start], &body, &out.text[start..]].concat();
+    (scratch.text, scratch.header) = (body, out.text);
+    Ok(Code { bytes, imports: out.named, rows, ..Code::default() })
 }
 
 fn reset<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
@@ -235,16 +239,22 @@ impl<'a> Printer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, vreg: VReg) {
-        let (class, number) = (self.unit.function.vregs[vreg], &mut self.scratch.numbers[vreg.index()]);
-        if *number == 0 {
-            self.scratch.counts[class.index()] += 1;
-            *number = self.scratch.counts[class.index()];
+        match self.scratch.spelled[vreg.index()].clone() {
+            first if first.is_empty() => self.new_register(vreg),
+            first => repeat(&mut self.out.text, first),
         }
+    }
+
+    /// Numbers a register within its class, from 1.
+    fn new_register(&mut self, vreg: VReg) {
+        let (class, start) = (self.unit.function.vregs[vreg], self.out.text.len() as u32);
         let prefix = || self.unit.subtarget.tables.class(class).virtual_prefix.unwrap_or_default();
         self.scratch.prefixes.append(class.index(), prefix, &mut self.out.text);
-        self.out.number(*number);
+        self.scratch.counts[class.index()] += 1;
+        self.out.number(self.scratch.counts[class.index()]);
+        self.scratch.spelled[vreg.index()] = start..self.out.text.len() as u32;
     }
 
     fn inline_asm(&mut self, pieces: &[AsmPiece], operands: &[Operand]) {

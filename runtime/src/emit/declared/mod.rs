@@ -23,7 +23,7 @@ use crate::ir::{Linkage, SymbolId, SymbolKind};
 pub(super) fn write(
     emitter: &Emitter,
     names: &Names,
-    fragments: &[Fragment],
+    fragments: &[Box<Fragment>],
     gaps: &mut Vec<usize>,
 ) -> Result<Vec<u8>> {
     let (module, subtarget) = (emitter.module, emitter.subtarget);
@@ -60,7 +60,7 @@ pub(super) fn write(
 type Alias = (SymbolId, SymbolId);
 
 /// The symbols that code or data names, and each alias that other modules see.
-fn named_symbols(emitter: &Emitter, fragments: &[Fragment]) -> Result<(EntitySet<SymbolId>, Vec<Alias>)> {
+fn named_symbols(emitter: &Emitter, fragments: &[Box<Fragment>]) -> Result<(EntitySet<SymbolId>, Vec<Alias>)> {
     let module = emitter.module;
     let (mut named, mut aliases) = (EntitySet::new(), Vec::new());
     named.extend(fragments.iter().flat_map(|fragment| &fragment.code.imports).copied());

@@ -79,7 +79,7 @@ pub(super) struct Dwarf {
 
 impl Dwarf {
     /// Describes a module. In text, each fragment gets its `.loc` directives.
-    pub fn new(emitter: &Emitter, fragments: &mut [Fragment], metadata: &mut dyn Metadata) -> Result<Dwarf> {
+    pub fn new(emitter: &Emitter, fragments: &mut [Box<Fragment>], metadata: &mut dyn Metadata) -> Result<Dwarf> {
         if !emitter.module.debug.is_present() {
             return Ok(Dwarf::default());
         }
@@ -105,7 +105,8 @@ impl Dwarf {
             matches!(module.symbols[fragment.function].kind, SymbolKind::Function { attributes, .. }
                 if module.attributes[attributes as usize].unwind_table)
         };
-        let owns_frames = emitter.subtarget.tables.object.return_column.is_some() && !fragments.iter().any(unwinds);
+        let owns_frames =
+            emitter.subtarget.tables.object.return_column.is_some() && !fragments.iter().any(|it| unwinds(it));
         if owns_frames {
             directives.extend(b"\t.cfi_sections .debug_frame\n");
         }

@@ -94,6 +94,12 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Forgets those symbols, which keeps their table small. A point that is asked for again gets another.
+    pub fn forget_points(&mut self) {
+        self.points.clear();
+        self.points.shrink_to(64);
+    }
+
     /// A symbol and an offset from it that name a point in a section.
     pub fn point(&mut self, section: usize, offset: u64) -> (u32, i64) {
         let data = &self.file.sections[section];

@@ -1,6 +1,6 @@
 //! Encodes a function's instructions.
 
-use girih_tables::{Emit, Instruction, Layout, Opcode, RelocationId, Source, Tables};
+use girih_tables::{Instruction, Layout, Opcode, RelocationId, Source, Tables};
 
 use super::frames::FrameProgram;
 use crate::emit::value::{Address, Anchor, Expansion, Value};
@@ -44,10 +44,10 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
             let relocation = |operand: &Operand| {
                 if let Operand::Symbol { relocation, .. } = *operand { Some(relocation) } else { None }
             };
-            if relaxes && is_relaxable(tables, inst.opcode, operands.iter().filter_map(relocation)) {
+            let instruction = tables.instruction(inst.opcode);
+            if relaxes && is_relaxable(tables, instruction, operands.iter().filter_map(relocation)) {
                 relaxable.push(size);
             }
-            let instruction = tables.instruction(inst.opcode);
             size += match unit.subtarget.form_for(instruction, operands).filter(|_| instruction.expansion.is_empty()) {
                 Some(form) => {
                     forms.push(form);
@@ -58,8 +58,10 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
         }
     }
 
-    let bytes = Vec::with_capacity(size as usize);
-    let mut encoder = Encoder { block_offsets, relaxable: &relaxable, bytes, ..Encoder::new(unit.subtarget, 0) };
+    let bytes = Vec::with_capacity(size as usize + 8);
+    let fixups = Vec::with_capacity(2 * relaxable.len());
+    let mut encoder =
+        Encoder { block_offsets, relaxable: &relaxable, bytes, fixups, ..Encoder::new(unit.subtarget, 0) };
     let (mut frame, mut forms) = (FrameProgram::new(tables), forms.into_iter());
     let (mut marks, mut described) = (Vec::with_capacity(unit.marks.len()), 0);
     for (index, &inst) in (0..).zip(&function.insts) {
@@ -67,16 +69,15 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
         if unit.marks.get(marks.len()) == Some(&index) {
             marks.push(Position(offset));
         }
-        let instruction = tables.instruction(inst.opcode);
         match unit.step(inst) {
-            Step::Instruction
-                if !instruction.forms.is_empty()
-                    && instruction.expansion.is_empty()
-                    && let Some(form) = forms.next() =>
-            {
-                encoder.in_form(instruction, &tables.layout(form), function.operands_of(inst));
-            }
-            Step::Instruction => encoder.instruction(inst.opcode, function.operands_of(inst)),
+            Step::Instruction => match tables.instruction(inst.opcode) {
+                pseudo if !pseudo.expansion.is_empty() => encoder.expand(pseudo, function.operands_of(inst)),
+                real => {
+                    let form = if real.forms.is_empty() { None } else { forms.next() };
+                    let layout = form.map_or_else(|| real.plain_layout(), |form| tables.layout(form));
+                    encoder.in_form(real, &layout, function.operands_of(inst));
+                }
+            },
             Step::Cfi(directive) => {
                 if is_elastic(&relaxable, std::mem::replace(&mut described, offset), offset) {
                     frame.loosen();
@@ -102,14 +103,24 @@ pub(in crate::emit) fn assemble(unit: Unit, block_offsets: &mut Vec<u32>) -> Res
 }
 
 /// Whether a linker that relaxes may shorten an instruction whose operands have these relocations.
-#[inline]
-pub(crate) fn is_relaxable(tables: &Tables, opcode: Opcode, mut own: impl Iterator<Item = RelocationId>) -> bool {
-    let allows = |id: RelocationId| tables.object.relocations[id.index()].relaxable;
-    let has_such = |emit: &Emit| {
-        emit.operands.iter().any(|source| matches!(*source, Source::Symbol(_, id) if allows(id)))
-            || is_relaxable(tables, emit.opcode, std::iter::empty())
-    };
-    own.any(allows) || tables.instruction(opcode).expansion.iter().any(has_such)
+#[inline(always)]
+pub(crate) fn is_relaxable(
+    tables: &Tables,
+    instruction: &Instruction,
+    mut own: impl Iterator<Item = RelocationId>,
+) -> bool {
+    !instruction.expansion.is_empty() && expands_to_relaxable(tables, instruction)
+        || own.any(|id| tables.object.relocations[id.index()].relaxable)
+}
+
+fn expands_to_relaxable(tables: &Tables, pseudo: &Instruction) -> bool {
+    pseudo.expansion.iter().any(|emit| {
+        let symbols = emit.operands.iter().filter_map(|source| match *source {
+            Source::Symbol(_, relocation) => Some(relocation),
+            _ => None,
+        });
+        is_relaxable(tables, tables.instruction(emit.opcode), symbols)
+    })
 }
 
 /// Whether one of the instructions that may be shortened lies between two offsets.
@@ -147,7 +158,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Encodes a real instruction in a form that its operands fit.
-    #[inline]
+    #[inline(always)]
     pub fn in_form<O: Copy + Into<Value>>(&mut self, instruction: &Instruction, layout: &Layout, operands: &[O]) {
         let tables = self.subtarget.tables;
         let here = self.start + self.bytes.len() as u32;

@@ -203,12 +203,19 @@ impl File<'_> {
 
         writer.reserve_null_symbol_index();
         let file_symbol = Symbol { name: self.source_name, ty: elf::STT_FILE, home: Home::Absolute, ..Symbol::LOCAL };
-        let mut entries = vec![reserve_symbol(&mut writer, &file_symbol, &placements)];
-        let mut numbers = vec![0; self.symbols.len()];
-        for &index in &order {
-            numbers[index] = writer.symbol_count();
-            entries.push(reserve_symbol(&mut writer, &self.symbols[index], &placements));
+        let listed = || [&file_symbol].into_iter().chain(order.iter().map(|&index| &self.symbols[index]));
+        // Most symbols are anonymous, and have the name of the one before.
+        let mut names: Vec<_> = Vec::with_capacity(order.len() + 1);
+        let mut last = &b""[..];
+        for symbol in listed() {
+            writer.reserve_symbol_index(entry_of(symbol, &placements).section);
+            let known = names.last().copied().filter(|_| std::ptr::eq(symbol.name, last));
+            names.push(known.unwrap_or_else(|| (!symbol.name.is_empty()).then(|| writer.add_string(symbol.name))));
+            last = symbol.name;
         }
+        let mut numbers = vec![0; self.symbols.len()];
+        // The null symbol and the file's come first.
+        order.iter().zip(2..).for_each(|(&index, number)| numbers[index] = number);
         let symbol_table = writer.reserve_symtab_section_index();
         if writer.symtab_shndx_needed() {
             writer.reserve_symtab_shndx_section_index();
@@ -233,7 +240,9 @@ impl File<'_> {
             writer.write(words);
         }
         writer.write_null_symbol();
-        entries.iter().for_each(|entry| writer.write_symbol(entry));
+        for (symbol, name) in listed().zip(names) {
+            writer.write_symbol(&Sym { name, ..entry_of(symbol, &placements) });
+        }
         writer.write_symtab_shndx();
         writer.write_strtab();
         writer.write_shstrtab();
@@ -298,7 +307,6 @@ impl File<'_> {
                 });
             }
         }
-        // The null symbol and the file's come before the local ones.
         writer.write_symtab_section_header(2 + local_count as u32);
         writer.write_symtab_shndx_section_header();
         writer.write_strtab_section_header();
@@ -340,16 +348,16 @@ fn write_section(writer: &mut Writer, data: &SectionData, placement: &Placement,
     }
 }
 
-fn reserve_symbol<'a>(writer: &mut Writer<'a>, symbol: &Symbol<'a>, placements: &[Placement]) -> Sym {
+/// A symbol's entry, but for its name.
+fn entry_of(symbol: &Symbol, placements: &[Placement]) -> Sym {
     let (section, st_shndx) = match symbol.home {
         Home::Section(section) => (Some(placements[section].index), 0),
         Home::Common => (None, elf::SHN_COMMON),
         Home::Absolute => (None, elf::SHN_ABS),
         Home::Undefined => (None, elf::SHN_UNDEF),
     };
-    writer.reserve_symbol_index(section);
     Sym {
-        name: (!symbol.name.is_empty()).then(|| writer.add_string(symbol.name)),
+        name: None,
         section,
         st_info: symbol.binding << 4 | symbol.ty,
         st_other: symbol.visibility,

@@ -56,7 +56,7 @@ impl<'a> ElfWriter<'a> {
     pub fn new(
         emitter: &'a Emitter,
         elf: &'static Elf,
-        fragments: &[Fragment],
+        fragments: &[Box<Fragment>],
         workspace: &'a Workspace,
     ) -> Result<ElfWriter<'a>> {
         let (module, subtarget) = (emitter.module, emitter.subtarget);
@@ -156,6 +156,7 @@ impl<'a> ElfWriter<'a> {
     fn machine_code(&mut self, fragment: &'a Fragment) {
         let (code, section, start) = (&fragment.code, self.object.current, self.object.section().size());
         self.bytes(&code.bytes);
+        self.object.forget_points();
         for fixup in &code.fixups {
             let symbol = match fixup.target {
                 Target::Reference(reference) => self.symbol_for(reference),

@@ -42,6 +42,7 @@ impl Builder<'_> {
         let mut commons = FxHashMap::default();
         for function in std::mem::take(&mut self.unwinding) {
             let Unwinding { section, offset, size, place, .. } = function;
+            self.forget_points();
             let code = [offset, offset + u64::from(size)].map(|offset| self.point(section, offset));
             let rules = match is_loaded {
                 true => self.loaded_entry(&function, code, &mut commons),

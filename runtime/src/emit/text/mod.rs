@@ -36,7 +36,7 @@ pub(super) struct TextWriter<'a> {
 
 impl<'a> TextWriter<'a> {
     /// Writes what comes before the first function.
-    pub fn new(emitter: &'a Emitter, fragments: &[Fragment], gaps: &'a mut Vec<usize>) -> Result<TextWriter<'a>> {
+    pub fn new(emitter: &'a Emitter, fragments: &[Box<Fragment>], gaps: &'a mut Vec<usize>) -> Result<TextWriter<'a>> {
         let module = emitter.module;
         if let Some((id, _)) = emitter.spellings().iter().find(|(_, spelling)| **spelling == Spelling::Impossible) {
             return Err(symbol_error(module, id, &format!("is a name that {ASK_FOR_OBJECT}")));

@@ -23,6 +23,10 @@ impl Wrapping {
         let info = &instruction.operands[index];
         let Some(at) = info.modifiers else { return Wrapping::default() };
         let Value::Number(bits) = operands[usize::from(at)].into() else { unreachable!("an option is a number") };
+        let modifiers = subtarget.tables.modifiers(instruction, index);
+        if bits == 0 && modifiers.iter().all(|modifier| modifier.op.is_some()) {
+            return Wrapping::default();
+        }
         let register = if let Value::Register(register) = operands[index].into() { Some(register) } else { None };
         let has_halves = || {
             let class = info.class.map(|class| subtarget.tables.class(class));
@@ -34,7 +38,7 @@ impl Wrapping {
             (None, _) if !subtarget.holds(modifier.when) || !has_halves() => None,
             (None, upper) => Some(if upper { modifier.around } else { modifier.alternative }),
         };
-        Wrapping((0..).zip(subtarget.tables.modifiers(instruction, index)).filter_map(text).collect())
+        Wrapping((0..).zip(modifiers).filter_map(text).collect())
     }
 
     /// Writes what goes before the operand.

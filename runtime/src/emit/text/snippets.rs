@@ -37,6 +37,15 @@ pub(super) fn append_start<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], le
     out.truncate(end);
 }
 
+/// Appends some of the text again.
+#[inline(always)]
+pub(crate) fn repeat(out: &mut Vec<u8>, earlier: Range<u32>) {
+    match out[earlier.start as usize..].first_chunk::<8>() {
+        Some(&bytes) if earlier.len() <= bytes.len() => append_start(out, bytes, earlier.len()),
+        _ => out.extend_from_within(earlier.start as usize..earlier.end as usize),
+    }
+}
+
 /// Some of an instruction's text, and the index of the operand that follows it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Segment {

@@ -67,7 +67,10 @@ pub(crate) trait Spell {
 
     #[inline]
     fn put(&mut self, text: &str) -> &mut Self {
-        self.buffer().extend_from_slice(text.as_bytes());
+        // Many are empty, and copying calls a routine.
+        if !text.is_empty() {
+            self.buffer().extend_from_slice(text.as_bytes());
+        }
         self
     }
 

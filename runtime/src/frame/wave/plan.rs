@@ -3,6 +3,8 @@
 //! From the stack pointer at entry upwards: the arguments, the holders, the saved registers, the shared registers
 //! that no holder has a lane for, and the slots. A call's arguments lie above the stack pointer, in the callee's frame.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 use girih_tables::{Need, Opcode, Register, Role, WaveFrame};
 
@@ -20,9 +22,20 @@ pub(super) enum Refuge {
     Memory(Register, i64),
 }
 
+/// The most that the code does to a register.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Seen {
+    #[default]
+    Nothing,
+    Read,
+    Written,
+}
+
 /// The layout of one function's frame.
 #[derive(Default)]
 pub(super) struct Plan {
+    /// By register.
+    seen: Vec<Seen>,
     pub demands: Demands,
     /// The frame's size in a lane's bytes.
     pub size: i64,
@@ -177,15 +190,26 @@ impl Plan {
         refill(&mut self.refuges, function.slots.len());
         refill(&mut self.offsets, function.slots.len());
         self.callees.clear();
+        refill(&mut self.seen, tables.registers.len());
+        let mut note = |units: Range<usize>, seen| {
+            touched.insert(units.clone());
+            if seen == Seen::Written {
+                written.insert(units);
+            }
+        };
         let mut spilled = 0;
         for &inst in &function.insts {
             let changes = !matches!(inst.opcode, Opcode::ENTRY | Opcode::UNDEFINED);
-            crate::frame::registers_of(subtarget, function, inst).for_each(|(register, role)| {
-                touched.insert(tables.register(register).units());
-                if changes && role != Role::Use {
-                    written.insert(tables.register(register).units());
-                }
-            });
+            crate::frame::registers_of(subtarget, function, inst).for_each(
+                #[inline(always)]
+                |(register, role)| {
+                    let seen = if changes && role != Role::Use { Seen::Written } else { Seen::Read };
+                    if seen > self.seen[register.index()] {
+                        self.seen[register.index()] = seen;
+                        note(tables.register(register).units(), seen);
+                    }
+                },
+            );
             match (inst.opcode, function.operands_of(inst)) {
                 (Opcode::SPILL | Opcode::RELOAD, &[Operand::Register(register, _), Operand::Slot(slot)])
                     if !is_holder(subtarget, wave, register) =>

@@ -60,7 +60,9 @@ impl Planner {
         let Facts { machine, timeline, values, liveness, webs } = facts;
         self.candidates.clear();
         self.events.clear();
-        for (leader, value) in values.all.iter().filter(|&(vreg, _)| webs.leader(vreg) == Some(vreg)) {
+        webs.leaders(&mut self.leaders);
+        for index in 0..self.leaders.len() {
+            let (leader, value) = (self.leaders[index], &values[self.leaders[index]]);
             let reload = match value.origin {
                 Origin::Remade(inst) => {
                     let info = machine.tables().instruction(function.insts[inst as usize].opcode);

@@ -115,6 +115,9 @@ impl<const W: usize> Plan<W> {
 /// Makes plans.
 #[derive(Default)]
 pub struct Planner {
+    leaders: Vec<VReg>,
+    /// For each candidate, its priority, inverted, and then its index.
+    turns: Vec<u64>,
     candidates: Vec<Candidate>,
     events: Vec<Event>,
     groups: Vec<Group>,
@@ -156,8 +159,11 @@ impl Planner {
             self.place_groups(facts, function, plan);
             self.candidates.retain(|candidate| plan.pieces_of[candidate.leader].is_empty());
         }
-        self.candidates.sort_unstable_by_key(|candidate| (!candidate.priority.to_bits(), candidate.leader));
-        for candidate in &self.candidates {
+        let turn = |(candidate, index): (&Candidate, u64)| u64::from(!candidate.priority.to_bits()) << 32 | index;
+        self.turns.clear();
+        self.turns.extend(self.candidates.iter().zip(0..).map(turn));
+        self.turns.sort_unstable();
+        for candidate in self.turns.iter().map(|&turn| &self.candidates[turn as u32 as usize]) {
             let region = Region::whole(facts, candidate, &self.events);
             let first = plan.pieces.len() as u32;
             self.ledger.place(facts, plan, &region, candidate.creation);

@@ -153,6 +153,7 @@ impl<const W: usize> Scan<'_, W> {
             match self.facts.values.shapes[self.pos as usize] {
                 Shape::Folded => {}
                 Shape::Remakes(vreg) => self.remake_if_planned(vreg),
+                Shape::Foreign => self.output.push(Step::Keep(inst)),
                 Shape::Plain if self.try_in_place::<false>(inst) => {}
                 Shape::Tupled if self.try_in_place::<true>(inst) => {}
                 Shape::Flagging if !self.busy.meets(self.facts.machine.flags) && self.try_in_place::<false>(inst) => {}
@@ -273,12 +274,13 @@ impl<const W: usize> Scan<'_, W> {
     }
 
     /// The same, without harming these units alone.
-    #[inline]
+    #[inline(always)]
     fn write_moves_around(&mut self, live: Units<W>) -> Result<()> {
+        if self.buffers.moves.is_empty() { Ok(()) } else { self.write_pending_moves(live) }
+    }
+
+    fn write_pending_moves(&mut self, live: Units<W>) -> Result<()> {
         let machine = &self.facts.machine;
-        if self.buffers.moves.is_empty() {
-            return Ok(());
-        }
         if self.buffers.moves.is_impossible(machine) {
             return Err(self.cannot_copy());
         }
