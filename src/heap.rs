@@ -6,8 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// The largest block that glibc can be told to take from a heap, and not to map by itself.
-const LARGEST_BLOCK: usize = 32 << 20;
+/// What is prepared for each thread. The heap of any but the first cannot hold much more in one piece.
+const BLOCK: usize = 30 << 20;
+
+/// What is prepared for the first thread besides, for each byte of input, as one function may be all of it.
+const BYTES_PER_INPUT_BYTE: u64 = 160;
+
+/// The most that this comes to.
+const MOST_FOR_INPUT: u64 = 1 << 30;
 
 /// An input of this size fills a huge page.
 const WORTH_HUGE_PAGES: u64 = 64 << 10;
@@ -19,9 +25,9 @@ static UNPREPARED: AtomicU64 = AtomicU64::new(0);
 pub(crate) fn tune(input_bytes: u64) {
     if input_bytes >= WORTH_HUGE_PAGES {
         system::keep_freed_memory();
-        prepare_next_block();
-        // The first worker is this thread, which has a block left unless the input takes much of it.
-        UNPREPARED.store(!u64::from(input_bytes < LARGEST_BLOCK as u64 / 16), Relaxed);
+        prepare_next(BLOCK + input_bytes.saturating_mul(BYTES_PER_INPUT_BYTE).min(MOST_FOR_INPUT) as usize);
+        // The first worker is this thread.
+        UNPREPARED.store(!1, Relaxed);
     }
 }
 
@@ -29,14 +35,14 @@ pub(crate) fn tune(input_bytes: u64) {
 pub(crate) fn prepare_worker(index: usize) {
     let own = 1u64.unbounded_shl(index as u32);
     if UNPREPARED.fetch_and(!own, Relaxed) & own != 0 {
-        prepare_next_block();
+        prepare_next(BLOCK);
     }
 }
 
-/// Borrows the memory that this thread will allocate next, to ask for huge pages in it.
-fn prepare_next_block() {
+/// Borrows the memory that this thread will allocate next, to ask for huge pages in it. Only what is used costs any.
+fn prepare_next(bytes: usize) {
     let mut block = Vec::<u8>::new();
-    if block.try_reserve_exact(LARGEST_BLOCK - HUGE_PAGE).is_ok() {
+    if block.try_reserve_exact(bytes).is_ok() {
         let unaligned = block.as_ptr().align_offset(HUGE_PAGE);
         system::prefer_huge_pages(&mut block.spare_capacity_mut()[unaligned..]);
         // What lies before the first huge page is never used.
@@ -51,9 +57,7 @@ mod system {
     use std::mem::MaybeUninit;
 
     pub fn keep_freed_memory() {
-        let block = super::LARGEST_BLOCK as i32;
-        let settings =
-            [(libc::M_MMAP_THRESHOLD, block), (libc::M_TRIM_THRESHOLD, i32::MAX), (libc::M_TOP_PAD, 4 << 20)];
+        let settings = [(libc::M_MMAP_MAX, 0), (libc::M_TRIM_THRESHOLD, i32::MAX), (libc::M_TOP_PAD, 4 << 20)];
         for (setting, bytes) in settings {
             // SAFETY: `mallopt` takes no pointers, and locks the allocator itself.
             unsafe { libc::mallopt(setting, bytes) };

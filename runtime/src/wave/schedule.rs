@@ -203,7 +203,7 @@ impl Schedule {
     pub fn masks_at(&self, point: Point) -> &[MaskId] {
         let point_of = |mask: &MaskId| self.masks[*mask as usize].point;
         let rest = &self.by_point[self.by_point.partition_point(|mask| point_of(mask) < point)..];
-        &rest[..rest.partition_point(|mask| point_of(mask) == point)]
+        &rest[..rest.iter().take_while(|mask| point_of(mask) == point).count()]
     }
 
     /// The stop that the wave goes on to if a stop that gathers turns out to have no lanes, unless it must have some.

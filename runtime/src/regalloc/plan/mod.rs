@@ -25,6 +25,9 @@ const FUEL_PER_POSITION: usize = 1024;
 /// How many positions may be marked as wanted, for each that there is.
 const WISHES_PER_POSITION: usize = 32;
 
+/// From this many webs on, those of like priority take their turns in order, as the plan has outgrown the cache.
+const MANY_CANDIDATES: usize = 1 << 16;
+
 /// How far ahead of a fixed input its register is kept clear for it.
 const WISH_LENGTH: Pos = 96;
 
@@ -159,7 +162,8 @@ impl Planner {
             self.place_groups(facts, function, plan);
             self.candidates.retain(|candidate| plan.pieces_of[candidate.leader].is_empty());
         }
-        let turn = |(candidate, index): (&Candidate, u64)| u64::from(!candidate.priority.to_bits()) << 32 | index;
+        let unheeded = if self.candidates.len() < MANY_CANDIDATES { 0 } else { f32::MANTISSA_DIGITS - 1 };
+        let turn = |(it, index): (&Candidate, u64)| u64::from(!it.priority.to_bits() >> unheeded) << 32 | index;
         self.turns.clear();
         self.turns.extend(self.candidates.iter().zip(0..).map(turn));
         self.turns.sort_unstable();
