@@ -128,6 +128,7 @@ impl Reader<'_> {
         if !stack_alignment.is_power_of_two() {
             return Err(Diagnostic::new(Code::OutOfRange, decl.span, "the stack's alignment has to be a power of two"));
         }
+        self.check_kept(stack_alignment)?;
         Ok(Convention {
             names: leak_all(
                 cx.description.splice(decl.some()?)?.iter().map(|name| cx.string(name)).collect::<Result<Vec<_>>>()?,
@@ -153,6 +154,19 @@ impl Reader<'_> {
             variadic_buffer: decl.setting("variadic_buffer")?.map(|bytes| cx.power_of_two(bytes)).transpose()?,
             by_name: decl.optional("by_name")?.map(|clause| self.by_name(clause)).transpose()?,
         })
+    }
+
+    /// Checks that the prelude, which moves the stack pointer too, keeps it as aligned as calls need it.
+    fn check_kept(&self, at_calls: u16) -> Result<()> {
+        let Some(setting) = self.cx.description.definitions.latest("stack_alignment") else { return Ok(()) };
+        for (when, kept) in self.cx.variants(&setting.value)? {
+            let kept: u16 = setting.value.fit(kept)?;
+            if self.cx.is_possible(self.cx.bdds.and(when, self.when)) && !(kept.is_power_of_two() && kept >= at_calls) {
+                let message = "`stack_alignment` has to be a power of two, and at least that of calls";
+                return Err(Diagnostic::new(Code::OutOfRange, setting.value.span, message));
+            }
+        }
+        Ok(())
     }
 
     fn by_name(&self, decl: &Decl) -> Result<ByName> {

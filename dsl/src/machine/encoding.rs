@@ -215,6 +215,20 @@ impl Encoding {
         })
     }
 
+    /// Whether the two can take the same number of bytes, with their literals.
+    pub fn may_be_as_long_as(&self, other: &Encoding) -> bool {
+        let is_longer = |first: &Encoding, second: &Encoding| {
+            first.literals().next().is_some() && !second.domains.iter().any(|domain| domain.has_literal)
+        };
+        self.bits.len() == other.bits.len() && !is_longer(self, other) && !is_longer(other, self)
+    }
+
+    /// The operands that are always the literal.
+    fn literals(&self) -> impl Iterator<Item = u8> {
+        let is_literal = |&index: &usize| self.domains[index].has_literal && self.held(index) == 0;
+        (0..self.domains.len()).filter(is_literal).map(|index| index as u8)
+    }
+
     /// Its bytes with every operand zero, its fields, and the operands that are always the literal.
     pub fn parts(&self) -> (&'static [u8], &'static [Field], &'static [u8]) {
         let mut fixed = vec![0; self.bits.len() / 8];
@@ -236,9 +250,7 @@ impl Encoding {
                 }
             }
         }
-        let literals =
-            (0..self.domains.len()).filter(|&index| self.domains[index].has_literal && self.held(index) == 0);
-        (leak_all(fixed), leak_all(fields), leak_all(literals.map(|index| index as u8)))
+        (leak_all(fixed), leak_all(fields), leak_all(self.literals()))
     }
 }
 

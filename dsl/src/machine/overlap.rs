@@ -37,7 +37,8 @@ pub(super) fn check(cx: &Context, encodings: &[Encoding], errors: &mut Diagnosti
     let fixed: Vec<Bits> = encodings.iter().map(Bits::fixed).collect();
     for (index, (later, &y)) in encodings.iter().zip(&fixed).enumerate() {
         let clashes = |&(earlier, &x): &(&Encoding, &Bits)| {
-            let is_special_case = x.mask != y.mask && [x.mask, y.mask].contains(&(x.mask & y.mask));
+            let is_special_case =
+                x.mask != y.mask && [x.mask, y.mask].contains(&(x.mask & y.mask)) && earlier.may_be_as_long_as(later);
             let together = || cx.bdds.and(earlier.when, later.when);
             x.agrees(y)
                 && !is_special_case
