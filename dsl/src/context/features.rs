@@ -61,9 +61,11 @@ impl Context<'_> {
         self.valid = self.bdds.not(self.any(broken.chain(unmet)));
         for (index, (name, _)) in declared.iter().enumerate() {
             // A feature may be declared only so that a requirement can refuse it by name.
-            let on = self.bdds.feature(FeatureId(index as u16));
-            let is_refused =
-                !self.features.list[index].flag.is_empty() && requirements.iter().any(|it| it.0 == self.bdds.not(on));
+            let id = FeatureId(index as u16);
+            let on = self.bdds.feature(id);
+            let has_name = !self.features.list[index].flag.is_empty()
+                || self.features.platforms.iter().any(|platform| platform.features.contains(&id));
+            let is_refused = has_name && requirements.iter().any(|it| it.0 == self.bdds.not(on));
             if !self.is_possible(on) && !is_refused {
                 let error = Diagnostic::new(Code::Features, name.span, format!("`{name}` can never be on"));
                 errors.push(error.note("a requirement excludes it, or it has no flag and no preset sets it"));
