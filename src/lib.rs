@@ -19,7 +19,9 @@ mod shipped {
     include!(concat!(env!("OUT_DIR"), "/hooks.rs"));
 }
 
-pub use driver::{Error, FloatAbi, Options, Stage, compile_for, compile_traced, function_for, subtarget_for};
+pub use driver::{
+    Error, FloatAbi, Options, Stage, compile_for, compile_traced, function_for, subtarget_for, subtarget_of_object,
+};
 pub use girih_macros::{hook, include_target, target};
 pub use girih_reader::{Contraction, Location, Overrides};
 pub use girih_runtime as runtime;

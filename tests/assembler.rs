@@ -292,5 +292,28 @@ f:
 
 "#]]);
     girih("asm - -o -").assert().failure().stderr_eq("girih: error: pass --triple to choose an architecture\n");
-    girih("disasm -").stdin("text").assert().failure().stderr_eq("<stdin>: error: this is not an ELF file\n");
+    girih("disasm -")
+        .stdin("text")
+        .assert()
+        .failure()
+        .stderr_eq("<stdin>: error: this is not an ELF file for any known architecture\n");
+}
+
+#[test]
+fn an_object_names_its_own_variant() {
+    let variants = [
+        ("amdgcn", Some("gfx1030"), "", None),
+        ("amdgcn", Some("gfx1035"), "", None),
+        ("amdgcn", Some("gfx1102"), "", None),
+        ("riscv32", None, "+m", Some("ilp32")),
+        ("riscv64", None, "+m,+f,+d,+c", Some("lp64")),
+        ("riscv64", None, "+f,+d,+zbb", Some("lp64f")),
+    ];
+    for (triple, cpu, features, abi) in variants {
+        let (cpu, abi, file_type) = (cpu.map(str::to_owned), abi.map(str::to_owned), girih::FileType::Object);
+        let made = girih::Options { cpu, abi, file_type, ..options(triple, features) };
+        let object = girih::compile(b"define void @f() { ret void }", &made).unwrap();
+        let found = girih::subtarget_of_object(girih::TARGETS, &object, &girih::Options::default()).unwrap();
+        assert_eq!(found.features, girih::subtarget_for(girih::TARGETS, &made).unwrap().features, "{made:?}");
+    }
 }

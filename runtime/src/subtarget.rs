@@ -110,6 +110,12 @@ impl Subtarget {
         (agrees && variant.pointer(0) == self.pointer(0)).then_some(variant)
     }
 
+    /// The `e_flags` of its objects.
+    pub fn elf_flags(&self) -> u32 {
+        let flags = self.tables.object.elf.iter().flat_map(|elf| elf.flags);
+        flags.filter(|(condition, _)| self.holds(*condition)).fold(0, |all, (_, flag)| all | flag)
+    }
+
     /// Whether its code is marked for a linker that may shorten it.
     pub fn relaxes(&self) -> bool {
         let relaxation = self.tables.object.elf.as_ref().and_then(|elf| elf.relaxation);

@@ -2,6 +2,7 @@
 
 mod error;
 mod features;
+mod objects;
 mod options;
 mod pool;
 mod stages;
@@ -19,6 +20,7 @@ use girih_runtime::{CodeModel, CodeOptions, Context, Pipeline, Subtarget, Target
 use self::error::Fault;
 pub(crate) use self::error::suggestion;
 pub use self::error::{Error, Stage};
+pub use self::objects::subtarget_of_object;
 pub(crate) use self::options::code_model;
 pub use self::options::{FloatAbi, Options};
 use self::variants::{Choice, Variants};

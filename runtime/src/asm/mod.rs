@@ -9,7 +9,7 @@ mod disassemble;
 pub use assemble::assemble;
 pub(crate) use assemble::{Assembler, Passage, Workspace};
 pub use decode::{Decoded, Decoder};
-pub use disassemble::{disassemble, disassemble_code, is_object_for};
+pub use disassemble::{disassemble, disassemble_code, is_object_for, marks_of};
 
 use girih_tables::{Elf, Tables};
 

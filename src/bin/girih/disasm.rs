@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use girih::runtime::asm::{disassemble, disassemble_code, is_object_for};
+use girih::runtime::asm::{disassemble, disassemble_code};
 use girih::{Error, FileType, files};
 
 use crate::target::Variant;
@@ -24,14 +24,12 @@ pub struct Disasm {
 
 impl Disasm {
     pub fn run(self) -> Result<(), String> {
-        let subtargets = if self.raw { vec![self.variant.subtarget()?] } else { self.variant.subtargets()? };
-        let first = subtargets.first().ok_or("girih: error: this build has no targets; pass --description")?;
-        files::convert(&self.input, Some(&self.output), FileType::Assembly, |bytes| {
-            if self.raw {
-                return Ok(disassemble_code(first, bytes));
-            }
-            let subtarget = subtargets.iter().find(|subtarget| is_object_for(subtarget, bytes)).unwrap_or(first);
-            disassemble(subtarget, bytes).map_err(|error| Error::in_text(error, &[]))
+        let raw = self.raw.then(|| self.variant.subtarget()).transpose()?;
+        let (targets, options) = (self.variant.targets()?.0, self.variant.chosen.options());
+        files::convert(&self.input, Some(&self.output), FileType::Assembly, |bytes| match raw {
+            Some(subtarget) => Ok(disassemble_code(&subtarget, bytes)),
+            None => disassemble(&girih::subtarget_of_object(&targets, bytes, &options)?, bytes)
+                .map_err(|error| Error::in_text(error, &[])),
         })
     }
 }

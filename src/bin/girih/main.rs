@@ -50,7 +50,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        // Left to itself, clap would exit with 2, where every other error gives 1.
+        Err(usage) => return ExitCode::from(u8::from(usage.print().is_err() || usage.use_stderr())),
+    };
+    let outcome = match command {
         Command::New(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Explain(command) => command.run(),

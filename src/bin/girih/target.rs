@@ -98,14 +98,9 @@ impl Variant {
         Ok((vec![target_of(compiled.tables, girih::TARGETS)?], Some(compiled)))
     }
 
-    /// The subtarget that the arguments name, or else one for each architecture that they suit.
-    pub fn subtargets(&self) -> Result<Vec<Subtarget>, String> {
-        self.chosen.subtargets(&self.targets()?.0)
-    }
-
     /// The one subtarget that the arguments allow.
     pub fn subtarget(&self) -> Result<Subtarget, String> {
-        let only = <[Subtarget; 1]>::try_from(self.subtargets()?);
+        let only = <[Subtarget; 1]>::try_from(self.chosen.subtargets(&self.targets()?.0)?);
         only.map(|[subtarget]| subtarget)
             .map_err(|_| "girih: error: pass --triple to choose an architecture".to_owned())
     }

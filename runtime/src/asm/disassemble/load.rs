@@ -56,6 +56,7 @@ fn read<'a, H: FileHeader<Endian = Endianness>>(format: &Elf, bytes: &'a [u8]) -
     if header.e_type(endian) == elf::ET_REL {
         table.iter().try_for_each(|section| reader.link(section))?;
     }
+    reader.file.flags = header.e_flags(endian);
     Ok((reader.file, variant))
 }
 

@@ -28,6 +28,12 @@ pub fn disassemble(subtarget: &Subtarget, object: &[u8]) -> Result<Vec<u8>> {
     Ok(print(&Subtarget::new(subtarget.tables, features, &[]), &file))
 }
 
+/// What an ELF file for a subtarget's architecture says of its variant: its `e_flags`, and the name in its attributes.
+pub fn marks_of(subtarget: &Subtarget, object: &[u8]) -> Result<(u32, Option<String>)> {
+    let (file, variant) = load::load(subtarget, object)?;
+    Ok((file.flags, variant.map(|name| String::from_utf8_lossy(name).into_owned())))
+}
+
 /// Disassembles bytes that are all code.
 pub fn disassemble_code(subtarget: &Subtarget, code: &[u8]) -> Vec<u8> {
     let kind = Kind { elf_type: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC | elf::SHF_EXECINSTR, unit: 0 };

@@ -67,8 +67,7 @@ impl<'a> Builder<'a> {
 
     /// Sets the header's flags to those of a variant of its subtarget.
     pub fn describe(&mut self, variant: &Subtarget) {
-        let flags = self.elf.flags.iter().filter(|(condition, _)| variant.holds(*condition));
-        self.file.flags = flags.fold(0, |all, (_, flag)| all | flag);
+        self.file.flags = variant.elf_flags();
     }
 
     pub fn section(&mut self) -> &mut SectionData<'a> {

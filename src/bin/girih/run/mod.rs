@@ -105,10 +105,13 @@ impl Run {
 
     fn program(&self, targets: &[Target], input: &[u8], calls: &[&Call]) -> Result<Program, Error> {
         let options = Options { optimize: !self.no_optimize, ..self.variant.chosen.options() };
-        let is_object = input.starts_with(b"\x7fELF");
+        if input.starts_with(b"\x7fELF") {
+            let subtarget = girih::subtarget_of_object(targets, input, &options)?;
+            return Ok(Program { code: input.to_vec(), subtarget, bodies: vec![] });
+        }
         let is_text =
             self.input.extension().is_some_and(|it| it.eq_ignore_ascii_case("s") || it.eq_ignore_ascii_case("ptx"));
-        if !is_object && !is_text {
+        if !is_text {
             let functions = calls.iter().map(|call| girih::function_for(targets, input, &options, &call.function));
             let (mut subtargets, bodies): (Vec<_>, _) = functions.collect::<Result<_, _>>()?;
             let subtarget = subtargets.swap_remove(0);
@@ -117,9 +120,7 @@ impl Run {
         }
         let subtarget = girih::subtarget_for(targets, &options)?;
         let code = match Simulator::file_type(subtarget.tables) {
-            girih::FileType::Object if !is_object => {
-                assemble(&subtarget, input).map_err(|error| Error::in_text(error, input))?
-            }
+            girih::FileType::Object => assemble(&subtarget, input).map_err(|error| Error::in_text(error, input))?,
             _ => input.to_vec(),
         };
         Ok(Program { code, subtarget, bodies: vec![] })
