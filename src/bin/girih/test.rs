@@ -119,9 +119,11 @@ impl Test {
             });
             variants.extend((!richest.features.is_empty()).then_some(richest));
         }
-        let (mut usable, mut first_error) = (vec![], None);
+        let (mut usable, mut first_error) = (Vec::<(Options, Subtarget)>::new(), None);
         for options in variants {
             match girih::subtarget_for(targets, &options) {
+                // An architecture may have several names.
+                Ok(subtarget) if usable.iter().any(|(_, other)| other.features == subtarget.features) => {}
                 Ok(subtarget) => usable.push((options, subtarget)),
                 Err(error) => _ = first_error.get_or_insert(error),
             }
